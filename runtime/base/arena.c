@@ -1,11 +1,14 @@
 #include "runtime/base/arena.h"
 
+#include "runtime/base/huge_pages.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
 #define ALIGNMENT 16
 #define SMALLEST_BLOCK_BYTES 256
-#define LARGEST_GROWTH_BYTES (4 * MIB)
+/* A block of this size is a huge page. */
+#define LARGEST_GROWTH_BYTES (HUGE_PAGE_BYTES - sizeof(ArenaBlock))
 /* One huge batch must not pin its memory for the rest of the job. */
 #define LARGEST_KEPT_BYTES (16 * MIB)
 
@@ -18,7 +21,9 @@ struct ArenaBlock {
 void arena_add_block(Arena *arena, size_t size) {
     const size_t growth = MIN(MAX(arena->held_bytes, SMALLEST_BLOCK_BYTES), LARGEST_GROWTH_BYTES);
     const size_t block_size = MAX(size + 1, growth);
-    ArenaBlock *block = memory_alloc(sizeof(ArenaBlock) + block_size);
+    ArenaBlock *block = block_size == LARGEST_GROWTH_BYTES
+                            ? huge_page_take()
+                            : memory_alloc(sizeof(ArenaBlock) + block_size);
     block->older = arena->blocks;
     block->size = block_size;
     arena->blocks = block;
@@ -30,7 +35,11 @@ void arena_add_block(Arena *arena, size_t size) {
 void arena_free(Arena *arena) {
     for (ArenaBlock *block = arena->blocks; block != NULL;) {
         ArenaBlock *older = block->older;
-        free(block);
+        if (block->size == LARGEST_GROWTH_BYTES) {
+            huge_page_give_back(block);
+        } else {
+            free(block);
+        }
         block = older;
     }
     *arena = (Arena){0};

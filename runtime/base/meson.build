@@ -4,6 +4,7 @@ sources += files(
   'crash_point.c',
   'error.c',
   'files.c',
+  'huge_pages.c',
   'local_path.c',
   'log.c',
   'memory.c',
