@@ -26,6 +26,7 @@ void row_output_free(RowOutput *output);
 /* Borrows `row` until the next flush. */
 MUST_CHECK static inline bool row_output_add(RowOutput *output, Change change, Slice row,
                                              int64_t rank, Error *error) {
+    slice_prefetch(row);
     output->rows[output->count] = row;
     output->ranks[output->count] = rank;
     output->watermarks[output->count] = output->watermark;

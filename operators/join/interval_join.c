@@ -139,8 +139,7 @@ static const Slice *entry_keys(Arena *arena, const Batch *batch, const int64_t *
         const TimeKey time = time_key_of(times[row]);
         prefixes[row] = (Slice){memcpy(bytes + row * ROW_OFFSET, &time, sizeof(time)), ROW_OFFSET};
     }
-    return rows_encode_after(arena, prefixes, batch->columns, batch->column_count,
-                             batch->row_count);
+    return rows_pack(arena, prefixes, batch->columns, batch->column_count, batch->row_count);
 }
 
 static void keep(IntervalJoin *join, const Batch *batch, const KeyBatch *keys) {

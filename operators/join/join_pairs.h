@@ -48,6 +48,7 @@ MUST_CHECK bool join_pairs_flush(JoinPairs *pairs, Error *error);
 /* `stored` must stay valid until the flush. */
 MUST_CHECK static inline bool join_pairs_offer(JoinPairs *pairs, size_t probe_row, Slice stored,
                                                void *record, Error *error) {
+    slice_prefetch(stored);
     pairs->probe_rows[pairs->count] = (uint32_t)probe_row;
     pairs->stored[pairs->count] = stored;
     pairs->records[pairs->count++] = record;

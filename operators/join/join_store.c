@@ -46,29 +46,33 @@ void join_store_free(JoinStore *store) {
 }
 
 JoinPlaces join_store_upsert(JoinStore *store, Arena *arena, Side side, const Batch *batch,
-                             size_t key_count) {
+                             const KeyBatch *keys, size_t key_count) {
     const size_t count = batch->row_count;
-    const KeyBatch keys =
-        keys_of_slices(arena, rows_encode(arena, batch->columns, key_count, count), count);
-    KeyBatch rows = keys;
+    KeyBatch rows = *keys;
     if (batch->column_count > key_count) {
-        const Slice *bytes = rows_encode_after(arena, keys.keys, batch->columns + key_count,
-                                               batch->column_count - key_count, count);
+        const Slice *bytes = rows_pack(arena, keys->keys, batch->columns + key_count,
+                                       batch->column_count - key_count, count);
         uint16_t *groups = ARENA_ARRAY(arena, uint16_t, count);
         for (size_t row = 0; row < count; row++) {
-            groups[row] = keys_group(&keys, row);
+            groups[row] = keys_group(keys, row);
         }
         rows = keys_of_slices(arena, bytes, count);
         rows.groups = groups;
     }
     const JoinPlaces places = {ARENA_ARRAY(arena, JoinBucket *, count),
                                ARENA_ARRAY(arena, JoinRow *, count)};
-    hash_table_upsert(&store->buckets, &keys, (void **)places.buckets);
+    hash_table_upsert(&store->buckets, keys, (void **)places.buckets);
     state_upsert(store->sides[side], &rows, (void **)places.rows);
     for (size_t row = 0; row < count; row++) {
-        places.rows[row]->key_length = (uint32_t)keys.keys[row].length;
+        places.rows[row]->key_length = (uint32_t)keys->keys[row].length;
     }
     return places;
+}
+
+JoinBucket **join_store_find(const JoinStore *store, Arena *arena, const KeyBatch *keys) {
+    JoinBucket **buckets = ARENA_ARRAY(arena, JoinBucket *, keys->count);
+    hash_table_find(&store->buckets, keys, (void **)buckets);
+    return buckets;
 }
 
 void join_store_list(JoinBucket *bucket, Side side, JoinRow *row) {

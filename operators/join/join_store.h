@@ -46,9 +46,11 @@ typedef struct JoinPlaces {
 } JoinPlaces;
 
 /* Gives each row's record, which counts as changed. A new one has the count 0 and is in no list.
- * Each must end up listed or removed. */
+ * Each must end up listed or removed. `keys` is from join_keys(). */
 JoinPlaces join_store_upsert(JoinStore *store, Arena *arena, Side side, const Batch *batch,
-                             size_t key_count);
+                             const KeyBatch *keys, size_t key_count);
+/* Gives each key's bucket, or NULL if it has none. */
+JoinBucket **join_store_find(const JoinStore *store, Arena *arena, const KeyBatch *keys);
 /* Makes the row one of those that the other side finds. Accepts one that is listed. */
 void join_store_list(JoinBucket *bucket, Side side, JoinRow *row);
 /* Accepts a row that is not listed. */
@@ -58,7 +60,7 @@ void join_store_remove(JoinStore *store, Side side, JoinRow *row);
 /* Forgets the keys that have lost their last row. Call it once per step. */
 void join_store_sweep(JoinStore *store);
 
-/* All columns of the row, as from rows_encode(). */
+/* All columns of the row, for rows_decode(). */
 static inline Slice join_store_bytes(const JoinStore *store, Side side, const JoinRow *row) {
     return hash_table_key(state_scope_entries(store->sides[side]), row);
 }

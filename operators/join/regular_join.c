@@ -6,12 +6,22 @@
  * never padded. They are retracted before whatever replaces them is emitted.
  *
  * Within a step a retraction may overtake its row, so a count may be negative, which weighs like 0.
- * One that still is at the end of the step retracts a row that never came or has expired. */
+ * One that still is at the end of the step retracts a row that never came or has expired.
+ *
+ * A side whose rows are never retracted, padded or expired needs no record for each. Its rows are
+ * *appended* to a list per key instead, for as long as they seldom repeat. */
 #include "operators/join/regular_join.h"
 
 #include "operators/join/join_store.h"
 #include "operators/join/lone_rows.h"
+#include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
+#include "runtime/state/row_lists.h"
+
+/* A row that repeats takes room each time that it is appended. So some batches are counted all the
+ * same, and each new row among them earns the right to append this many. State then stays within a
+ * constant factor of the distinct rows. */
+#define APPENDED_PER_NEW_ROW 64
 
 typedef struct RegularPlan {
     JoinSpec spec;
@@ -34,6 +44,9 @@ typedef struct SideState {
     StateCodec codec;
     StateTable *table;
     LoneRows lone;
+    bool may_append;
+    size_t append_allowance; /* In rows. */
+    RowLists appended;
     LIST(Row *) unsettled; /* Those that the end of the step has to look at. */
 } SideState;
 
@@ -115,11 +128,17 @@ static bool show(RegularJoin *self, Side side, Row *row, int64_t copies, Error *
                          change, row->shown_mark, error);
 }
 
+/* An appended row has no record. */
+static int64_t partner_count(const JoinPairs *pairs, size_t pair) {
+    const JoinRow *partner = pairs->records[pair];
+    return partner == NULL ? 1 : partner->count;
+}
+
 static void count_own_matches(RegularJoin *self, const JoinPairs *pairs) {
     for (size_t i = 0; i < pairs->count; i++) {
-        const JoinRow *partner = pairs->records[i];
         Row *row = (Row *)self->places.rows[pairs->probe_rows[i]];
-        row->matches += weight_of(self->spec->type, side_other(pairs->side), partner->count);
+        row->matches +=
+            weight_of(self->spec->type, side_other(pairs->side), partner_count(pairs, i));
     }
 }
 
@@ -139,8 +158,7 @@ static bool count_partners_matches(RegularJoin *self, const JoinPairs *pairs, Er
 static bool emit_pairs(RegularJoin *self, JoinPairs *pairs, Error *error) {
     int64_t *copies = ARENA_ARRAY(&pairs->arena, int64_t, pairs->count);
     for (size_t i = 0; i < pairs->count; i++) {
-        const JoinRow *partner = pairs->records[i];
-        copies[i] = llabs(self->weights[pairs->probe_rows[i]]) * partner->count;
+        copies[i] = llabs(self->weights[pairs->probe_rows[i]]) * partner_count(pairs, i);
     }
     Batch result;
     return join_pairs_result(pairs, &result, error) &&
@@ -215,9 +233,28 @@ static bool has_to_probe(const RegularJoin *self, Side side, size_t row) {
                            weight == self->places.rows[row]->count);
 }
 
-static bool probe(RegularJoin *self, Side side, const Batch *batch, Error *error) {
+static bool offer_counted(RegularJoin *self, Side side, size_t row, Error *error) {
+    const HashTable *partners = state_scope_entries(self->store.sides[side]);
+    const JoinBucket *bucket = self->places.buckets[row];
+    JoinRow *partner = bucket == NULL ? NULL : bucket->first[side];
+    for (; partner != NULL; partner = partner->next) {
+        TRY(join_pairs_offer(&self->pairs, row, hash_table_key(partners, partner), partner, error));
+    }
+    return true;
+}
+
+static bool offer_appended(RegularJoin *self, const RowList *list, size_t row, Error *error) {
+    RowListReader reader = row_list_read(list);
+    for (Slice partner; row_list_next(&reader, &partner);) {
+        TRY(join_pairs_offer(&self->pairs, row, partner, NULL, error));
+    }
+    return true;
+}
+
+static bool probe(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys,
+                  Error *error) {
     const Side other = side_other(side);
-    const HashTable *partners = state_scope_entries(self->store.sides[other]);
+    const RowList **lists = row_lists_find(&self->sides[other].appended, &self->base.arena, keys);
     Batch probing = *batch;
     probing.changes = net_kinds(&self->base.arena, batch, self->weights);
     probing.watermarks = NULL;
@@ -229,11 +266,8 @@ static bool probe(RegularJoin *self, Side side, const Batch *batch, Error *error
         if (self->sides[side].has_lone_rows) {
             ((Row *)self->places.rows[row])->matches = 0;
         }
-        JoinRow *partner = self->places.buckets[row]->first[other];
-        for (; partner != NULL; partner = partner->next) {
-            TRY(join_pairs_offer(&self->pairs, row, hash_table_key(partners, partner), partner,
-                                 error));
-        }
+        TRY(offer_counted(self, other, row, error));
+        TRY(lists == NULL || lists[row] == NULL || offer_appended(self, lists[row], row, error));
     }
     return join_pairs_flush(&self->pairs, error);
 }
@@ -259,15 +293,47 @@ static bool pass_null_keys(RegularJoin *self, Side side, Batch *batch, Error *er
     return true;
 }
 
+static void append_rows(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys) {
+    Arena *arena = &self->base.arena;
+    SideState *state = &self->sides[side];
+    const size_t count = batch->row_count;
+    state->append_allowance -= count;
+    row_lists_add(&state->appended, arena, keys,
+                  rows_pack(arena, NULL, batch->columns, batch->column_count, count));
+    self->places = (JoinPlaces){join_store_find(&self->store, arena, keys)};
+    self->weights = integers_repeat(arena, 1, count);
+}
+
+static bool count_rows(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys,
+                       Error *error) {
+    Arena *arena = &self->base.arena;
+    SideState *state = &self->sides[side];
+    const HashTable *entries = state_scope_entries(self->store.sides[side]);
+    const size_t old_count = entries->records.count;
+    self->places = join_store_upsert(&self->store, arena, side, batch, keys, self->spec->key_count);
+    const size_t new_count = entries->records.count - old_count;
+    if (state->may_append && new_count * 8 >= batch->row_count * 7) {
+        state->append_allowance += new_count * APPENDED_PER_NEW_ROW;
+    }
+    self->weights = net_changes(arena, batch, self->places.rows);
+    return apply_changes(self, side, batch->row_count, error);
+}
+
 static bool regular_process(Operator *base, size_t input, const Batch *batch, Error *error) {
     RegularJoin *self = (RegularJoin *)base;
     const Side side = (Side)input;
     Batch keyed = *batch;
     TRY(pass_null_keys(self, side, &keyed, error));
-    self->places =
-        join_store_upsert(&self->store, &base->arena, side, &keyed, self->spec->key_count);
-    self->weights = net_changes(&base->arena, &keyed, self->places.rows);
-    return apply_changes(self, side, keyed.row_count, error) && probe(self, side, &keyed, error);
+    if (keyed.row_count == 0) {
+        return true;
+    }
+    const KeyBatch keys = join_keys(&base->arena, self->spec, &keyed);
+    if (keyed.row_count <= self->sides[side].append_allowance) {
+        append_rows(self, side, &keyed, &keys);
+    } else {
+        TRY(count_rows(self, side, &keyed, &keys, error));
+    }
+    return probe(self, side, &keyed, &keys, error);
 }
 
 static bool reject_ambiguous(RegularJoin *self, const Row *row, Error *error) {
@@ -357,7 +423,37 @@ static bool regular_open(Operator *base, Error *error) {
             operator_open_table(base, side == SIDE_LEFT ? "left" : "right", &state->codec, self);
         operator_expire_table(base, state->table, plan->ttls_ms[side], expire_row);
         lone_rows_open(&state->lone, base, self->spec, side);
+        state->may_append = join_type_has_pairs(type) && !state->has_lone_rows &&
+                            plan->ttls_ms[side] == 0 &&
+                            !base->node->inputs.items[side]->is_updating;
+        state->appended.table =
+            operator_open_table(base, side == SIDE_LEFT ? "left lists" : "right lists",
+                                &row_lists_codec, &state->appended);
     }
+    return true;
+}
+
+static bool count_list(RegularJoin *self, Side side, const RowList *list, Error *error) {
+    Arena *arena = &self->base.arena;
+    RowListReader reader = row_list_read(list);
+    for (Slice row; row_list_next(&reader, &row);) {
+        arena_reset(arena);
+        Batch batch;
+        TRY(join_decode_rows(arena, self->base.node, side, &row, 1, &batch, error));
+        const KeyBatch keys = join_keys(arena, self->spec, &batch);
+        TRY(count_rows(self, side, &batch, &keys, error));
+    }
+    return true;
+}
+
+/* For a job that has gained a TTL since it appended rows. */
+static bool count_appended_rows(RegularJoin *self, Side side, Error *error) {
+    RowLists *appended = &self->sides[side].appended;
+    const HashTable *lists = state_scope_entries(appended->scope);
+    for (size_t i = 0; i < lists->records.count; i++) {
+        TRY(count_list(self, side, lists->records.items[i], error));
+    }
+    row_lists_clear(appended);
     return true;
 }
 
@@ -365,6 +461,10 @@ static bool regular_start(Operator *base, Error *error) {
     RegularJoin *self = (RegularJoin *)base;
     self->store = join_store_new(state_table_scope(self->sides[SIDE_LEFT].table, (ScopeId){0}),
                                  state_table_scope(self->sides[SIDE_RIGHT].table, (ScopeId){0}));
+    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
+        row_lists_start(&self->sides[side].appended);
+        TRY(self->sides[side].may_append || count_appended_rows(self, side, error));
+    }
     return true;
 }
 
@@ -372,6 +472,7 @@ static void regular_close(Operator *base) {
     RegularJoin *self = (RegularJoin *)base;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
         lone_rows_close(&self->sides[side].lone);
+        row_lists_free(&self->sides[side].appended);
         free(self->sides[side].unsettled.items);
     }
     join_pairs_close(&self->pairs);

@@ -63,8 +63,11 @@ static JoinStore *store_of(WindowJoin *join, int64_t end) {
 }
 
 static void store_rows(WindowJoin *join, Side side, int64_t end, const Batch *batch) {
-    const JoinPlaces places = join_store_upsert(store_of(join, end), &join->base.arena, side, batch,
-                                                join->plan->join.key_count);
+    Arena *arena = &join->base.arena;
+    const JoinSpec *spec = &join->plan->join;
+    const KeyBatch keys = join_keys(arena, spec, batch);
+    const JoinPlaces places =
+        join_store_upsert(store_of(join, end), arena, side, batch, &keys, spec->key_count);
     for (size_t row = 0; row < batch->row_count; row++) {
         places.rows[row]->count++;
         join_store_list(places.buckets[row], side, places.rows[row]);

@@ -16,7 +16,7 @@ static bool append_open(Operator *base, Error *error) {
     AppendTop *self = (AppendTop *)base;
     self->lists.spec = rank_spec(base);
     self->output.owner = base;
-    self->table = operator_open_table(base, "best rows", &top_list_codec, NULL);
+    self->table = operator_open_table(base, "best rows", &top_list_codec, &self->lists);
     operator_expire_table(base, self->table, rank_spec(base)->ttl_ms, rank_forget);
     return true;
 }
@@ -39,6 +39,9 @@ static void note_change(AppendTop *self, TopList *list) {
 
 static bool publish(AppendTop *self, Error *error) {
     for (size_t i = 0; i < self->log.changed.count; i++) {
+        const size_t last = self->log.changed.count - 1;
+        __builtin_prefetch(self->log.changed.items[MIN(i + 16, last)].partition);
+        top_list_prefetch(self->log.changed.items[MIN(i + 8, last)].partition);
         TopList *list = self->log.changed.items[i].partition;
         list->is_changed = false;
         top_list_stand(&self->lists, list, &self->log.after);

@@ -23,7 +23,7 @@ static bool final_open(Operator *base, Error *error) {
     self->clock = window_clock_new(&window, spec->window_zone);
     self->lists.spec = spec;
     self->output.owner = base;
-    self->table = operator_open_table(base, "best rows", &top_list_codec, NULL);
+    self->table = operator_open_table(base, "best rows", &top_list_codec, &self->lists);
     return true;
 }
 

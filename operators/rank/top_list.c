@@ -17,25 +17,45 @@ static Slice row_of(const HeldRow *held) {
     return (Slice){held->bytes + held->order_length, held->row_length};
 }
 
-static HeldRow *hold(Slice order, Slice row) {
-    HeldRow *held = memory_alloc(sizeof(HeldRow) + order.length + row.length);
+static HeldRow *hold(TopLists *lists, Slice order, Slice row) {
+    HeldRow *held = pool_take(&lists->pool, sizeof(HeldRow) + order.length + row.length);
     *held = (HeldRow){(uint32_t)order.length, (uint32_t)row.length};
     bytes_copy(bytes_copy(held->bytes, order.data, order.length), row.data, row.length);
     return held;
 }
 
-static void append(TopList *list, HeldRow *held) {
+static void free_row(TopLists *lists, HeldRow *held) {
+    pool_give_back(&lists->pool, held, sizeof(HeldRow) + held->order_length + held->row_length);
+}
+
+static void free_array(TopLists *lists, const TopList *list) {
+    if (list->capacity > 1) {
+        pool_give_back(&lists->pool, list->rows, list->capacity * sizeof(HeldRow *));
+    }
+}
+
+static void append(TopLists *lists, TopList *list, HeldRow *held) {
     if (list->capacity == 0) {
         list->rows = &list->only_row;
         list->capacity = 1;
     } else if (list->count == list->capacity) {
-        HeldRow **old = list->capacity == 1 ? NULL : list->rows;
-        HeldRow *first = list->rows[0];
-        list->capacity = MAX(list->capacity * 2, 4);
-        list->rows = memory_resize(old, list->capacity * sizeof(HeldRow *));
-        list->rows[0] = first;
+        const uint32_t capacity = MAX(list->capacity * 2, 5);
+        HeldRow **rows = pool_take(&lists->pool, capacity * sizeof(HeldRow *));
+        memcpy(rows, list->rows, list->count * sizeof(HeldRow *));
+        free_array(lists, list);
+        list->rows = rows;
+        list->capacity = capacity;
     }
     list->rows[list->count++] = held;
+}
+
+void top_list_prefetch(const void *record) {
+    const TopList *list = record;
+    if (list->count == 1) {
+        slice_prefetch((Slice){(const char *)list->rows[0], 128});
+    } else {
+        __builtin_prefetch(list->rows);
+    }
 }
 
 static void encode_list(void *context, const void *record, Buffer *value) {
@@ -50,13 +70,14 @@ static void encode_list(void *context, const void *record, Buffer *value) {
 }
 
 static void decode_list(void *context, WireReader *value, void *record) {
+    TopLists *lists = context;
     TopList *list = record;
     list->is_full = wire_get_byte(value) != 0;
     const uint64_t count = wire_get_varint(value);
     const uint64_t sorted_count = wire_get_varint(value);
     while (list->count < count && !value->failed) {
         const Slice order = wire_get_slice(value);
-        append(list, hold(order, wire_get_slice(value)));
+        append(lists, list, hold(lists, order, wire_get_slice(value)));
     }
     list->sorted_count = (uint32_t)MIN(sorted_count, list->count);
 }
@@ -64,20 +85,23 @@ static void decode_list(void *context, WireReader *value, void *record) {
 static void release_list(void *context, void *record) {
     TopList *list = record;
     for (size_t i = 0; i < list->count; i++) {
-        free(list->rows[i]);
+        free_row(context, list->rows[i]);
     }
-    if (list->capacity > 1) {
-        free(list->rows);
-    }
+    free_array(context, list);
 }
 
-const StateCodec top_list_codec = {sizeof(TopList), encode_list, decode_list, release_list};
+const StateCodec top_list_codec = {.record_size = sizeof(TopList),
+                                   .encode = encode_list,
+                                   .decode = decode_list,
+                                   .release = release_list,
+                                   .is_pooled = true,
+                                   .prefetch = top_list_prefetch};
 
 static void drop(TopLists *lists, HeldRow *held) {
     if (held->is_lent) {
         LIST_PUSH(&lists->lent, held);
     } else {
-        free(held);
+        free_row(lists, held);
     }
 }
 
@@ -139,12 +163,12 @@ void top_list_add(TopLists *lists, TopList *list, Slice order, Slice row) {
         if (list->count > 0) {
             drop(lists, list->rows[--list->count]);
         }
-        append(list, hold(order, row));
+        append(lists, list, hold(lists, order, row));
         list->sorted_count = 1;
         list->is_full = true;
         return;
     }
-    append(list, hold(order, row));
+    append(lists, list, hold(lists, order, row));
     if (list->count >= list->sorted_count * 2) {
         settle(lists, list);
     }
@@ -157,6 +181,7 @@ Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *ba
         .orders = sort_keys_encode(arena, batch, lists->spec->keys, lists->spec->key_count),
     };
     for (uint32_t row = 0; row < batch->row_count; row++) {
+        top_list_prefetch(records[MIN(row + 8, batch->row_count - 1)]);
         if (top_list_admits(lists, records[row], candidates.orders[row])) {
             candidates.orders[candidates.count] = candidates.orders[row];
             candidates.places[candidates.count++] = row;
@@ -165,7 +190,7 @@ Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *ba
     const Batch chosen = candidates.count == batch->row_count
                              ? *batch
                              : batch_gather(arena, batch, candidates.places, candidates.count);
-    candidates.rows = rows_encode(arena, chosen.columns, chosen.column_count, chosen.row_count);
+    candidates.rows = rows_pack(arena, NULL, chosen.columns, chosen.column_count, chosen.row_count);
     return candidates;
 }
 
@@ -183,12 +208,12 @@ void top_list_stand(TopLists *lists, TopList *list, Standings *standings) {
 
 void top_lists_release(TopLists *lists) {
     while (lists->lent.count > 0) {
-        free(lists->lent.items[--lists->lent.count]);
+        free_row(lists, lists->lent.items[--lists->lent.count]);
     }
 }
 
 void top_lists_free(TopLists *lists) {
-    top_lists_release(lists);
+    pool_free(&lists->pool);
     free(lists->lent.items);
     free(lists->spare.items);
 }

@@ -20,11 +20,13 @@ typedef struct TopList {
     bool is_changed; /* For the operator. Not stored. */
 } TopList;
 
+/* Its context is the TopLists. */
 extern const StateCodec top_list_codec;
 
 /* What the lists of one operator share. Set `spec`, and leave the rest zero. */
 typedef struct TopLists {
     const RankSpec *spec;
+    Pool pool;            /* Of the rows, and the arrays that point to them. */
     LIST(HeldRow *) lent; /* Dropped, but standings may still point to them. */
     LIST(HeldRow *) spare;
 } TopLists;
@@ -37,6 +39,8 @@ typedef struct Candidates {
     Slice *rows;
 } Candidates;
 
+/* Has the CPU fetch what a list points to. */
+void top_list_prefetch(const void *record);
 /* `records` has each row's list. */
 Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *batch,
                             void *const *records);

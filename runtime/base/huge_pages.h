@@ -12,5 +12,3 @@ void huge_page_give_back(void *page);
 
 /* Asks the system to back memory from elsewhere with huge pages. */
 void huge_pages_advise(void *memory, size_t size);
-/* Ends the process if `memory` is NULL. */
-ALLOCATES void *memory_checked(void *memory);

@@ -10,6 +10,8 @@
 
 #define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
+/* For memory from elsewhere: ends the process if it is NULL. */
+ALLOCATES void *memory_checked(void *memory);
 ALLOCATES void *memory_alloc(size_t size);
 ALLOCATES void *memory_zeroed(size_t count, size_t size);
 ALLOCATES void *memory_resize(void *memory, size_t size);

@@ -3,6 +3,7 @@ sources += files(
   'buffer.c',
   'crash_point.c',
   'error.c',
+  'file_stream.c',
   'files.c',
   'huge_pages.c',
   'local_path.c',

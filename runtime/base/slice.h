@@ -24,6 +24,14 @@ static inline Slice slice_skip(Slice slice, size_t count) {
     return count == 0 ? slice : (Slice){slice.data + count, slice.length - count};
 }
 
+/* Has the CPU fetch the first few cache lines. It follows a longer read by itself. */
+ALWAYS_INLINE void slice_prefetch(Slice slice) {
+    for (size_t at = 0; at < MIN(slice.length, 512); at += 64) {
+        __builtin_prefetch(slice.data + at);
+    }
+    __builtin_prefetch(slice_skip(slice, slice.length).data);
+}
+
 static inline uint64_t load_u64(const void *at) {
     uint64_t value;
     memcpy(&value, at, sizeof(value));

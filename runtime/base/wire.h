@@ -7,6 +7,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are copied as t
 
 #define VARINT_MAX_BYTES 10
 
+static inline size_t varint_size(uint64_t value) {
+    return value < 0x80 ? 1 : (size_t)(63 - __builtin_clzll(value)) / 7 + 1;
+}
+
 static inline char *varint_write(char *to, uint64_t value) {
     while (value >= 0x80) {
         *to++ = (char)(value | 0x80);
@@ -20,8 +24,16 @@ static inline void wire_put_varint(Buffer *buffer, uint64_t value) {
     buffer_commit(buffer, varint_write(buffer_reserve(buffer, VARINT_MAX_BYTES), value));
 }
 
+static inline uint64_t zigzag_of(int64_t value) {
+    return ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t zigzag_value(uint64_t zigzag) {
+    return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
+}
+
 static inline void wire_put_signed(Buffer *buffer, int64_t value) {
-    wire_put_varint(buffer, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+    wire_put_varint(buffer, zigzag_of(value));
 }
 
 static inline void wire_put_u64(Buffer *buffer, uint64_t value) {
@@ -60,6 +72,10 @@ static inline uint64_t wire_get_u64(WireReader *reader) {
 }
 
 static inline uint64_t wire_get_varint(WireReader *reader) {
+    if (LIKELY(reader->rest.length > 0 && (uint8_t)reader->rest.data[0] < 0x80)) {
+        reader->rest.length--;
+        return (uint8_t)*reader->rest.data++;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
         const uint8_t byte = wire_get_byte(reader);
@@ -73,8 +89,7 @@ static inline uint64_t wire_get_varint(WireReader *reader) {
 }
 
 static inline int64_t wire_get_signed(WireReader *reader) {
-    const uint64_t zigzag = wire_get_varint(reader);
-    return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
+    return zigzag_value(wire_get_varint(reader));
 }
 
 static inline Slice wire_get_slice(WireReader *reader) {

@@ -9,8 +9,10 @@
 
 #include <inttypes.h>
 
-/* Each is mapped while it is applied, and a process can have only so many mappings. */
+/* A restart opens each of them. */
 #define MOST_WAITING_DELTAS 4096
+/* The job waits while so many times the threshold has gathered behind an application. */
+#define MOST_WAITING_THRESHOLDS 2
 
 /* The deltas that have gathered since the last application began. */
 typedef struct Backlog {
@@ -32,7 +34,9 @@ struct Archive {
     pthread_mutex_t mutex; /* Guards the rest. */
     Backlog backlog;
     uint64_t apply_count;
+    bool is_applying;
     bool is_closing;
+    pthread_cond_t applied;
 };
 
 typedef struct OpenDeltas {
@@ -54,8 +58,10 @@ static bool open_deltas(const Archive *archive, uint64_t last, OpenDeltas *delta
         LIST_PUSH(&deltas->files, (Checkpoint){0});
         Checkpoint *file = &deltas->files.items[deltas->files.count - 1];
         TRY(store_read(archive->store, id, STORED_DELTA, file, error));
-        LIST_PUSH(&deltas->changes, file->changes.items[0]);
-        deltas->bytes += file->mapping.length;
+        for (size_t i = 0; i < file->changes.count; i++) {
+            LIST_PUSH(&deltas->changes, file->changes.items[i]);
+        }
+        deltas->bytes += file->size;
     }
     return delta_sum_create(deltas->changes.items, deltas->changes.count, &deltas->sum, error);
 }
@@ -103,7 +109,8 @@ static bool await_backlog(Archive *archive, uint64_t *last) {
         const bool is_closing = archive->is_closing;
         const int64_t due_ms = backlog_due_ms(archive);
         const bool is_due = due_ms <= clock_steady_ms();
-        if (is_due) {
+        if (is_due && !is_closing) {
+            archive->is_applying = true;
             *last = archive->backlog.last_checkpoint;
             archive->backlog = (Backlog){0};
         }
@@ -119,13 +126,16 @@ static void apply_forever(void *argument) {
     Archive *archive = argument;
     Error error = {0};
     for (uint64_t last = 0; await_backlog(archive, &last);) {
-        if (!apply_through(archive, last, &error)) {
+        const bool is_applied = apply_through(archive, last, &error);
+        pthread_mutex_lock(&archive->mutex);
+        archive->apply_count += is_applied;
+        archive->is_applying = false;
+        pthread_cond_broadcast(&archive->applied);
+        pthread_mutex_unlock(&archive->mutex);
+        if (!is_applied) {
             archive->fail(archive->fail_context, &error);
             return;
         }
-        pthread_mutex_lock(&archive->mutex);
-        archive->apply_count++;
-        pthread_mutex_unlock(&archive->mutex);
     }
 }
 
@@ -137,7 +147,8 @@ Archive *archive_create(const Store *store, const Settings *settings, FailureHan
                          .fail = fail,
                          .fail_context = fail_context,
                          .waker = WAKER_INITIALIZER,
-                         .mutex = PTHREAD_MUTEX_INITIALIZER};
+                         .mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .applied = PTHREAD_COND_INITIALIZER};
     return archive;
 }
 
@@ -171,6 +182,15 @@ void archive_add(Archive *archive, uint64_t checkpoint, size_t size) {
         thread_start(&archive->thread, "weir-archive", apply_forever, archive);
     }
     waker_wake(&archive->waker);
+}
+
+void archive_await_room(Archive *archive) {
+    const size_t threshold = (size_t)archive->settings->apply_threshold_bytes;
+    pthread_mutex_lock(&archive->mutex);
+    while (archive->is_applying && archive->backlog.bytes / MOST_WAITING_THRESHOLDS > threshold) {
+        pthread_cond_wait(&archive->applied, &archive->mutex);
+    }
+    pthread_mutex_unlock(&archive->mutex);
 }
 
 uint64_t archive_apply_count(Archive *archive) {

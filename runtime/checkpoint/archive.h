@@ -21,5 +21,8 @@ MUST_CHECK bool archive_load(Archive *archive, uint64_t checkpoint, StateSet *co
                              size_t set_count, Error *error);
 /* The next checkpoint counts, and has been published. */
 void archive_add(Archive *archive, uint64_t checkpoint, size_t size);
+/* Waits while deltas gather faster than they are applied, which bounds them and so the time that a
+ * restart takes. */
+void archive_await_room(Archive *archive);
 /* How often deltas have been applied. */
 uint64_t archive_apply_count(Archive *archive);

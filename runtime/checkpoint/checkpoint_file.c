@@ -1,16 +1,11 @@
 #include "runtime/checkpoint/checkpoint_file.h"
 
-#include "runtime/base/files.h"
-#include "runtime/base/hash.h"
+#include "runtime/base/file_stream.h"
 #include "runtime/base/wire.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define MAGIC "WEIRCKPT"
+#define MAGIC SLICE("WEIRCKPT")
 #define FORMAT_VERSION 1
 
 enum {
@@ -20,7 +15,6 @@ enum {
 };
 
 static void put_head(const Checkpoint *checkpoint, Buffer *head) {
-    buffer_append_text(head, MAGIC);
     wire_put_varint(head, FORMAT_VERSION);
     wire_put_u64(head, checkpoint->id);
     wire_put_u64(head, checkpoint->nonce);
@@ -37,51 +31,73 @@ static void put_head(const Checkpoint *checkpoint, Buffer *head) {
     }
 }
 
-static bool write_parts(const Checkpoint *checkpoint, Slice head, int descriptor, const char *path,
-                        size_t *size, Error *error) {
-    XXH3_state_t hasher;
-    XXH3_INITSTATE(&hasher);
-    XXH3_64bits_reset(&hasher);
-    *size = sizeof(uint64_t);
+static bool write_word(FileStream *file, uint64_t word, Error *error) {
+    return file_stream_write(file, (Slice){(const char *)&word, sizeof(word)}, error);
+}
+
+static bool write_frames(const Checkpoint *checkpoint, Slice head, FileStream *file, Error *error) {
+    TRY(file_stream_write(file, MAGIC, error));
     for (size_t i = 0; i <= checkpoint->changes.count; i++) {
-        const Slice part = i == 0 ? head : checkpoint->changes.items[i - 1];
-        XXH3_64bits_update(&hasher, part.data, part.length);
-        TRY(file_write(descriptor, path, part, error));
-        *size += part.length;
+        const Slice frame = i == 0 ? head : checkpoint->changes.items[i - 1];
+        TRY(write_word(file, frame.length, error) && file_stream_write(file, frame, error));
     }
-    const uint64_t checksum = XXH3_64bits_digest(&hasher);
-    return file_write(descriptor, path, (Slice){(const char *)&checksum, sizeof(checksum)}, error);
+    return write_word(file, file_stream_checksum(file), error);
 }
 
 bool checkpoint_write(const Checkpoint *checkpoint, const char *path, size_t *size, Error *error) {
-    int descriptor = -1;
-    TRY(file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &descriptor, error));
     Buffer head = {0};
     put_head(checkpoint, &head);
-    const bool succeeded =
-        write_parts(checkpoint, buffer_slice(&head), descriptor, path, size, error);
+    *size = MAGIC.length + sizeof(uint64_t) + head.length + sizeof(uint64_t);
+    for (size_t i = 0; i < checkpoint->changes.count; i++) {
+        *size += sizeof(uint64_t) + checkpoint->changes.items[i].length;
+    }
+    FileStream *file = NULL;
+    const bool succeeded = file_stream_create(path, *size, &file, error) &&
+                           write_frames(checkpoint, buffer_slice(&head), file, error);
+    file_stream_close(file);
     buffer_free(&head);
-    close(descriptor);
     return succeeded;
 }
 
-static bool map_file(const char *path, Slice *mapping, Error *error) {
-    int descriptor = -1;
-    TRY(file_open(path, O_RDONLY, &descriptor, error));
-    struct stat status;
-    void *bytes = MAP_FAILED;
-    if (fstat(descriptor, &status) == 0) {
-        bytes = status.st_size == 0 ? NULL
-                                    : mmap(NULL, (size_t)status.st_size, PROT_READ,
-                                           MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+typedef struct FrameReader {
+    FileStream *file;
+    const char *path;
+    Arena *arena;
+} FrameReader;
+
+static bool report_damage(const FrameReader *reader, Error *error) {
+    return error_set(error, ERROR_STATE, "the checkpoint %s is damaged or cut short", reader->path);
+}
+
+static bool read_word(const FrameReader *reader, uint64_t *word, Error *error) {
+    TRY(file_stream_left(reader->file) >= sizeof(*word) || report_damage(reader, error));
+    return file_stream_read(reader->file, word, sizeof(*word), error);
+}
+
+static bool read_frame(const FrameReader *reader, Slice *frame, Error *error) {
+    uint64_t length = 0;
+    TRY(read_word(reader, &length, error));
+    TRY(length <= file_stream_left(reader->file) || report_damage(reader, error));
+    char *bytes = arena_bytes(reader->arena, length);
+    *frame = (Slice){bytes, length};
+    return file_stream_read(reader->file, bytes, length, error);
+}
+
+static bool read_frames(const FrameReader *reader, Slice *head, Checkpoint *checkpoint,
+                        Error *error) {
+    checkpoint->size = file_stream_left(reader->file);
+    uint64_t word = 0;
+    TRY(read_word(reader, &word, error));
+    TRY(word == load_u64(MAGIC.data) || report_damage(reader, error));
+    TRY(read_frame(reader, head, error));
+    while (file_stream_left(reader->file) > sizeof(uint64_t)) {
+        Slice changes = {0};
+        TRY(read_frame(reader, &changes, error));
+        LIST_PUSH(&checkpoint->changes, changes);
     }
-    if (bytes == MAP_FAILED) {
-        error_errno(error, "cannot read %s", path);
-    } else {
-        *mapping = (Slice){bytes, (size_t)status.st_size};
-    }
-    close(descriptor);
-    return bytes != MAP_FAILED;
+    const uint64_t checksum = file_stream_checksum(reader->file);
+    TRY(read_word(reader, &word, error));
+    return word == checksum || report_damage(reader, error);
 }
 
 static void get_body(WireReader *reader, Checkpoint *checkpoint) {
@@ -98,18 +114,16 @@ static void get_body(WireReader *reader, Checkpoint *checkpoint) {
         const uint64_t sink = wire_get_u64(reader);
         LIST_PUSH(&checkpoint->outbox, (OutboxEntry){sink, wire_get_slice(reader)});
     }
-    LIST_PUSH(&checkpoint->changes, reader->rest);
 }
 
 bool checkpoint_read(const char *path, Checkpoint *checkpoint, Error *error) {
     *checkpoint = (Checkpoint){0};
-    TRY(map_file(path, &checkpoint->mapping, error));
-    WireReader file = {.rest = checkpoint->mapping};
-    WireReader reader = {.rest = wire_get_bytes(&file, file.rest.length - sizeof(uint64_t))};
-    if (file.failed || wire_get_u64(&file) != hash_bytes(reader.rest) ||
-        !slice_equal(wire_get_bytes(&reader, strlen(MAGIC)), SLICE(MAGIC))) {
-        return error_set(error, ERROR_STATE, "the checkpoint %s is damaged or cut short", path);
-    }
+    FrameReader frames = {.path = path, .arena = &checkpoint->arena};
+    WireReader reader = {0};
+    const bool is_read = file_stream_open(path, &frames.file, error) &&
+                         read_frames(&frames, &reader.rest, checkpoint, error);
+    file_stream_close(frames.file);
+    TRY(is_read);
     const uint64_t version = wire_get_varint(&reader);
     if (version != FORMAT_VERSION) {
         return error_set(error, ERROR_IO, "%s has format %" PRIu64 ", which needs a newer weir",
@@ -122,8 +136,6 @@ bool checkpoint_read(const char *path, Checkpoint *checkpoint, Error *error) {
 void checkpoint_free(Checkpoint *checkpoint) {
     free(checkpoint->outbox.items);
     free(checkpoint->changes.items);
-    if (checkpoint->mapping.length > 0) {
-        munmap((void *)checkpoint->mapping.data, checkpoint->mapping.length);
-    }
+    arena_free(&checkpoint->arena);
     *checkpoint = (Checkpoint){0};
 }

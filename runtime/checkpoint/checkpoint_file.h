@@ -1,16 +1,16 @@
-/* One checkpoint as one file. This is a stored format, in the terms of wire.h:
+/* One checkpoint as one file. This is a stored format, in the terms of wire.h: "WEIRCKPT", a series
+ * of frames, and the XXH3-64 of all that precedes (u64). A frame is its length (u64) and its bytes.
+ * The first is the head:
  *
- *   "WEIRCKPT", the format's version (varint)
+ *   the format's version (varint)
  *   id, nonce, instance, fingerprint (u64 each), flags (varint: 1 finished, 2 blank, 4 has marker)
  *   the manifest (slice)
  *   the outbox: a count (varint), then for each entry its sink (u64) and its bytes (slice)
- *   up to the checksum, the changes to the state, as in delta.h
- *   the XXH3-64 of all that precedes (u64)
- */
+ *
+ * The others hold the changes to the state, as whole sections of delta.h. */
 #pragma once
+#include "runtime/base/arena.h"
 #include "runtime/base/error.h"
-#include "runtime/base/memory.h"
-#include "runtime/base/slice.h"
 
 typedef struct OutboxEntry {
     uint64_t sink; /* Names one of the job's sinks from run to run. */
@@ -27,8 +27,10 @@ typedef struct Checkpoint {
     bool has_marker;      /* A committer's transaction decides whether it counts. */
     Slice manifest;
     LIST(OutboxEntry) outbox;
-    LIST(Slice) changes; /* Read back as one. */
-    Slice mapping;       /* Of one that was read: what its slices point into. */
+    LIST(Slice) changes;
+    /* Of one that was read: what its slices point into, and the size of its file. */
+    Arena arena;
+    size_t size;
 } Checkpoint;
 
 /* Writes the file, but does not sync it. */
@@ -36,5 +38,5 @@ MUST_CHECK bool checkpoint_write(const Checkpoint *checkpoint, const char *path,
                                  Error *error);
 /* Fails with ERROR_STATE if the file is damaged. Free the checkpoint even then. */
 MUST_CHECK bool checkpoint_read(const char *path, Checkpoint *checkpoint, Error *error);
-/* Frees the lists and the mapping, and leaves all zeroes. */
+/* Frees the lists and the arena, and leaves all zeroes. */
 void checkpoint_free(Checkpoint *checkpoint);

@@ -2,6 +2,7 @@
 
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
+#include "runtime/checkpoint/entry_sort.h"
 
 #include <endian.h>
 #include <rocksdb/c.h>
@@ -11,11 +12,16 @@
 #define PREFIX_BYTES 26
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-/* The table format is pinned so that an older RocksDB can still read what a newer one wrote. */
+#define PREFETCH_DISTANCE 8
+
+/* The table format is pinned so that an older RocksDB can still read what a newer one wrote. Each
+ * incoming file spans all keys, so levels would rewrite most of the database for every few of them.
+ * Universal compaction merges files of like size, and rewrites an entry a few times in all. */
 #define OPTIONS                                                                        \
     "create_if_missing=true;compression=kLZ4Compression;max_open_files=256;"           \
     "info_log_level=WARN_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"           \
     "stats_persist_period_sec=0;write_buffer_size=8388608;max_file_opening_threads=1;" \
+    "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;" \
     "block_based_table_factory={format_version=5;block_size=16384}"
 
 struct Database {
@@ -183,37 +189,70 @@ static bool apply_drops(Database *database, const DeltaSum *sum, Error *error) {
     return check(database, &problem, error);
 }
 
-typedef struct SortedEntry {
-    DeltaEntry entry;
-    size_t sequence;
-} SortedEntry;
+/* Where entries begin in their sections, oldest first. These are linked, and do not grow, because
+ * there are many lists and the memory that a growing one leaves behind is of no use to the rest. */
+typedef struct EntryPlaces {
+    struct EntryPlaces *next;
+    size_t count;
+    const char *starts[126];
+} EntryPlaces;
 
-/* Builds one sorted file, which costs a fraction of passing the entries through a memtable. */
+typedef struct GroupEntries {
+    EntryPlaces *first;
+    EntryPlaces *last;
+    size_t count;
+} GroupEntries;
+
+/* Builds one sorted file, which costs a fraction of passing the entries through a memtable. A key
+ * group's share is small enough to be sorted and written from the CPU's cache. */
 typedef struct Loader {
     rocksdb_sstfilewriter_t *writer;
     char *problem;
     Buffer key;
-    LIST(SortedEntry) groups[KEY_GROUP_COUNT]; /* Of the current scope. */
+    Arena scope_arena;
+    Arena group_arena;
+    GroupEntries groups[KEY_GROUP_COUNT]; /* Of the current scope. */
 } Loader;
 
-/* By key, and the newest first. */
-static int compare_entries(const void *a, const void *b) {
-    const SortedEntry *first = a;
-    const SortedEntry *second = b;
-    const int order = slice_compare(first->entry.key, second->entry.key);
-    return order != 0 ? order : ORDER_OF(second->sequence, first->sequence);
+static void note_entry(Loader *loader, GroupEntries *group, const char *start) {
+    if (group->last == NULL || group->last->count == COUNT_OF(group->last->starts)) {
+        EntryPlaces *places = ARENA_ARRAY(&loader->scope_arena, EntryPlaces, 1);
+        places->next = NULL;
+        places->count = 0;
+        *(group->last == NULL ? &group->first : &group->last->next) = places;
+        group->last = places;
+    }
+    group->last->starts[group->last->count++] = start;
+    group->count++;
 }
 
 static bool gather_section(Loader *loader, const LiveSection *section, Error *error) {
     for (WireReader reader = {.rest = section->entries}; reader.rest.length > 0;) {
+        const char *start = reader.rest.data;
+        __builtin_prefetch(start + MIN(reader.rest.length, KIB));
         DeltaEntry entry;
         TRY(delta_get_entry(&reader, &entry, error));
         if (!group_set_has(&section->dropped, entry.key_group)) {
-            LIST_PUSH(&loader->groups[entry.key_group],
-                      (SortedEntry){entry, loader->groups[entry.key_group].count});
+            note_entry(loader, &loader->groups[entry.key_group], start);
         }
     }
     return true;
+}
+
+/* By key, and then oldest first. */
+static const DeltaEntry **sort_group(Arena *arena, const GroupEntries *group) {
+    DeltaEntry *entry = ARENA_ARRAY(arena, DeltaEntry, group->count);
+    const DeltaEntry **sorted = ARENA_ARRAY(arena, const DeltaEntry *, 2 * group->count);
+    size_t count = 0;
+    for (const EntryPlaces *places = group->first; places != NULL; places = places->next) {
+        for (size_t i = 0; i < places->count; i++) {
+            __builtin_prefetch(places->starts[MIN(i + PREFETCH_DISTANCE, places->count - 1)]);
+            *entry = delta_entry_at(places->starts[i]);
+            sorted[count++] = entry++;
+        }
+    }
+    entries_sort(sorted, sorted + count, count);
+    return sorted;
 }
 
 static void write_entry(Loader *loader, ScopeAddress address, const DeltaEntry *entry) {
@@ -230,17 +269,25 @@ static void write_entry(Loader *loader, ScopeAddress address, const DeltaEntry *
     }
 }
 
+static void write_group(Loader *loader, ScopeAddress address, const GroupEntries *group) {
+    arena_reset(&loader->group_arena);
+    const DeltaEntry **sorted = sort_group(&loader->group_arena, group);
+    for (size_t i = 0; i < group->count && loader->problem == NULL; i++) {
+        slice_prefetch(sorted[MIN(i + 2, group->count - 1)]->value);
+        if (i + 1 == group->count || !slice_equal(sorted[i]->key, sorted[i + 1]->key)) {
+            write_entry(loader, address, sorted[i]);
+        }
+    }
+}
+
 static void write_scope(Loader *loader, ScopeAddress address) {
     for (size_t group = 0; group < KEY_GROUP_COUNT; group++) {
-        LIST_SORT(&loader->groups[group], compare_entries);
-        const SortedEntry *sorted = loader->groups[group].items;
-        for (size_t i = 0; i < loader->groups[group].count && loader->problem == NULL; i++) {
-            if (i == 0 || !slice_equal(sorted[i - 1].entry.key, sorted[i].entry.key)) {
-                write_entry(loader, address, &sorted[i].entry);
-            }
+        if (loader->groups[group].count > 0) {
+            write_group(loader, address, &loader->groups[group]);
+            loader->groups[group] = (GroupEntries){0};
         }
-        loader->groups[group].count = 0;
     }
+    arena_reset(&loader->scope_arena);
 }
 
 static bool write_incoming(Database *database, Loader *loader, const DeltaSum *sum,
@@ -271,13 +318,16 @@ static bool build_incoming(Database *database, const DeltaSum *sum, uint64_t che
     TRY(file_remove(database->incoming_path, error));
     rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
     Loader *loader = MEMORY_NEW(Loader, 1);
-    loader->writer = rocksdb_sstfilewriter_create(environment, database->options);
+    /* Compressing would double the cost of a file that the next compaction replaces. */
+    rocksdb_options_t *options = rocksdb_options_create_copy(database->options);
+    rocksdb_options_set_compression(options, rocksdb_no_compression);
+    loader->writer = rocksdb_sstfilewriter_create(environment, options);
     const bool succeeded = write_incoming(database, loader, sum, checkpoint, error);
     rocksdb_sstfilewriter_destroy(loader->writer);
     rocksdb_envoptions_destroy(environment);
-    for (size_t group = 0; group < KEY_GROUP_COUNT; group++) {
-        free(loader->groups[group].items);
-    }
+    rocksdb_options_destroy(options);
+    arena_free(&loader->scope_arena);
+    arena_free(&loader->group_arena);
     buffer_free(&loader->key);
     free(loader);
     return succeeded;

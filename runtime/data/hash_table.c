@@ -6,9 +6,6 @@
 /* Below this the table is in the CPU's cache, and prefetching only costs. */
 #define PREFETCH_FROM_SLOTS 8192
 #define PREFETCH_DISTANCE 12
-/* Entries up to this size have a class per 8 bytes, and larger ones a class per power of two. */
-#define SMALL_ENTRY_BYTES 512
-#define SIZE_CLASS_COUNT (SMALL_ENTRY_BYTES / 8 + 64)
 
 /* Mixed, so that keys whose hashes agree in the bits that pick the slot still differ here. */
 static uint64_t tag_of(uint32_t hash) {
@@ -26,8 +23,7 @@ HashTable hash_table_new(size_t record_size) {
 void hash_table_free(HashTable *table) {
     free(table->records.items);
     free(table->slots);
-    free(table->free_entries);
-    arena_free(&table->arena);
+    pool_free(&table->entries);
     *table = hash_table_new(table->record_size);
 }
 
@@ -39,9 +35,7 @@ void hash_table_clear(HashTable *table) {
     }
     memset(table->slots, 0, (table->slot_mask + 1) * sizeof(uint64_t));
     table->records.count = 0;
-    free(table->free_entries);
-    table->free_entries = NULL;
-    arena_reset(&table->arena);
+    pool_reset(&table->entries);
 }
 
 static void rehash(HashTable *table, size_t slot_count) {
@@ -50,7 +44,8 @@ static void rehash(HashTable *table, size_t slot_count) {
     const size_t mask = slot_count - 1;
     void *const *records = table->records.items;
     for (size_t i = 0; i < table->records.count; i++) {
-        if (i + PREFETCH_DISTANCE < table->records.count) {
+        if (i + (size_t)3 * PREFETCH_DISTANCE < table->records.count) {
+            __builtin_prefetch(record_head(records[i + (size_t)3 * PREFETCH_DISTANCE]));
             __builtin_prefetch(&slots[record_head(records[i + PREFETCH_DISTANCE])->hash & mask]);
         }
         const uint32_t hash = record_head(records[i])->hash;
@@ -80,31 +75,13 @@ void hash_table_reserve(HashTable *table, size_t entry_count) {
     }
 }
 
-/* Rounds *size up to that of its class. */
-static size_t size_class(size_t *size) {
-    if (*size <= SMALL_ENTRY_BYTES) {
-        *size = (*size + 7) & ~(size_t)7;
-        return *size / 8;
-    }
-    const size_t bits = (size_t)(64 - __builtin_clzll(*size - 1));
-    *size = (size_t)1 << bits;
-    return SMALL_ENTRY_BYTES / 8 + bits;
-}
-
-ALWAYS_INLINE EntryHead *allocate_entry(HashTable *table, size_t key_length) {
-    size_t size = sizeof(EntryHead) + table->record_size + key_length;
-    const size_t class = size_class(&size);
-    if (table->free_entries == NULL || table->free_entries[class] == NULL) {
-        return (EntryHead *)arena_bytes(&table->arena, size); /* All sizes are multiples of 8. */
-    }
-    void *entry = table->free_entries[class];
-    memcpy(&table->free_entries[class], entry, sizeof(void *));
-    return entry;
+static size_t entry_size(const HashTable *table, size_t key_length) {
+    return sizeof(EntryHead) + table->record_size + key_length;
 }
 
 ALWAYS_INLINE void *add_entry(HashTable *table, const KeyBatch *keys, size_t row) {
     const Slice key = keys->keys[row];
-    EntryHead *head = allocate_entry(table, key.length);
+    EntryHead *head = pool_take(&table->entries, entry_size(table, key.length));
     *head = (EntryHead){.hash = (uint32_t)keys->hashes[row],
                         .index = (uint32_t)table->records.count,
                         .key_length = (uint32_t)key.length,
@@ -132,19 +109,41 @@ ALWAYS_INLINE uint64_t *probe(const HashTable *table, Slice key, uint32_t hash) 
     }
 }
 
-/* Fetches the slot of a row far ahead, and the entry of one whose slot has arrived by now. */
-ALWAYS_INLINE void prefetch(const HashTable *table, const KeyBatch *keys, size_t row) {
-    const size_t far_row = row + (size_t)2 * PREFETCH_DISTANCE;
-    if (table->slot_mask < PREFETCH_FROM_SLOTS || far_row >= keys->count) {
+ALWAYS_INLINE void prefetch_slot(const HashTable *table, const KeyBatch *keys, size_t row) {
+    if (row < keys->count) {
+        __builtin_prefetch(&table->slots[keys->hashes[row] & table->slot_mask]);
+    }
+}
+
+ALWAYS_INLINE void prefetch_entry(const HashTable *table, const KeyBatch *keys, size_t row) {
+    if (row >= keys->count) {
         return;
     }
-    __builtin_prefetch(&table->slots[keys->hashes[far_row] & table->slot_mask]);
-    const uint32_t hash = (uint32_t)keys->hashes[row + PREFETCH_DISTANCE];
-    const uint64_t slot = table->slots[hash & table->slot_mask];
-    if ((slot & ~ADDRESS_MASK) == tag_of(hash) && slot != 0) {
+    const uint32_t hash = (uint32_t)keys->hashes[row];
+    const uint64_t tag = tag_of(hash);
+    uint64_t slot = table->slots[hash & table->slot_mask];
+    slot = (slot & ~ADDRESS_MASK) == tag ? slot : table->slots[(hash + 1) & table->slot_mask];
+    if ((slot & ~ADDRESS_MASK) == tag && slot != 0) {
         __builtin_prefetch(record_head(slot_record(slot)));
         __builtin_prefetch((char *)slot_record(slot) + table->record_size + 16);
     }
+}
+
+/* Fetches the slot of a row far ahead, and the entry of one whose slot has arrived by now. */
+ALWAYS_INLINE void prefetch(const HashTable *table, const KeyBatch *keys, size_t row) {
+    if (table->slot_mask < PREFETCH_FROM_SLOTS) {
+        return;
+    }
+    if (UNLIKELY(row == 0)) {
+        for (size_t near = 1; near < MIN(keys->count, (size_t)2 * PREFETCH_DISTANCE); near++) {
+            prefetch_slot(table, keys, near);
+        }
+        for (size_t near = 1; near < MIN(keys->count, PREFETCH_DISTANCE); near++) {
+            prefetch_entry(table, keys, near);
+        }
+    }
+    prefetch_slot(table, keys, row + (size_t)2 * PREFETCH_DISTANCE);
+    prefetch_entry(table, keys, row + PREFETCH_DISTANCE);
 }
 
 void hash_table_upsert(HashTable *table, const KeyBatch *keys, void **records) {
@@ -203,12 +202,5 @@ void hash_table_remove(HashTable *table, void *record) {
     close_gap(table, at);
     hash_table_swap(table, head->index, table->records.count - 1);
     table->records.count--;
-
-    if (table->free_entries == NULL) {
-        table->free_entries = MEMORY_NEW(void *, SIZE_CLASS_COUNT);
-    }
-    size_t size = sizeof(EntryHead) + table->record_size + head->key_length;
-    const size_t class = size_class(&size);
-    memcpy(head, &table->free_entries[class], sizeof(void *));
-    table->free_entries[class] = head;
+    pool_give_back(&table->entries, head, entry_size(table, head->key_length));
 }

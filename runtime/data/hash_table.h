@@ -2,6 +2,7 @@
  * aligned to 8 bytes, and stays where it is until it is removed. One thread at a time may use a
  * table. State tables are built on this; use it directly for what need not survive a crash. */
 #pragma once
+#include "runtime/base/pool.h"
 #include "runtime/data/keys.h"
 
 /* What precedes each record. The key's bytes follow the record. */
@@ -18,8 +19,7 @@ typedef struct HashTable {
     size_t record_size;
     uint64_t *slots; /* A tag from the hash above a record's address, or 0. Linear probing. */
     size_t slot_mask;
-    Arena arena;
-    void **free_entries; /* By size class; absent until the first removal. */
+    Pool entries;
 } HashTable;
 
 /* Allocates nothing yet. */

@@ -4,9 +4,8 @@
 
 #include <math.h>
 
-static size_t varint_size(uint64_t value) {
-    return (size_t)(63 - __builtin_clzll(value | 1)) / 7 + 1;
-}
+/* What leads a packed number of no bytes. */
+#define PACKED_HEAD 2
 
 /* The scalar functions take the layout apart from the vector. The loops over a column pass a
  * constant, which leaves no switch per row. */
@@ -97,6 +96,21 @@ ALWAYS_INLINE void write_column(Vector column, Layout layout, char **ends, size_
     }
 }
 
+/* Stores whole words, which the room of the unpacked number has space for. */
+static void write_packed_column(Vector column, char **ends, size_t row_count) {
+    for (size_t row = 0; row < row_count; row++) {
+        const uint64_t zigzag = zigzag_of(column.ints[row]);
+        if (UNLIKELY(vector_is_null(&column, row) || zigzag >> 56 != 0)) {
+            ends[row] = scalar_write(ends[row], &column, LAYOUT_INT64, row);
+            continue;
+        }
+        const size_t length = (size_t)(70 - __builtin_clzll(zigzag << 1 | 1)) / 8;
+        const uint64_t word = zigzag << 8 | (PACKED_HEAD + length);
+        memcpy(ends[row], &word, sizeof(word));
+        ends[row] += 1 + length;
+    }
+}
+
 #define WITH_CONSTANT_LAYOUT(function, column, ...)   \
     switch (type_layout((column).type)) {             \
     case LAYOUT_BOOL:                                 \
@@ -122,15 +136,21 @@ Slice *rows_encode(Arena *arena, const Vector *columns, size_t column_count, siz
     return rows_encode_after(arena, NULL, columns, column_count, row_count);
 }
 
-Slice *rows_encode_after(Arena *arena, const Slice *prefixes, const Vector *columns,
-                         size_t column_count, size_t row_count) {
-    Slice *rows = ARENA_NEW(arena, Slice, row_count);
+/* Gives each row the room that it takes unpacked, and its prefix. Returns where each goes on. */
+static char **lay_out_rows(Arena *arena, const Slice *prefixes, const Vector *columns,
+                           size_t column_count, Slice *rows, size_t row_count) {
+    size_t fixed_length = 0;
     for (size_t i = 0; i < column_count; i++) {
-        WITH_CONSTANT_LAYOUT(measure_column, columns[i], rows, row_count)
+        const Layout layout = type_layout(columns[i].type);
+        if (columns[i].nulls == NULL && layout != LAYOUT_STRING && layout < LAYOUT_LIST) {
+            fixed_length += scalar_size(&columns[i], layout, 0);
+        } else {
+            WITH_CONSTANT_LAYOUT(measure_column, columns[i], rows, row_count)
+        }
     }
     size_t total = 0;
     for (size_t row = 0; row < row_count; row++) {
-        rows[row].length += prefixes == NULL ? 0 : prefixes[row].length;
+        rows[row].length += fixed_length + (prefixes == NULL ? 0 : prefixes[row].length);
         total += rows[row].length;
     }
     char **ends = ARENA_ARRAY(arena, char *, row_count);
@@ -141,8 +161,32 @@ Slice *rows_encode_after(Arena *arena, const Slice *prefixes, const Vector *colu
             prefixes == NULL ? next : bytes_copy(next, prefixes[row].data, prefixes[row].length);
         next += rows[row].length;
     }
+    return ends;
+}
+
+Slice *rows_encode_after(Arena *arena, const Slice *prefixes, const Vector *columns,
+                         size_t column_count, size_t row_count) {
+    Slice *rows = ARENA_NEW(arena, Slice, row_count);
+    char **ends = lay_out_rows(arena, prefixes, columns, column_count, rows, row_count);
     for (size_t i = 0; i < column_count; i++) {
         WITH_CONSTANT_LAYOUT(write_column, columns[i], ends, row_count)
+    }
+    return rows;
+}
+
+Slice *rows_pack(Arena *arena, const Slice *prefixes, const Vector *columns, size_t column_count,
+                 size_t row_count) {
+    Slice *rows = ARENA_NEW(arena, Slice, row_count);
+    char **ends = lay_out_rows(arena, prefixes, columns, column_count, rows, row_count);
+    for (size_t i = 0; i < column_count; i++) {
+        if (type_layout(columns[i].type) == LAYOUT_INT64) {
+            write_packed_column(columns[i], ends, row_count);
+        } else {
+            WITH_CONSTANT_LAYOUT(write_column, columns[i], ends, row_count)
+        }
+    }
+    for (size_t row = 0; row < row_count; row++) {
+        rows[row].length = (size_t)(ends[row] - rows[row].data);
     }
     return rows;
 }
@@ -165,6 +209,20 @@ static Filling filling_of(Arena *arena, Vector *vector) {
     return filling;
 }
 
+ALWAYS_INLINE int64_t packed_read(WireReader *reader, uint64_t length) {
+    const size_t readable = reader->rest.length;
+    const Slice bytes = wire_get_bytes(reader, length < 8 ? length : SIZE_MAX);
+    uint64_t zigzag = 0;
+    if (LIKELY(readable >= 8 && length < 8)) {
+        zigzag = load_u64(bytes.data) & ((UINT64_C(1) << (length * 8)) - 1);
+    } else {
+        for (size_t at = 0; at < bytes.length; at++) {
+            zigzag |= (uint64_t)(uint8_t)bytes.data[at] << (at * 8);
+        }
+    }
+    return zigzag_value(zigzag);
+}
+
 /* Returns the number that leads the value. */
 ALWAYS_INLINE uint64_t scalar_read(WireReader *reader, Vector *vector, Layout layout, size_t row) {
     const uint64_t head = wire_get_varint(reader);
@@ -179,6 +237,8 @@ ALWAYS_INLINE uint64_t scalar_read(WireReader *reader, Vector *vector, Layout la
     } else if (layout == LAYOUT_INT128) {
         const uint64_t low = wire_get_u64(reader);
         vector->wides[row] = (Int128)((UInt128)wire_get_u64(reader) << 64 | low);
+    } else if (layout == LAYOUT_INT64 && head >= PACKED_HEAD) {
+        vector->ints[row] = packed_read(reader, head - PACKED_HEAD);
     } else if (layout < LAYOUT_LIST) {
         const uint64_t word = wire_get_u64(reader);
         memcpy(&vector->ints[row], &word, sizeof(word));

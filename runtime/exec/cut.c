@@ -15,7 +15,7 @@ Cut *cut_create(const Endpoints *endpoints, size_t worker_count, const Store *st
     cut->checkpoint.nonce = random_u64();
     cut->checkpoint.has_marker = endpoints->committer.type != NULL;
     cut->checkpoint.manifest = buffer_slice(&endpoints->manifest);
-    cut->deltas = ARENA_NEW(&cut->arena, Buffer, worker_count + 1);
+    cut->deltas = ARENA_NEW(&cut->arena, Delta, worker_count + 1);
     cut->outboxes = ARENA_NEW(&cut->arena, Buffer, worker_count * endpoints->sinks.count);
     cut->positions = ARENA_NEW(&cut->arena, SourcePositions, endpoints->sources.count);
     return cut;
@@ -26,7 +26,7 @@ void cut_destroy(Cut *cut) {
         return;
     }
     for (size_t i = 0; i <= cut->worker_count; i++) {
-        buffer_free(&cut->deltas[i]);
+        delta_free(&cut->deltas[i]);
     }
     for (size_t i = 0; i < cut->worker_count * cut->endpoints->sinks.count; i++) {
         buffer_free(&cut->outboxes[i]);
@@ -44,8 +44,8 @@ bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
                           &cut->outboxes[index * endpoints->sinks.count + i], error));
     }
     if (cut->keeps_state) {
-        /* A buffer of its own, since those of the workers share cache lines. */
-        Buffer delta = {0};
+        /* A delta of its own, since those of the workers share cache lines. */
+        Delta delta = {0};
         state_set_write_delta(&worker->state, &delta);
         cut->deltas[index] = delta;
     }
@@ -58,7 +58,9 @@ void cut_seal(Cut *cut, StateSet *state) {
         state_set_write_delta(state, &cut->deltas[cut->worker_count]);
     }
     for (size_t i = 0; i <= cut->worker_count; i++) {
-        LIST_PUSH(&cut->checkpoint.changes, buffer_slice(&cut->deltas[i]));
+        for (size_t section = 0; section < cut->deltas[i].sections.count; section++) {
+            LIST_PUSH(&cut->checkpoint.changes, cut->deltas[i].sections.items[section]);
+        }
     }
     for (size_t i = 0; i < cut->worker_count * endpoints->sinks.count; i++) {
         if (cut->outboxes[i].length > 0) {

@@ -16,7 +16,7 @@ typedef struct Cut {
     const Endpoints *endpoints;
     size_t worker_count;
     Arena arena;
-    Buffer *deltas;   /* One per worker, then the job's own. */
+    Delta *deltas;    /* One per worker, then the job's own. */
     Buffer *outboxes; /* Per worker, one per sink. */
     SourcePositions *positions;
     size_t size; /* Of its file, once committed. */

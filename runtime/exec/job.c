@@ -178,6 +178,7 @@ static bool prepare(Job *job, bool *was_finished, Error *error) {
                              .watermarks = &job->watermarks,
                              .state = &job->state,
                              .store = job->store,
+                             .archive = job->archive,
                              .control = &job->control,
                              .board = &job->board,
                              .script_hash = job->options->script_hash};

@@ -155,6 +155,9 @@ static bool between_steps(void *context, Error *error) {
     if (stepper->is_over) {
         return true;
     }
+    if (stepper->archive != NULL) {
+        archive_await_room(stepper->archive);
+    }
     if (stepper->began_at_ms != 0 && !stepper->has_backlog) {
         wait_for_work(stepper);
     }

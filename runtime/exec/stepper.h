@@ -13,6 +13,7 @@ typedef struct Stepper {
     NodeWatermarks *watermarks;
     StateSet *state; /* The job's own: splits and watermarks. */
     const Store *store;
+    Archive *archive; /* NULL without a store. */
     Control *control;
     StatusBoard *board;
     uint64_t script_hash;

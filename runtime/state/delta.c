@@ -1,5 +1,9 @@
 #include "runtime/state/delta.h"
 
+/* Small enough to fill an arena's blocks well, here and when the delta is read back. */
+#define SECTION_BYTES (60 * KIB)
+#define MOST_HEAD_BYTES (1 + sizeof(uint64_t) + (size_t)4 * VARINT_MAX_BYTES)
+
 enum {
     SECTION_ENTRIES = 1,
     SECTION_DROP = 2
@@ -13,37 +17,89 @@ int scope_address_compare(ScopeAddress a, ScopeAddress b) {
     return a.table != b.table ? ORDER_OF(a.table, b.table) : scope_id_compare(a.scope, b.scope);
 }
 
-static void put_head(Buffer *delta, char kind, ScopeAddress address) {
-    buffer_append_char(delta, kind);
-    wire_put_u64(delta, address.table);
-    wire_put_signed(delta, address.scope.major);
-    wire_put_signed(delta, address.scope.minor);
+/* Lists a section, and returns the end of its head. end_section() gives it its length. */
+static char *begin_section(Delta *delta, char kind, ScopeAddress address, size_t body_bytes) {
+    char *to = arena_bytes(&delta->arena, MOST_HEAD_BYTES + body_bytes);
+    LIST_PUSH(&delta->sections, (Slice){to, MOST_HEAD_BYTES + body_bytes});
+    *to++ = kind;
+    to = mempcpy(to, &address.table, sizeof(address.table));
+    to = varint_write(to, zigzag_of(address.scope.major));
+    return varint_write(to, zigzag_of(address.scope.minor));
 }
 
-size_t delta_begin_entries(Buffer *delta, ScopeAddress address) {
-    put_head(delta, SECTION_ENTRIES, address);
-    wire_put_u64(delta, 0);
-    return delta->length;
+static void end_section(Delta *delta, const char *end) {
+    Slice *section = &delta->sections.items[delta->sections.count - 1];
+    const size_t length = (size_t)(end - section->data);
+    arena_unwind(&delta->arena, section->length - length);
+    section->length = length;
 }
 
-void delta_put_entry(Buffer *entries, const DeltaEntry *entry) {
-    char *to = buffer_reserve(entries, entry->key.length + entry->value.length +
-                                           (size_t)3 * VARINT_MAX_BYTES);
+void delta_begin_entries(Delta *delta, ScopeAddress address) {
+    delta->address = address;
+}
+
+void delta_end_entries(Delta *delta) {
+    if (delta->first_entry == NULL) {
+        return;
+    }
+    const uint64_t length = (uint64_t)(delta->next - delta->first_entry);
+    memcpy(delta->first_entry - sizeof(length), &length, sizeof(length));
+    end_section(delta, delta->next);
+    delta->first_entry = NULL;
+    delta->free_bytes = 0;
+}
+
+static char *reserve(Delta *delta, size_t size) {
+    if (UNLIKELY(size > delta->free_bytes)) {
+        delta_end_entries(delta);
+        delta->free_bytes = MAX(size, SECTION_BYTES);
+        delta->first_entry =
+            begin_section(delta, SECTION_ENTRIES, delta->address, delta->free_bytes) +
+            sizeof(uint64_t);
+        delta->next = delta->first_entry;
+    }
+    return delta->next;
+}
+
+static void commit(Delta *delta, char *end) {
+    delta->free_bytes -= (size_t)(end - delta->next);
+    delta->next = end;
+}
+
+static size_t most_entry_bytes(const DeltaEntry *entry) {
+    return entry->key.length + entry->value.length + (size_t)3 * VARINT_MAX_BYTES;
+}
+
+static char *write_entry(char *to, const DeltaEntry *entry) {
     to = varint_write(varint_write(to, entry->key_group), entry->key.length);
     to = bytes_copy(to, entry->key.data, entry->key.length);
     to = varint_write(to, entry->is_removed ? 0 : entry->value.length + 1);
-    buffer_commit(entries, bytes_copy(to, entry->value.data, entry->value.length));
+    return bytes_copy(to, entry->value.data, entry->value.length);
 }
 
-void delta_end_entries(Buffer *delta, size_t begun) {
-    const uint64_t length = delta->length - begun;
-    memcpy(delta->data + begun - sizeof(length), &length, sizeof(length));
+void delta_add_entry(Delta *delta, const DeltaEntry *entry) {
+    commit(delta, write_entry(reserve(delta, most_entry_bytes(entry)), entry));
 }
 
-void delta_put_drop(Buffer *delta, ScopeAddress address, size_t first_group, size_t last_group) {
-    put_head(delta, SECTION_DROP, address);
-    wire_put_varint(delta, first_group);
-    wire_put_varint(delta, last_group);
+void delta_add_encoded(Delta *delta, Slice entries) {
+    if (entries.length > 0) {
+        commit(delta, bytes_copy(reserve(delta, entries.length), entries.data, entries.length));
+    }
+}
+
+void delta_put_entry(Buffer *entries, const DeltaEntry *entry) {
+    buffer_commit(entries, write_entry(buffer_reserve(entries, most_entry_bytes(entry)), entry));
+}
+
+void delta_add_drop(Delta *delta, ScopeAddress address, size_t first_group, size_t last_group) {
+    char *to = begin_section(delta, SECTION_DROP, address, 0);
+    end_section(delta, varint_write(varint_write(to, first_group), last_group));
+}
+
+void delta_free(Delta *delta) {
+    free(delta->sections.items);
+    arena_free(&delta->arena);
+    *delta = (Delta){0};
 }
 
 static uint16_t get_group(WireReader *reader) {
@@ -52,13 +108,23 @@ static uint16_t get_group(WireReader *reader) {
     return group % KEY_GROUP_COUNT;
 }
 
-bool delta_get_entry(WireReader *entries, DeltaEntry *entry, Error *error) {
+ALWAYS_INLINE void get_entry(WireReader *entries, DeltaEntry *entry) {
     entry->key_group = get_group(entries);
     entry->key = wire_get_slice(entries);
     const uint64_t head = wire_get_varint(entries);
     entry->is_removed = head == 0;
     entry->value = wire_get_bytes(entries, entry->is_removed ? 0 : head - 1);
+}
+
+bool delta_get_entry(WireReader *entries, DeltaEntry *entry, Error *error) {
+    get_entry(entries, entry);
     return !entries->failed || error_set(error, ERROR_STATE, "a checkpoint's entry is malformed");
+}
+
+DeltaEntry delta_entry_at(const char *start) {
+    DeltaEntry entry;
+    get_entry(&(WireReader){.rest = {start, PTRDIFF_MAX}}, &entry);
+    return entry;
 }
 
 /* A drop is read as a section without entries, whose `dropped` is its own. */

@@ -24,13 +24,30 @@ typedef struct DeltaEntry {
     Slice value;
 } DeltaEntry;
 
-/* Returns what delta_end_entries() needs. */
-size_t delta_begin_entries(Buffer *delta, ScopeAddress address);
-void delta_put_entry(Buffer *entries, const DeltaEntry *entry);
-void delta_end_entries(Buffer *delta, size_t begun);
-void delta_put_drop(Buffer *delta, ScopeAddress address, size_t first_group, size_t last_group);
+/* A delta that is being written, in pieces, so that it never moves as it grows. All zeroes is
+ * empty. */
+typedef struct Delta {
+    LIST(Slice) sections;
+    Arena arena;
+    ScopeAddress address; /* Of the entries. */
+    /* The open section, if there is one. */
+    char *first_entry;
+    char *next;
+    size_t free_bytes;
+} Delta;
 
+void delta_begin_entries(Delta *delta, ScopeAddress address);
+void delta_add_entry(Delta *delta, const DeltaEntry *entry);
+/* Adds what delta_put_entry() has made. */
+void delta_add_encoded(Delta *delta, Slice entries);
+void delta_end_entries(Delta *delta);
+void delta_add_drop(Delta *delta, ScopeAddress address, size_t first_group, size_t last_group);
+void delta_free(Delta *delta);
+
+void delta_put_entry(Buffer *entries, const DeltaEntry *entry);
 MUST_CHECK bool delta_get_entry(WireReader *entries, DeltaEntry *entry, Error *error);
+/* An entry that delta_get_entry() has accepted before. */
+DeltaEntry delta_entry_at(const char *start);
 
 typedef struct GroupSet {
     uint64_t bits[KEY_GROUP_COUNT / 64];
@@ -58,7 +75,8 @@ typedef struct DeltaSum {
     LIST(LiveSection) sections; /* By address, then sequence. */
 } DeltaSum;
 
-/* The deltas come oldest first, and the sum borrows from them. Free it even after a failure. */
+/* Each slice holds whole sections. They come oldest first, and the sum borrows from them. Free it
+ * even after a failure. */
 MUST_CHECK bool delta_sum_create(const Slice *deltas, size_t delta_count, DeltaSum *sum,
                                  Error *error);
 void delta_sum_free(DeltaSum *sum);

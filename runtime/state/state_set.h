@@ -19,7 +19,7 @@ StateTable *state_set_open(StateSet *set, const char *state_name, const char *ta
 StateTable *state_set_find(const StateSet *set, uint64_t table_id);
 
 /* Appends what has changed since the last call. */
-void state_set_write_delta(StateSet *set, Buffer *delta);
+void state_set_write_delta(StateSet *set, Delta *delta);
 /* Puts or removes a stored entry, which does not count as a change. */
 MUST_CHECK bool state_table_restore(StateTable *table, ScopeId scope, const DeltaEntry *entry,
                                     Error *error);

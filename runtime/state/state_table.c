@@ -7,9 +7,12 @@
 #include "runtime/state/state_set.h"
 #include "runtime/state/write_order.h"
 
+#include <endian.h>
+
 /* Some checkpoint holds the entry, so its removal has to be written too. */
 #define ENTRY_IS_STORED 1
 #define WRITE_TIME_TAG 'T'
+#define PREFETCH_DISTANCE 8
 
 struct StateScope {
     StateTable *table;
@@ -31,6 +34,7 @@ struct StateTable {
     LIST(ScopeId) dropped; /* Stored scopes that were dropped since the last checkpoint. */
     int64_t ttl_ms;        /* 0 for none. */
     const int64_t *now_ms;
+    uint64_t next_part; /* Above the number of any part in the owner's key groups. */
 };
 
 /* With a TTL, a WriteMark follows the codec's part of each record. */
@@ -102,9 +106,11 @@ static void release_record(const StateTable *table, void *record) {
     }
 }
 
-static void free_scope(StateScope *scope) {
+static void free_scope(StateScope *scope, bool releases_records) {
     const HashTable *entries = &scope->entries;
-    for (size_t i = 0; scope->table->codec->release != NULL && i < entries->records.count; i++) {
+    for (size_t i = 0;
+         releases_records && scope->table->codec->release != NULL && i < entries->records.count;
+         i++) {
         release_record(scope->table, entries->records.items[i]);
     }
     hash_table_free(&scope->entries);
@@ -119,7 +125,7 @@ void state_scope_drop(StateScope *scope) {
     }
     const size_t place = scope_place(table, scope->id);
     LIST_REMOVE(&table->scopes, place);
-    free_scope(scope);
+    free_scope(scope, true);
 }
 
 void state_scope_reserve(StateScope *scope, size_t record_count) {
@@ -176,7 +182,7 @@ static void note_writes(StateScope *scope, void *const *records, size_t count) {
 }
 
 void state_table_set_ttl(StateTable *table, int64_t ttl_ms, const int64_t *now_ms) {
-    assert(table->scopes.count == 0);
+    assert(table->scopes.count == 0 && table->codec->has_unstored_part == NULL);
     table->ttl_ms = ttl_ms;
     table->now_ms = now_ms;
 }
@@ -225,6 +231,7 @@ void state_find(const StateScope *scope, const KeyBatch *keys, void **records) {
 
 void state_remove(StateScope *scope, void *record) {
     const EntryHead *head = record_head(record);
+    assert(scope->table->codec->has_unstored_part == NULL);
     if (head->flags & ENTRY_IS_STORED) {
         delta_put_entry(&scope->removals,
                         &(DeltaEntry){.key_group = head->key_group,
@@ -239,49 +246,80 @@ void state_remove(StateScope *scope, void *record) {
     hash_table_remove(&scope->entries, record);
 }
 
-static void write_scope(StateScope *scope, Buffer *value, Buffer *delta) {
-    const StateTable *table = scope->table;
+typedef struct DeltaWriter {
+    Delta *delta;
+    Buffer key;
+    Buffer value;
+} DeltaWriter;
+
+static void write_entry(DeltaWriter *writer, const StateTable *table, Slice key, void *record) {
+    Buffer *value = &writer->value;
+    value->length = 0;
+    table->codec->encode(table->codec_context, record, value);
+    if (table->ttl_ms != 0) {
+        buffer_append_char(value, WRITE_TIME_TAG);
+        wire_put_varint(value, (uint64_t)mark_of(table, record)->written_ms);
+    }
+    delta_add_entry(writer->delta, &(DeltaEntry){.key_group = record_head(record)->key_group,
+                                                 .key = key,
+                                                 .value = buffer_slice(value)});
+    record_head(record)->flags |= ENTRY_IS_STORED;
+}
+
+static void write_parts(DeltaWriter *writer, StateTable *table, Slice key, void *record) {
+    while (table->codec->has_unstored_part(record)) {
+        writer->key.length = 0;
+        buffer_append_slice(&writer->key, key);
+        wire_put_u64(&writer->key, htobe64(table->next_part++));
+        write_entry(writer, table, buffer_slice(&writer->key), record);
+    }
+}
+
+static void write_scope(DeltaWriter *writer, StateScope *scope) {
+    StateTable *table = scope->table;
     const HashTable *entries = &scope->entries;
-    if (scope->unchanged_count == entries->records.count && scope->removals.length == 0) {
+    const size_t count = entries->records.count;
+    if (scope->unchanged_count == count && scope->removals.length == 0) {
         return;
     }
-    const size_t begun = delta_begin_entries(delta, (ScopeAddress){table->id, scope->id});
+    delta_begin_entries(writer->delta, (ScopeAddress){table->id, scope->id});
     /* Removals come first, since a key may have come back after its removal. */
-    buffer_append_slice(delta, buffer_slice(&scope->removals));
+    delta_add_encoded(writer->delta, buffer_slice(&scope->removals));
     buffer_free(&scope->removals);
-    for (size_t i = scope->unchanged_count; i < entries->records.count; i++) {
-        __builtin_prefetch(entries->records.items[MIN(i + 8, entries->records.count - 1)]);
-        void *record = entries->records.items[i];
-        value->length = 0;
-        table->codec->encode(table->codec_context, record, value);
-        if (table->ttl_ms != 0) {
-            buffer_append_char(value, WRITE_TIME_TAG);
-            wire_put_varint(value, (uint64_t)mark_of(table, record)->written_ms);
+    void *const *records = entries->records.items;
+    for (size_t i = scope->unchanged_count; i < count; i++) {
+        const char *far = records[MIN(i + (size_t)2 * PREFETCH_DISTANCE, count - 1)];
+        __builtin_prefetch(record_head(far));
+        __builtin_prefetch(far + entries->record_size);
+        if (table->codec->prefetch != NULL) {
+            table->codec->prefetch(records[MIN(i + PREFETCH_DISTANCE, count - 1)]);
         }
-        delta_put_entry(delta, &(DeltaEntry){.key_group = record_head(record)->key_group,
-                                             .key = hash_table_key(entries, record),
-                                             .value = buffer_slice(value)});
-        record_head(record)->flags |= ENTRY_IS_STORED;
+        if (table->codec->has_unstored_part != NULL) {
+            write_parts(writer, table, hash_table_key(entries, records[i]), records[i]);
+        } else {
+            write_entry(writer, table, hash_table_key(entries, records[i]), records[i]);
+        }
     }
-    delta_end_entries(delta, begun);
-    scope->unchanged_count = entries->records.count;
+    delta_end_entries(writer->delta);
+    scope->unchanged_count = count;
     scope->is_stored = true;
 }
 
-void state_set_write_delta(StateSet *set, Buffer *delta) {
-    Buffer value = {0};
+void state_set_write_delta(StateSet *set, Delta *delta) {
+    DeltaWriter writer = {delta};
     for (size_t i = 0; i < set->tables.count; i++) {
         StateTable *table = set->tables.items[i];
         for (size_t drop = 0; drop < table->dropped.count; drop++) {
-            delta_put_drop(delta, (ScopeAddress){table->id, table->dropped.items[drop]},
+            delta_add_drop(delta, (ScopeAddress){table->id, table->dropped.items[drop]},
                            set->first_group, set->last_group);
         }
         table->dropped.count = 0;
         for (size_t scope = 0; scope < table->scopes.count; scope++) {
-            write_scope(table->scopes.items[scope], &value, delta);
+            write_scope(&writer, table->scopes.items[scope]);
         }
     }
-    buffer_free(&value);
+    buffer_free(&writer.key);
+    buffer_free(&writer.value);
 }
 
 /* A job may gain or lose its TTL between runs. */
@@ -297,19 +335,30 @@ static void restore_write_time(StateScope *scope, WireReader *value, void *recor
     }
 }
 
+/* Takes the number off the key of a part. */
+static Slice restore_part_number(StateTable *table, Slice stored_key, WireReader *value) {
+    WireReader reader = {.rest = stored_key};
+    const Slice key = wire_get_bytes(&reader, stored_key.length - sizeof(uint64_t));
+    const uint64_t number = be64toh(wire_get_u64(&reader));
+    table->next_part = MAX(table->next_part, number + 1);
+    value->failed |= reader.failed;
+    return key;
+}
+
 bool state_table_restore(StateTable *table, ScopeId scope_id, const DeltaEntry *entry,
                          Error *error) {
     StateScope *scope = state_table_scope(table, scope_id);
-    const uint64_t hash = hash_bytes(entry->key);
+    const bool is_part = table->codec->has_unstored_part != NULL;
+    WireReader value = {.rest = entry->value};
+    const Slice key = is_part ? restore_part_number(table, entry->key, &value) : entry->key;
+    const uint64_t hash = hash_bytes(key);
     void *record = NULL;
-    hash_table_upsert(&scope->entries, &(KeyBatch){1, &entry->key, &hash, &entry->key_group},
-                      &record);
-    if (record_head(record)->flags & ENTRY_IS_STORED) {
+    hash_table_upsert(&scope->entries, &(KeyBatch){1, &key, &hash, &entry->key_group}, &record);
+    if (!is_part && record_head(record)->flags & ENTRY_IS_STORED) {
         release_record(table, record);
         memset(record, 0, table->codec->record_size);
     }
     record_head(record)->flags |= ENTRY_IS_STORED;
-    WireReader value = {.rest = entry->value};
     if (entry->is_removed) {
         hash_table_remove(&scope->entries, record);
     } else {
@@ -337,7 +386,7 @@ void state_set_free(StateSet *set) {
     for (size_t i = 0; i < set->tables.count; i++) {
         StateTable *table = set->tables.items[i];
         for (size_t scope = 0; scope < table->scopes.count; scope++) {
-            free_scope(table->scopes.items[scope]);
+            free_scope(table->scopes.items[scope], !table->codec->is_pooled);
         }
         free(table->scopes.items);
         free(table->dropped.items);

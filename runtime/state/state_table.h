@@ -17,6 +17,14 @@ typedef struct StateCodec {
     void (*decode)(void *context, WireReader *value, void *record);
     /* Frees what a record owns, when it is removed, replaced or dropped. May be NULL. */
     void (*release)(void *context, void *record);
+    bool is_pooled; /* The context frees all that records own when it closes, without release(). */
+    /* Set for a record that only grows, and goes only with its scope. It is stored in *parts*:
+     * encode() gives some of what has been added, and is called for as long as this says that there
+     * is more. decode() adds a part to the record, in no order. A part is stored under the record's
+     * key and a number (8 bytes, big-endian). The table has no TTL. */
+    bool (*has_unstored_part)(const void *record);
+    /* Has the CPU fetch what the record points to, shortly before encode(). May be NULL. */
+    void (*prefetch)(const void *record);
 } StateCodec;
 
 /* Scopes are ordered by `major`, then `minor`. */

@@ -85,18 +85,20 @@ static void change_something(Rig *rig) {
 
 static void take_checkpoint(Rig *rig) {
     Error error = {0};
-    Buffer changes = {0};
+    Delta changes = {0};
     for (size_t worker = 0; worker < rig->worker_count; worker++) {
         state_set_write_delta(&rig->sets[worker], &changes);
     }
     Checkpoint checkpoint = {.id = rig->next_checkpoint++};
-    LIST_PUSH(&checkpoint.changes, buffer_slice(&changes));
+    for (size_t i = 0; i < changes.sections.count; i++) {
+        LIST_PUSH(&checkpoint.changes, changes.sections.items[i]);
+    }
     size_t size = 0;
     ASSERT_OK(store_write_pending(rig->store, &checkpoint, &size, &error));
     ASSERT_OK(store_promote(rig->store, &checkpoint, &error));
     archive_add(rig->archive, checkpoint.id, size);
     checkpoint_free(&checkpoint);
-    buffer_free(&changes);
+    delta_free(&changes);
 }
 
 static void start(Rig *rig) {
@@ -152,11 +154,11 @@ static void state_that_came_and_went_is_never_written(void **folder) {
     state_remove(scope_of(rig, owner_of(rig, 7), 0), look_up(rig, 0, 7, true));
     *look_up(rig, 1, 8, true) = 5;
     state_scope_drop(scope_of(rig, owner_of(rig, 8), 1));
-    Buffer changes = {0};
+    Delta changes = {0};
     for (size_t worker = 0; worker < rig->worker_count; worker++) {
         state_set_write_delta(&rig->sets[worker], &changes);
     }
-    assert_int_equal(changes.length, 0);
+    assert_int_equal(changes.sections.count, 0);
     stop(rig);
     free(rig);
 }
@@ -186,7 +188,9 @@ static void every_flipped_or_missing_byte_is_noticed(void **folder) {
     ASSERT_OK(checkpoint_write(&written, path, &size, &error));
     ASSERT_OK(checkpoint_read(path, &read, &error));
     assert_true(read.id == 3 && read.has_marker && !read.is_finished && read.outbox.count == 1);
-    assert_true(slice_equal(read.changes.items[0], SLICE("some changes")));
+    assert_int_equal(read.changes.count, 2);
+    assert_true(slice_equal(read.changes.items[0], SLICE("some ")));
+    assert_true(slice_equal(read.changes.items[1], SLICE("changes")));
     checkpoint_free(&read);
     checkpoint_free(&written);
 

@@ -1,0 +1,96 @@
+#include "runtime/state/row_lists.h"
+
+/* A part ends with the run that passes this, so that a huge list makes no huge entry. */
+#define PART_BYTES (16 * KIB)
+
+static RowRun *add_run(RowLists *lists, RowRun **first, size_t capacity) {
+    RowRun *run = (RowRun *)arena_bytes(&lists->runs, sizeof(RowRun) + capacity);
+    run->next = *first;
+    run->length = 0;
+    *first = run;
+    return run;
+}
+
+static bool has_unstored_part(const void *record) {
+    return ((const RowList *)record)->unstored != NULL;
+}
+
+static void prefetch_list(const void *record) {
+    __builtin_prefetch(((const RowList *)record)->unstored);
+}
+
+static void encode_part(void *context, const void *record, Buffer *value) {
+    RowList *list = (RowList *)record;
+    while (list->unstored != NULL && value->length < PART_BYTES) {
+        RowRun *run = list->unstored;
+        __builtin_prefetch(run->next);
+        buffer_append(value, run->rows, run->length);
+        list->unstored = run->next;
+        run->next = list->stored;
+        list->stored = run;
+    }
+}
+
+static void decode_part(void *context, WireReader *value, void *record) {
+    const Slice part = value->rest;
+    while (value->rest.length > 0) {
+        wire_get_slice(value);
+    }
+    RowRun *run = add_run(context, &((RowList *)record)->stored, part.length);
+    bytes_copy(run->rows, part.data, part.length);
+    run->length = part.length;
+}
+
+const StateCodec row_lists_codec = {.record_size = sizeof(RowList),
+                                    .encode = encode_part,
+                                    .decode = decode_part,
+                                    .has_unstored_part = has_unstored_part,
+                                    .prefetch = prefetch_list};
+
+void row_lists_start(RowLists *lists) {
+    lists->scope = state_table_scope(lists->table, (ScopeId){0});
+}
+
+void row_lists_free(RowLists *lists) {
+    arena_free(&lists->runs);
+}
+
+void row_lists_clear(RowLists *lists) {
+    state_scope_drop(lists->scope);
+    arena_free(&lists->runs);
+    row_lists_start(lists);
+}
+
+void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Slice *rows) {
+    void **records = ARENA_ARRAY(arena, void *, keys->count);
+    state_upsert(lists->scope, keys, records);
+    for (size_t row = 0; row < keys->count; row++) {
+        RowList *list = records[row];
+        list->arriving_bytes += varint_size(rows[row].length) + rows[row].length;
+    }
+    for (size_t row = 0; row < keys->count; row++) {
+        RowList *list = records[row];
+        if (list->arriving_bytes > 0) {
+            add_run(lists, &list->unstored, list->arriving_bytes);
+            list->arriving_bytes = 0;
+        }
+        RowRun *run = list->unstored;
+        char *to = varint_write(run->rows + run->length, rows[row].length);
+        run->length = (size_t)(bytes_copy(to, rows[row].data, rows[row].length) - run->rows);
+    }
+}
+
+const RowList **row_lists_find(const RowLists *lists, Arena *arena, const KeyBatch *keys) {
+    if (state_scope_entries(lists->scope)->records.count == 0) {
+        return NULL;
+    }
+    const RowList **found = ARENA_ARRAY(arena, const RowList *, keys->count);
+    state_find(lists->scope, keys, (void **)found);
+    for (size_t row = 0; row < keys->count; row++) {
+        if (found[row] != NULL) {
+            __builtin_prefetch(found[row]->unstored);
+            __builtin_prefetch(found[row]->stored);
+        }
+    }
+    return found;
+}

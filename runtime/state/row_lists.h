@@ -1,0 +1,70 @@
+/* Keyed state: a key to the encoded rows that have been added under it, in no order. Rows are never
+ * looked up or removed one by one, so a row costs little more than its bytes, and a checkpoint has
+ * an entry for each key that has gained rows, not for each row.
+ *
+ * A list is stored in parts (see StateCodec), each a series of rows as slices. */
+#pragma once
+#include "runtime/state/state_table.h"
+
+/* The rows that one batch or one stored part has added to a list. */
+typedef struct __attribute__((packed)) RowRun {
+    struct RowRun *next;
+    uint64_t length : 40;
+    char rows[];
+} RowRun;
+
+typedef struct RowList {
+    RowRun *unstored;
+    RowRun *stored;
+    size_t arriving_bytes; /* While a batch is added. */
+} RowList;
+
+/* All lists of one table. Open the table with row_lists_codec, and with this as its context. */
+typedef struct RowLists {
+    StateTable *table;
+    StateScope *scope;
+    Arena runs;
+} RowLists;
+
+extern const StateCodec row_lists_codec;
+
+/* Once the table has been loaded. */
+void row_lists_start(RowLists *lists);
+/* Accepts all zeroes. Does not touch the table. */
+void row_lists_free(RowLists *lists);
+/* Removes all lists. */
+void row_lists_clear(RowLists *lists);
+
+/* Copies each row into the list of its key. */
+void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Slice *rows);
+/* Gives each key's list, or NULL. The result itself is NULL if there are no lists at all. */
+const RowList **row_lists_find(const RowLists *lists, Arena *arena, const KeyBatch *keys);
+
+/* Reads a list, which may not change meanwhile. The rows stay valid until the lists are cleared. */
+typedef struct RowListReader {
+    WireReader run;
+    const RowRun *next;
+    const RowRun *later; /* The stored runs, until their turn comes. */
+} RowListReader;
+
+static inline RowListReader row_list_read(const RowList *list) {
+    return (RowListReader){.next = list->unstored, .later = list->stored};
+}
+
+/* False at the end. */
+static inline bool row_list_next(RowListReader *reader, Slice *row) {
+    while (reader->run.rest.length == 0) {
+        if (reader->next == NULL) {
+            reader->next = reader->later;
+            reader->later = NULL;
+        }
+        if (reader->next == NULL) {
+            return false;
+        }
+        reader->run.rest = (Slice){reader->next->rows, reader->next->length};
+        reader->next = reader->next->next;
+        __builtin_prefetch(reader->next);
+    }
+    *row = wire_get_slice(&reader->run);
+    return true;
+}
