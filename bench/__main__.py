@@ -1,16 +1,21 @@
 """Measures weir beside Apache Flink. Fails if the answers differ or a target is missed."""
 
 import argparse
+import itertools
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import engines, report
-from bench.nexmark.workloads import DEFAULT_EVENTS, NEXMARK
-from bench.transports import Files, Kafka, Transport, input_lines
-from bench.workloads import WORKLOADS, Workload
+from bench import chart, report, targets
+from bench.comparison import Comparison, Result
+from bench.engines import FLINK_BACK_ENDS, WEIR
+from bench.nexmark.workloads import NEXMARK
+from bench.orders.workloads import ORDERS
+from bench.transports import Files, Kafka, Transport
+from bench.workloads import MAIN_JOB, MAIN_JOB_WITH_LOOKUPS, Workload
 from tools import project
 from tools.domain_sla import traffic
 from tools.domain_sla.lookups import Lookups
@@ -19,89 +24,130 @@ from tools.services import control
 from tools.services.daemon import ServiceError
 from tools.weir import WeirError
 
+MAIN = [MAIN_JOB, MAIN_JOB_WITH_LOOKUPS]
+GROUPS = {"main": MAIN, "nexmark": NEXMARK, "orders": ORDERS}
+# The workloads over which a geometric mean is taken.
+SUITES = {"Nexmark and the main job": MAIN + NEXMARK, "Orders": ORDERS}
+WEIR_ALONE = "alone"
+OUTPUT = project.DEV_DIR / "bench"
+
 
 @dataclass(frozen=True)
-class Bench:
-    records: int
-    engine_names: list[str]
-    transports: list[Transport]
-    lookups: Lookups
+class Surroundings:
     services: dict[str, str]
+    kafka: KafkaSandbox
+    redis: RedisSandbox
+    mysql: MysqlSandbox
     scratch: Path
-
-    def run(self, workload: Workload) -> list[report.Result]:
-        chosen = [name for name in self.engine_names if name == "weir" or not workload.has_lookups]
-        if not chosen:
-            return []
-        true_answer = None
-        if workload.recount:
-            project.say(f"Recounting {workload.name} in Python")
-            lines = input_lines(workload.dataset, self.records)
-            true_answer = workload.recount(lines, self.lookups if workload.has_lookups else None)
-        results = []
-        for transport in self.transports:
-            by_engine = {engine: self.measure(engine, workload, transport) for engine in chosen}
-            results.append(report.judge(workload.name, transport, by_engine, true_answer))
-        return results
-
-    def measure(self, engine: str, workload: Workload, transport: Transport) -> engines.Measurement:
-        project.say(f"Measuring {workload.name} from {transport.name} on {engine}")
-        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            if engine == "flink":
-                return engines.measure_flink(workload, transport, self.records, Path(folder))
-            env = self.services | self.lookups.variables
-            return engines.measure_weir(workload, transport, self.records, Path(folder), env)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--nexmark", action="store_true", help="run Nexmark, not the main job")
-    parser.add_argument("--records", type=int, help="default: ten million; for Nexmark, a million")
-    parser.add_argument("--engine", choices=["weir", "flink"], help="only this engine")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help=f"{', '.join(GROUPS)}, one workload such as q5, or {WEIR_ALONE} for the targets that "
+        "do not involve Flink; default: all",
+    )
+    engines = [*FLINK_BACK_ENDS, WEIR]
+    parser.add_argument("--engine", action="append", choices=engines, help="only these engines")
     parser.add_argument("--input", choices=["files", "kafka"], help="only this kind of input")
-    names = [workload.name for workload in WORKLOADS + NEXMARK]
-    parser.add_argument("--workload", choices=names, help="only this one")
+    parser.add_argument(
+        "--records",
+        type=int,
+        help="in a timed run; 0 times nothing; default: ten million, or two of orders",
+    )
+    parser.add_argument(
+        "--checked-records", type=int, default=200_000, help="in the run whose answer is compared"
+    )
+    parser.add_argument(
+        "--reuse-flink", action="store_true", help="take what earlier runs have measured of Flink"
+    )
     arguments = parser.parse_args()
-    arguments.nexmark |= any(workload.name == arguments.workload for workload in NEXMARK)
-    arguments.records = arguments.records or (DEFAULT_EVENTS if arguments.nexmark else 10_000_000)
+    known = [*GROUPS, WEIR_ALONE, *(w.name for group in GROUPS.values() for w in group)]
+    if unknown := [part for part in arguments.parts if part not in known]:
+        parser.error(f"there is no {unknown[0]}; the parts are {', '.join(known)}")
+    arguments.parts = arguments.parts or [*GROUPS, WEIR_ALONE]
+    arguments.engine = [engine for engine in engines if engine in (arguments.engine or engines)]
     return arguments
 
 
-def set_up(arguments: argparse.Namespace, stack: ExitStack) -> Bench:
+def set_up(stack: ExitStack) -> Surroundings:
     services = stack.enter_context(control.running())
-    kafka = stack.enter_context(KafkaSandbox(services))
-    redis = stack.enter_context(RedisSandbox(services))
-    mysql = stack.enter_context(MysqlSandbox(services))
-    # Not in /tmp, which may be held in memory, where syncing a checkpoint costs nothing.
-    project.DEV_DIR.mkdir(exist_ok=True)
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory("-bench", dir=project.DEV_DIR)))
-    available = [Files(scratch), Kafka(scratch, kafka)]
-    return Bench(
-        records=arguments.records,
-        engine_names=[arguments.engine] if arguments.engine else ["weir", "flink"],
-        transports=[t for t in available if arguments.input in (None, t.name)],
-        lookups=Lookups(traffic.BUSY_SITE, redis, mysql),
+    (OUTPUT / "flink").mkdir(parents=True, exist_ok=True)
+    return Surroundings(
         services=services,
-        scratch=scratch,
+        kafka=stack.enter_context(KafkaSandbox(services)),
+        redis=stack.enter_context(RedisSandbox(services)),
+        mysql=stack.enter_context(MysqlSandbox(services)),
+        # Not in /tmp, which may be held in memory, where syncing a checkpoint costs nothing.
+        scratch=Path(stack.enter_context(tempfile.TemporaryDirectory(dir=OUTPUT))),
     )
+
+
+def chosen_groups(parts: list[str]) -> Iterator[list[Workload]]:
+    for name, group in GROUPS.items():
+        if chosen := [workload for workload in group if name in parts or workload.name in parts]:
+            yield chosen
+
+
+def compare(arguments: argparse.Namespace, around: Surroundings) -> list[Result]:
+    comparison = Comparison(
+        records=arguments.records,
+        checked_records=arguments.checked_records,
+        lookups=Lookups(traffic.BUSY_SITE, around.redis, around.mysql),
+        services=around.services,
+        scratch=around.scratch,
+        saved=OUTPUT / "flink",
+        reuses_flink=arguments.reuse_flink,
+    )
+    transports: list[Transport] = [Files(around.scratch), Kafka(around.scratch, around.kafka)]
+    results = []
+    for transport, group in itertools.product(transports, chosen_groups(arguments.parts)):
+        if arguments.input in (None, transport.name):
+            wanted = [
+                e for e in arguments.engine if e == WEIR or (transport.name, e) in targets.RATIOS
+            ]
+            results += comparison.run(group, transport, wanted)
+            transport.delete_sources()
+    return results
+
+
+def figures_of(results: list[Result]) -> Iterator[targets.Figure]:
+    for name, suite in SUITES.items():
+        yield from targets.against_flink(name, [r for r in results if r.workload in suite])
+    yield from targets.main_job_rate(results)
+    yield from targets.growth(results)
+
+
+def figures_of_weir_alone(around: Surroundings) -> Iterator[targets.Figure]:
+    yield from targets.of_variations(around.scratch)
 
 
 def main() -> int:
     arguments = parse_arguments()
     with ExitStack() as stack:
-        bench = set_up(arguments, stack)
-        suite = NEXMARK if arguments.nexmark else WORKLOADS
-        workloads = [w for w in suite if arguments.workload in (None, w.name)]
-        results = [result for workload in workloads for result in bench.run(workload)]
-    report.print_measurements(results, bench.records)
-    print(*(result.verdict for result in results), sep="\n")
-    verdicts = [result.agrees for result in results]
-    verdicts += [report.check_target(transport, results) for transport in bench.transports]
-    return 0 if results and all(verdicts) else 1
+        around = set_up(stack)
+        results = compare(arguments, around)
+        figures = list(figures_of(results))
+        if results:
+            report.print_answers(results, arguments.checked_records)
+        if any(result.costs for result in results):
+            report.print_costs(results)
+        if any(result.ratio(flink) for result in results for flink in FLINK_BACK_ENDS):
+            (OUTPUT / "chart.svg").write_text(chart.draw(results))
+            print(f"The chart is {OUTPUT / 'chart.svg'}")
+        if WEIR_ALONE in arguments.parts:
+            figures += figures_of_weir_alone(around)
+    if figures:
+        report.print_figures(figures)
+    answers_agree = not any(result.problems for result in results)
+    return 0 if answers_agree and all(figure.is_met() for figure in figures) else 1
 
 
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (ServiceError, WeirError, engines.EngineError) as problem:
+    except (ServiceError, WeirError) as problem:
         sys.exit(f"dev: {problem}")

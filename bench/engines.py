@@ -1,34 +1,46 @@
-"""Times one workload on one engine. Each first runs it untimed, into a sink that can be read."""
+"""Runs a job on weir or on Flink, and says what it cost."""
 
+import os
 import re
 import resource
+import select
 import subprocess
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.transports import CORES, Job, Transport
-from bench.workloads import Workload
-from tools import answers
+from bench.transports import CORES, Job
 from tools.flink import runner
 from tools.weir import Weir
 
-CHECKPOINT_INTERVAL = "1 s"
-START_UP_RECORDS = 1000
+WEIR = "weir"
+FLINK_ROCKSDB = "flink-rocksdb"
+FLINK_HEAP = "flink-heap"
+FLINK_BACK_ENDS = {FLINK_ROCKSDB: "rocksdb", FLINK_HEAP: "hashmap"}
 
-FLINK_JVM_OPTIONS = ["-Xmx4g", "-XX:+UseParallelGC"]  # The collector that costs the least CPU.
+CHECKPOINT_INTERVAL = "1 s"  # weir's default.
+FLINK_JVM_OPTIONS = [
+    "-Xmx12g",
+    "-XX:+UseParallelGC",  # The collector that costs the least CPU.
+    "-XX:-UseDynamicNumberOfCompilerThreads",  # A thread that ended could not be left out.
+]
 FLINK_SETTINGS = {
+    "parallelism.default": str(CORES),
+    "taskmanager.numberOfTaskSlots": str(CORES),
     "execution.checkpointing.interval": CHECKPOINT_INTERVAL,
     "execution.checkpointing.mode": "EXACTLY_ONCE",
     "execution.checkpointing.incremental": "true",
-    "state.backend.type": "rocksdb",
     "pipeline.object-reuse": "true",
     "table.exec.mini-batch.enabled": "true",
     "table.exec.mini-batch.allow-latency": CHECKPOINT_INTERVAL,
     "table.exec.mini-batch.size": "50000",
     "taskmanager.memory.managed.size": "2 gb",
 }
+# The Java producer's default batches of 16 KB would cost Flink more.
+FLINK_KAFKA_SINK_OPTIONS = {"properties.batch.size": "500000", "properties.linger.ms": "50"}
 
 
 class EngineError(Exception):
@@ -36,20 +48,18 @@ class EngineError(Exception):
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Cost:
     cpu_s: float  # User and system time of the whole process.
     wall_s: float
     peak_bytes: int
-    outputs: list[list[answers.Row]]  # Of each run on the full input whose sink can be read.
 
 
-def watch_peak_memory(process: subprocess.Popen[bytes]) -> int:
+def watch_peak_memory(pid: int, has_ended: Callable[[], bool]) -> int:
     """Waits for the end. Exit statistics would not do: they count the parent's memory too."""
     peak_kb = 0
-    while process.poll() is None:
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        if found := re.search(r"VmHWM:\s*(\d+) kB", status):
-            peak_kb = int(found[1])
+    while not has_ended():
+        if found := re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+            peak_kb = max(peak_kb, int(found[1]))
         time.sleep(0.01)
     return peak_kb * 1024
 
@@ -59,73 +69,86 @@ def children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def outputs_of(jobs: Sequence[Job]) -> list[list[answers.Row]]:
-    return [job.take_answer() for job in jobs if job.sink]
-
-
-def measure_weir(
-    workload: Workload, transport: Transport, records: int, folder: Path, env: dict[str, str]
-) -> Measurement:
+def run_on_weir(
+    job: Job, scratch: Path, env: Mapping[str, str] | None = None, workers: int = CORES
+) -> Cost:
     """The whole process counts, from its start to its exit."""
-    untimed = transport.job(workload, records, is_timed=False)
-    timed = transport.job(workload, records, is_timed=True)
-    settings = {
-        "parallelism.default": CORES,
-        "execution.checkpointing.interval": CHECKPOINT_INTERVAL,
-    }
-    with Weir(folder) as weir:
-        for name, job in (("untimed", untimed), ("timed", timed)):
-            cpu_before_s, started = children_cpu_s(), time.monotonic()
-            process = weir.start(job.sql, "--state-dir", name, settings=settings, env=env)
-            peak_bytes = watch_peak_memory(process.popen)
-            cpu_s, wall_s = children_cpu_s() - cpu_before_s, time.monotonic() - started
-            process.wait()
-    return Measurement(cpu_s, wall_s, peak_bytes, outputs_of([untimed, timed]))
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, Weir(Path(folder)) as weir:
+        sql = job.sql()
+        cpu_before_s, started = children_cpu_s(), time.monotonic()
+        process = weir.start(sql, settings={"parallelism.default": workers}, env=env or {})
+        peak_bytes = watch_peak_memory(process.popen.pid, lambda: process.returncode is not None)
+        cost = Cost(children_cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
+        process.wait()
+    return cost
 
 
-def measure_flink(
-    workload: Workload, transport: Transport, records: int, folder: Path
-) -> Measurement:
-    """One JVM runs three jobs, and only the work that grows with the input counts.
-
-    The untimed job warms the JIT. A job with next to no input then shows the cost of planning,
-    starting and stopping, which is subtracted from that of the timed job.
-    """
-    jobs = {
-        "untimed": transport.job(workload, records, is_timed=False),
-        "start_up": transport.job(workload, START_UP_RECORDS, is_timed=True),
-        "timed": transport.job(workload, records, is_timed=True),
-    }
-    scripts = [write_flink_script(folder / name, job, transport) for name, job in jobs.items()]
-    log = folder / "flink.log"
-    command = runner.command(scripts, folder, FLINK_JVM_OPTIONS)
-    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as jvm:
-        peak_bytes = watch_peak_memory(jvm)
-    if jvm.returncode != 0:
-        raise EngineError(f"Flink exited with {jvm.returncode}:\n{log.read_text()[-4000:]}")
-    for script in scripts:
-        if error := runner.error_of(script):
-            raise EngineError(f"Flink failed on {workload.name}:\n{error}")
-    _, start_up, timed = runner.timings(log.read_text())
-    if timed.cpu_s <= start_up.cpu_s:
-        raise EngineError(f"{records} records are too few to tell Flink's work from its start-up")
-    return Measurement(
-        cpu_s=timed.cpu_s - start_up.cpu_s,
-        wall_s=timed.wall_s - start_up.wall_s,
-        peak_bytes=peak_bytes,
-        outputs=outputs_of([jobs["untimed"], jobs["timed"]]),
-    )
+def cpu_s_in(stat_line: str) -> float:
+    user_ticks, system_ticks = stat_line.rpartition(")")[2].split()[11:13]
+    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def write_flink_script(
-    stem: Path, job: Job, transport: Transport, base_settings: dict[str, str] = FLINK_SETTINGS
-) -> Path:
-    settings = base_settings | {
-        "parallelism.default": str(transport.flink_slots),
-        "taskmanager.numberOfTaskSlots": str(transport.flink_slots),
-        "execution.checkpointing.dir": stem.with_suffix(".checkpoints").as_uri(),
-        "io.tmp.dirs": str(stem.parent),
-    }
-    script = stem.with_suffix(".sql")
-    script.write_text("".join(f"SET '{k}' = '{v}';\n" for k, v in settings.items()) + job.sql)
-    return script
+class Flink:
+    """One JVM that runs job after job, as a session cluster does."""
+
+    def __init__(self, jvm: subprocess.Popen[str], back_end: str, scratch: Path, log: Path) -> None:
+        self._jvm = jvm
+        self._back_end = back_end
+        self._scratch = scratch
+        self._log = log
+
+    def run(self, job: Job) -> Cost:
+        """The time that the JIT compiler takes is left out, as it would end in a long job."""
+        assert self._jvm.stdin and self._jvm.stdout
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+            script = self._write_script(job, Path(folder))
+            cpu_before_s, started = self._cpu_s(), time.monotonic()
+            print(script, file=self._jvm.stdin, flush=True)
+            peak_bytes = watch_peak_memory(self._jvm.pid, self._has_answered)
+            if self._jvm.stdout.readline() != f"ran {script}\n":
+                raise EngineError(f"Flink exited early:\n{self._log.read_text()[-4000:]}")
+            cost = Cost(self._cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
+            if error := runner.error_of(script):
+                raise EngineError(f"Flink failed on {job.workload.name}:\n{error}")
+        return cost
+
+    def _has_answered(self) -> bool:
+        assert self._jvm.stdout
+        return bool(select.select([self._jvm.stdout], [], [], 0.1)[0])
+
+    def _cpu_s(self) -> float:
+        process = Path(f"/proc/{self._jvm.pid}")
+        total_s = cpu_s_in((process / "stat").read_text())
+        for thread in process.glob("task/*/stat"):
+            with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                if "CompilerThre" in (stat_line := thread.read_text()):
+                    total_s -= cpu_s_in(stat_line)
+        return total_s
+
+    def _write_script(self, job: Job, folder: Path) -> Path:
+        settings = FLINK_SETTINGS | {
+            "state.backend.type": self._back_end,
+            "execution.checkpointing.dir": (folder / "checkpoints").as_uri(),
+            "io.tmp.dirs": str(self._scratch),
+        }
+        statements = "".join(f"SET '{key}' = '{value}';\n" for key, value in settings.items())
+        script = folder / "job.sql"
+        script.write_text(statements + job.sql(FLINK_KAFKA_SINK_OPTIONS))
+        return script
+
+
+@contextmanager
+def started_flink(engine: str, scratch: Path) -> Iterator[Flink]:
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder = Path(name)
+        log = folder / "flink.log"
+        command = runner.command([], folder, FLINK_JVM_OPTIONS)
+        pipe = subprocess.PIPE
+        with (
+            log.open("wb") as errors,
+            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as jvm,
+        ):
+            try:
+                yield Flink(jvm, FLINK_BACK_ENDS[engine], folder, log)
+            finally:
+                jvm.kill()

@@ -1,81 +1,63 @@
-"""Prints the measurements, and judges them."""
+"""Prints what was measured, as Markdown tables."""
 
 import os
 import re
-import statistics
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from bench.engines import Measurement
-from bench.transports import Transport
-from tools import answers
+from bench.comparison import Result
+from bench.engines import FLINK_BACK_ENDS, WEIR, Cost
+from bench.targets import Figure
 from tools.table import print_table
 
-HEADER = ["workload", "input", "engine", "rows/CPU-s", "CPU s", "wall s", "peak MB", "vs Flink"]
 
-
-@dataclass(frozen=True)
-class Result:
-    workload: str
-    transport: Transport
-    by_engine: dict[str, Measurement]
-    agrees: bool
-    verdict: str
-
-    def ratio(self) -> float | None:
-        """weir's rows per CPU-second over Flink's, if both ran."""
-        if self.by_engine.keys() != {"weir", "flink"}:
-            return None
-        return self.by_engine["flink"].cpu_s / self.by_engine["weir"].cpu_s
-
-
-def print_measurements(results: list[Result], records: int) -> None:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cores = len(os.sched_getaffinity(0))
-    print(f"\n{records:,} records, on {cores} cores of {model[1] if model else 'an unknown CPU'}")
-    rows = []
+def print_answers(results: Sequence[Result], checked_records: int) -> None:
+    print(f"\nAnswers on {checked_records:,} records:")
     for result in results:
-        for engine, measured in result.by_engine.items():
-            ratio = result.ratio() if engine == "weir" else None
-            figures = [
-                f"{records / measured.cpu_s:,.0f}",
-                f"{measured.cpu_s:.2f}",
-                f"{measured.wall_s:.2f}",
-                f"{measured.peak_bytes / 1e6:,.0f}",
-                f"{ratio:.1f}x" if ratio else "",
+        agreement = f"{result.answer_rows:,} rows from {', '.join(result.agreeing)}"
+        print(f"{result.workload.name} from {result.transport}: {agreement}")
+        for problem in result.problems:
+            print(f"FAILED {problem}")
+
+
+def print_costs(results: Sequence[Result]) -> None:
+    """A table per transport, with a column per engine."""
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"\nOn {len(os.sched_getaffinity(0))} cores of {model[1] if model else 'an unknown CPU'}")
+    print("Each engine has thousands of rows per CPU-second, seconds of wall time, and peak MB.")
+    for transport in dict.fromkeys(result.transport for result in results):
+        timed = [result for result in results if result.transport == transport and result.costs]
+        engines = [e for e in (WEIR, *FLINK_BACK_ENDS) if any(e in r.costs for r in timed)]
+        flinks = [engine for engine in engines if any(r.ratio(engine) for r in timed)]
+        flinks = [engine for engine in flinks if engine != WEIR]
+        header = [f"From {transport}", *engines, *(f"× {flink}" for flink in flinks)]
+        rows = [
+            [
+                result.workload.name,
+                *(cost_cell(result.costs.get(engine), result.records) for engine in engines),
+                *(f"{ratio:.1f}" if (ratio := result.ratio(flink)) else "" for flink in flinks),
             ]
-            rows.append([result.workload, result.transport.name, engine, *figures])
-    print_table(HEADER, rows, text_columns=3)
+            for result in timed
+        ]
+        print_table(header, rows, text_columns=1)
 
 
-def judge(
-    workload: str,
-    transport: Transport,
-    by_engine: dict[str, Measurement],
-    true_answer: list[answers.Row] | None,
-) -> Result:
-    """Compares each output with the true answer, or else with Flink's first, and keeps none."""
-    reference = true_answer
-    if reference is None:
-        reference = by_engine.get("flink", next(iter(by_engine.values()))).outputs[0]
-    problems = [] if reference else ["the answer is empty"]
-    for engine, measured in by_engine.items():
-        differences = (answers.difference(reference, output) for output in measured.outputs)
-        problems += [f"{engine}: {difference}" for difference in differences if difference]
-    parties = [*by_engine, *(["the recount"] if true_answer is not None else [])]
-    outcome = "DIFFER" if problems else f"agree on {len(reference):,} rows"
-    heading = f"{workload} from {transport.name}: {', '.join(parties)} {outcome}"
-    figures = {engine: replace(measured, outputs=[]) for engine, measured in by_engine.items()}
-    return Result(workload, transport, figures, not problems, "\n".join([heading, *problems]))
+def cost_cell(cost: Cost | None, records: int) -> str:
+    if not cost:
+        return ""
+    return (
+        f"{records / cost.cpu_s / 1e3:,.0f}k, {cost.wall_s:.1f} s, {cost.peak_bytes / 1e6:,.0f} MB"
+    )
 
 
-def check_target(transport: Transport, results: list[Result]) -> bool:
-    """The target applies to the geometric mean over the workloads that both engines ran."""
-    ratios = [ratio for r in results if r.transport is transport and (ratio := r.ratio())]
-    if not ratios:
-        print(f"Target from {transport.name}, {transport.target}x Flink: not measured")
-        return True
-    mean = statistics.geometric_mean(ratios)
-    verdict = "met" if mean >= transport.target else "MISSED"
-    print(f"Target from {transport.name}, {transport.target}x Flink: {verdict}, with {mean:.1f}x")
-    return mean >= transport.target
+def print_figures(figures: Sequence[Figure]) -> None:
+    rows = [
+        [
+            figure.name,
+            figure.target_text(),
+            figure.value_text(),
+            "met" if figure.is_met() else "MISSED",
+        ]
+        for figure in figures
+    ]
+    print_table(["Figure", "Target", "Measured", ""], rows, text_columns=1)

@@ -1,7 +1,7 @@
 """Where a workload's input comes from, and where its output goes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from bench.workloads import Dataset, Output, Workload
 from tools import answers, endpoints, project
 from tools.sandbox import KafkaSandbox, unique_name
 
-SPLITS = 4
 CORES = 2
+PARTITIONS = 4
 # A job that reads the clock goes on for longer than Flink takes to read, and then a window more.
 SLOWEST_RECORDS_PER_SECOND = 25_000
 LAST_WINDOW_S = 15
@@ -22,11 +22,18 @@ Endpoint = endpoints.Folder | endpoints.Topic
 class Job:
     workload: Workload
     records: int
-    sql: str
-    sink: Endpoint | None  # None if the output is not to be checked.
+    tables: Mapping[str, Mapping[str, str]]  # The options of each.
+    sink: Endpoint | None  # None stands for blackhole.
 
-    def take_answer(self) -> list[answers.Row]:
-        """Reads the output of the finished job. Files are deleted, since there may be gigabytes."""
+    def sql(self, kafka_sink_options: Mapping[str, str] | None = None) -> str:
+        tables = dict(self.tables)
+        if kafka_sink_options and isinstance(self.sink, endpoints.Topic):
+            name = self.workload.sink_table
+            tables[name] = {**tables[name], **kafka_sink_options}
+        return endpoints.with_options(self.workload.text(), tables)
+
+    def answer(self) -> list[answers.Row]:
+        """Reads the output of the finished job."""
         assert self.sink
         if self.workload.output is Output.CHANGES:
             rows = answers.fold_debezium(self.sink.lines())
@@ -36,9 +43,11 @@ class Job:
             rows = [row | values for values, lines in partitions for row in answers.parse(lines)]
         else:
             rows = answers.parse(self.sink.lines())
-        if isinstance(self.sink, endpoints.Folder):
-            self.sink.delete()
         return self.workload.settle(rows, self.records) if self.workload.settle else rows
+
+    def delete_output(self) -> None:
+        if self.sink:
+            self.sink.delete()
 
 
 def tick_options(seconds: int) -> dict[str, str]:
@@ -53,28 +62,33 @@ def tick_options(seconds: int) -> dict[str, str]:
 
 class Transport(ABC):
     name: str
-    target: int  # How many times Flink's rows per CPU-second weir must reach.
     times_the_sink: bool  # Otherwise the timed run writes to blackhole.
-    flink_slots: int
 
-    def __init__(self, scratch: Path, splits: int) -> None:
+    def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
-        self.splits = splits
-        self._sources: dict[tuple[Dataset, int], Endpoint] = {}
+        self._sources: dict[tuple[Dataset, int, int], Endpoint] = {}
 
     @abstractmethod
     def new_endpoint(self) -> Endpoint: ...
 
+    @abstractmethod
+    def splits(self, *, is_timed: bool) -> int: ...
+
     def new_folder(self) -> endpoints.Folder:
         return endpoints.Folder(self.scratch / unique_name("folder"))
 
-    def source(self, dataset: Dataset, records: int) -> Endpoint:
-        if (dataset, records) not in self._sources:
+    def source(self, dataset: Dataset, records: int, splits: int) -> Endpoint:
+        if (dataset, records, splits) not in self._sources:
             project.say(f"Generating {records:,} records of {dataset.table} into {self.name}")
-            source = self._sources[dataset, records] = self.new_endpoint()
-            for blocks in dataset.generate(records, self.splits):
+            source = self._sources[dataset, records, splits] = self.new_endpoint()
+            for blocks in dataset.generate(records, splits):
                 source.write(blocks)
-        return self._sources[dataset, records]
+        return self._sources[dataset, records, splits]
+
+    def delete_sources(self) -> None:
+        """They take gigabytes of disk, and push the next ones out of the page cache."""
+        while self._sources:
+            self._sources.popitem()[1].delete()
 
     def job(self, workload: Workload, records: int, *, is_timed: bool) -> Job:
         """The workload with a sink of its own."""
@@ -83,8 +97,9 @@ class Transport(ABC):
             sink = self.new_folder()
         elif self.times_the_sink or not is_timed:
             sink = self.new_endpoint()
+        source = self.source(workload.dataset, records, self.splits(is_timed=is_timed))
         tables = {
-            workload.dataset.table: self.source(workload.dataset, records).source_options(),
+            workload.dataset.table: source.source_options(),
             workload.sink_table: sink.sink_options() if sink else {"connector": "blackhole"},
         }
         if sink and workload.output is Output.CHANGES:
@@ -92,41 +107,37 @@ class Transport(ABC):
         if workload.reads_clock:
             lasting_s = records // SLOWEST_RECORDS_PER_SECOND + LAST_WINDOW_S
             tables["ticks"] = tick_options(1 if is_timed else lasting_s)
-            sink = None if is_timed else sink
-        return Job(workload, records, endpoints.with_options(workload.text(), tables), sink)
+        return Job(workload, records, tables, sink)
 
 
 class Files(Transport):
     name = "files"
-    target = 10
     times_the_sink = False
 
-    def __init__(self, scratch: Path, splits: int = SPLITS) -> None:
-        super().__init__(scratch, splits)
-        # A Flink task reads its files one after another under one watermark. With fewer tasks than
-        # files, the first files would close every window, and the others' rows would be dropped.
-        self.flink_slots = splits
+    def __init__(self, scratch: Path, timed_splits: int = CORES) -> None:
+        super().__init__(scratch)
+        self._timed_splits = timed_splits
 
     def new_endpoint(self) -> Endpoint:
         return self.new_folder()
 
+    def splits(self, *, is_timed: bool) -> int:
+        # A Flink task reads its files one after another under one watermark, and drops the rows of
+        # its second as late. So there is a file per task, or, where the input is so small that one
+        # task could finish before the other starts, a single file.
+        return self._timed_splits if is_timed else 1
+
 
 class Kafka(Transport):
     name = "kafka"
-    target = 5
     times_the_sink = True
-    flink_slots = CORES
 
     def __init__(self, scratch: Path, kafka: KafkaSandbox) -> None:
-        super().__init__(scratch, SPLITS)
+        super().__init__(scratch)
         self.kafka = kafka
 
     def new_endpoint(self) -> Endpoint:
-        return endpoints.Topic(self.kafka, self.splits)
+        return endpoints.Topic(self.kafka, PARTITIONS)
 
-
-def input_lines(dataset: Dataset, records: int) -> Iterable[bytes]:
-    """What every transport holds, without reading it back."""
-    for blocks in dataset.generate(records, SPLITS):
-        for block in blocks:
-            yield from block.splitlines()
+    def splits(self, *, is_timed: bool) -> int:
+        return PARTITIONS

@@ -1,16 +1,16 @@
-"""What is measured. A new workload is a SQL file and a row in WORKLOADS."""
+"""What a workload is, and those of the main job."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
+from bench.generating import CHUNK_RECORDS
 from tools import answers, project
 from tools.domain_sla import deployment, recount, traffic
 from tools.domain_sla.lookups import Lookups
 
 SEED = 1
-CHUNK_RECORDS = 50_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class Dataset:
     # Given the numbers of records and of splits: chunks, each a block of JSON lines per split.
     generate: Callable[[int, int], Iterable[list[bytes]]]
     schema: Path | None = None  # SQL that creates the table, unless each workload does.
+    records: int = 10_000_000  # In a timed run.
+
+    def lines(self, records: int) -> Iterator[bytes]:
+        """What every source holds, without reading it back."""
+        for (block,) in self.generate(records, 1):
+            yield from block.splitlines()
 
 
 class Output(Enum):
@@ -54,20 +60,13 @@ def access_logs(records: int, splits: int) -> Iterator[list[bytes]]:
 
 ACCESS_LOGS = Dataset("access_logs", access_logs)
 
-WORKLOADS = [
-    Workload(
-        name="domain_sla",
-        sql=project.ROOT / "bench/sql/domain_sla_without_lookups.sql",
-        dataset=ACCESS_LOGS,
-        sink_table="domain_sla",
-        recount=recount.recount,
-    ),
-    Workload(
-        name="domain_sla+lookups",
-        sql=deployment.JOB,
-        dataset=ACCESS_LOGS,
-        sink_table="domain_sla",
-        recount=recount.recount,
-        has_lookups=True,
-    ),
-]
+MAIN_JOB = Workload(
+    name="domain_sla",
+    sql=project.ROOT / "bench/sql/domain_sla_without_lookups.sql",
+    dataset=ACCESS_LOGS,
+    sink_table="domain_sla",
+    recount=recount.recount,
+)
+MAIN_JOB_WITH_LOOKUPS = replace(
+    MAIN_JOB, name="domain_sla+lookups", sql=deployment.JOB, has_lookups=True
+)

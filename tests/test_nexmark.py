@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from bench.nexmark import events, workloads
+from bench.orders.workloads import ORDERS
 from bench.transports import Files
 from tools import answers
 
@@ -60,5 +61,5 @@ def test_changes_fold_in_any_order_and_must_retract_what_is_there():
 
 def test_every_query_has_a_plan(weir):
     files = Files(weir.folder)
-    for workload in workloads.NEXMARK:
-        assert "sink" in weir.explain(files.job(workload, 50, is_timed=False).sql).stdout
+    for workload in workloads.NEXMARK + ORDERS:
+        assert "sink" in weir.explain(files.job(workload, 50, is_timed=False).sql()).stdout

@@ -35,6 +35,9 @@ class Topic:
         """What a read_committed reader sees."""
         return (message.value() or b"" for message in self.kafka.read(self.name, settle_s))
 
+    def delete(self) -> None:
+        self.kafka.delete_topics([self.name])
+
     def source_options(self) -> dict[str, str]:
         """For reading what is in the topic now, and then ending."""
         return self._options() | {

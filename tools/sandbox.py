@@ -55,8 +55,11 @@ class KafkaSandbox:
 
     def __exit__(self, *_: object) -> None:
         if self.topics:
-            for deletion in self.admin.delete_topics(self.topics).values():
-                deletion.exception(TIMEOUT_S)  # A test may have deleted the topic itself.
+            self.delete_topics(self.topics)
+
+    def delete_topics(self, names: list[str]) -> None:
+        for deletion in self.admin.delete_topics(names).values():
+            deletion.exception(TIMEOUT_S)  # The topic may be gone already.
 
     def topic(self, partitions: int = 1, stem: str = "topic", **config: str) -> str:
         """Creates a topic, and returns its name once each partition answers."""

@@ -1,22 +1,16 @@
 """Seeded events of an online auction, as JSON lines in order of time.
 
-Of every 50 events, one is a new person, three are new auctions and 46 are bids. NumPy draws the
-values of many events at once, and texts come from pools, so a million take a few seconds.
+Of every 50 events, one is a new person, three are new auctions and 46 are bids.
 """
 
-import json
 import random
-import string
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-START = np.datetime64("2025-01-01T00:00:00.000")
+from bench.generating import Numbers, Texts, chunks, lines, pool, timestamps, word
+
 EVENTS_PER_SECOND = 10_000
-CHUNK_EVENTS = 50_000
-POOL_SIZE = 4096
 
 ROUND_EVENTS = 50
 ROUND_AUCTIONS = 3
@@ -48,13 +42,6 @@ BID = (
     b'{"event_type":2,"person":null,"auction":null,'
     b'"bid":{"auction":%d,"bidder":%d,"price":%d,%b,"date_time":"%b",%b}}\n'
 )
-
-Numbers = NDArray[np.int64]
-Texts = NDArray[np.object_]
-
-
-def word(rng: random.Random, shortest: int, longest: int) -> str:
-    return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(shortest, longest)))
 
 
 def person_texts(rng: random.Random) -> dict[str, str]:
@@ -93,25 +80,8 @@ def bid_padding(rng: random.Random) -> dict[str, str]:
     return {"extra": "".join(characters)}
 
 
-def pool(rng: random.Random, make: Callable[[random.Random], dict[str, str]]) -> Texts:
-    """Members of JSON objects, without the braces."""
-    members = (json.dumps(make(rng), separators=(",", ":"))[1:-1] for _ in range(POOL_SIZE))
-    return np.array([text.encode() for text in members], dtype=object)
-
-
-def timestamps(times_ms: Numbers) -> Texts:
-    distinct, places = np.unique(times_ms, return_inverse=True)
-    texts = np.datetime_as_string(START + distinct.astype("timedelta64[ms]")).tolist()
-    return np.array([text.replace("T", " ").encode() for text in texts], dtype=object)[places]
-
-
 def time_ms(events: Numbers) -> Numbers:
     return events * 1000 // EVENTS_PER_SECOND
-
-
-def lines(template: bytes, columns: Iterable[NDArray[Any]]) -> Texts:
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return np.array([template % row for row in rows], dtype=object)
 
 
 class Auctions:
@@ -188,8 +158,4 @@ class Auctions:
 
 
 def generate(seed: int, count: int, splits: int) -> Iterator[list[bytes]]:
-    """Chunks of events, each dealt out in turn to `splits` blocks of text."""
-    auctions = Auctions(seed)
-    for first in range(0, count, CHUNK_EVENTS):
-        chunk = auctions.lines(np.arange(first, min(first + CHUNK_EVENTS, count)))
-        yield [b"".join(chunk[split::splits].tolist()) for split in range(splits)]
+    return chunks(Auctions(seed).lines, count, splits)

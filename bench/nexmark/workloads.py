@@ -1,19 +1,27 @@
 """The queries as workloads. There is no q6, which Flink cannot run."""
 
-import json
 from collections import Counter
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+
+import orjson
 
 from bench.nexmark import events
 from bench.workloads import SEED, Dataset, Output, Workload
 from tools import project
 from tools.answers import Row
 
-DEFAULT_EVENTS = 1_000_000
 SQL = project.ROOT / "bench/sql/nexmark"
 EVENTS = Dataset("events", partial(events.generate, SEED), schema=SQL / "events.sql")
 BID_COLUMNS = {"auction", "bidder", "price", "channel", "url", "date_time", "extra"}
+
+
+@cache
+def ties(ranked_by: tuple[str, ...], event_count: int) -> set[tuple[object, ...]]:
+    """The values of those columns that several bids have."""
+    bids = filter(None, (orjson.loads(line)["bid"] for line in EVENTS.lines(event_count)))
+    contenders = Counter(tuple(bid[column] for column in ranked_by) for bid in bids)
+    return {values for values, count in contenders.items() if count > 1}
 
 
 def hide_ties(ranked_by: tuple[str, ...], rows: list[Row], event_count: int) -> list[Row]:
@@ -21,13 +29,11 @@ def hide_ties(ranked_by: tuple[str, ...], rows: list[Row], event_count: int) -> 
 
     Such a row loses the bid's other columns. Every other row is compared whole.
     """
-    lines = (line for (block,) in EVENTS.generate(event_count, 1) for line in block.splitlines())
-    bids = filter(None, (json.loads(line)["bid"] for line in lines))
-    contenders = Counter(tuple(bid[column] for column in ranked_by) for bid in bids)
+    tied = ties(ranked_by, event_count)
     hidden = BID_COLUMNS.difference(ranked_by)
 
     def settled(row: Row) -> Row:
-        if contenders[tuple(padded(column, row[column]) for column in ranked_by)] < 2:
+        if tuple(padded(column, row[column]) for column in ranked_by) not in tied:
             return row
         return {column: value for column, value in row.items() if column not in hidden}
 

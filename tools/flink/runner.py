@@ -1,18 +1,11 @@
 """Compiles and starts FlinkRun.java, which runs SQL scripts one after another in one JVM."""
 
 import os
-import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from tools import project
-
-
-class Timing(NamedTuple):
-    wall_s: float
-    cpu_s: float
 
 
 def command(scripts: Sequence[Path], scratch: Path, jvm_options: Sequence[str]) -> list[str]:
@@ -47,9 +40,3 @@ def output_of(script: Path) -> tuple[str, list[str]]:
     """The columns and the changelog of the script's query."""
     columns, *changelog = Path(f"{script}.out").read_text(encoding="utf-8").split("\n")
     return columns, changelog
-
-
-def timings(printed: str) -> list[Timing]:
-    """What each script took, given what the command printed."""
-    found = re.findall(r" wall ([\d.]+) cpu ([\d.]+)$", printed, re.M)
-    return [Timing(float(wall_s), float(cpu_s)) for wall_s, cpu_s in found]
