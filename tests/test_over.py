@@ -69,6 +69,25 @@ def test_event_time(weir, frame, calls, runs):
 
 
 @divided
+def test_long_reaches_survive_restores(weir, runs):
+    rows = [{"k": str(i % 2), "v": i * 37 % 101, "s": "x" * (i % 50)} for i in range(1200)]
+    definition = table(weir, rows, "k STRING, v INT, s STRING, pt AS PROCTIME()")
+    query = """SELECT k, LAG(s, 90) OVER every, LAG(v, 40) OVER every, MIN(v) OVER latest,
+            MAX(s) OVER latest
+        FROM input_rows
+        WINDOW every AS (PARTITION BY k ORDER BY pt),
+            latest AS (PARTITION BY k ORDER BY pt ROWS BETWEEN 17 PRECEDING AND CURRENT ROW);"""
+    expected = Counter()
+    for members in aggregate_model.group_by(rows, "k").values():
+        for i in range(len(members)):
+            latest = members[max(i - 17, 0) : i + 1]
+            lags = [members[i - n][name] if i >= n else None for name, n in (("s", 90), ("v", 40))]
+            extremes = min(row["v"] for row in latest), max(row["s"] for row in latest)
+            expected[members[0]["k"], *lags, *extremes] += 1
+    assert final_rows(weir, definition + query, runs) == expected
+
+
+@divided
 def test_a_range_of_event_time(weir, runs):
     rows = over_model.not_late(random_rows(1, 900), Frame("RANGE"), DELAY_MS)
     frame = Frame("RANGE", 4000)
@@ -137,8 +156,8 @@ def test_a_partition_does_not_expire_while_its_row_waits(weir):
     [
         # The last row, which waits for the watermark, and its key's record.
         (Frame("RANGE", 5000), 2),
-        # That row, and for each of 4 keys a record, and 3 rows with their values for MIN.
-        (Frame("ROWS", 2), 1 + 4 * 7),
+        # That row, and for each of 4 keys a record, which holds its 3 rows.
+        (Frame("ROWS", 2), 1 + 4),
     ],
     ids=["range", "rows"],
 )

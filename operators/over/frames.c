@@ -2,6 +2,8 @@
 
 #include "runtime/data/row_codec.h"
 
+#define MARK_BITS 12
+
 void frames_open(Frames *frames, Operator *owner) {
     frames->owner = owner;
     frames->plan = owner->node->plan;
@@ -60,7 +62,7 @@ static CallOperands call_operands(OverFunction function, const AggregateCall *ca
         return (CallOperands){
             .args = rows_encode(arena, &batch->columns[call->args[0]], 1, batch->row_count)};
     }
-    if (function != OVER_AGGREGATE) {
+    if (function != OVER_AGGREGATE && function != OVER_SLIDING_EXTREME) {
         return (CallOperands){0};
     }
     const bool needs_args = call->is_distinct || !call->function->ignores_values;
@@ -71,25 +73,29 @@ static CallOperands call_operands(OverFunction function, const AggregateCall *ca
 static const Slice *encode_operands(Frames *frames, Arena *arena, const Batch *batch) {
     const OverSpec *spec = &frames->plan->spec;
     CallOperands *calls = ARENA_ARRAY(arena, CallOperands, spec->call_count);
+    size_t most_bytes = batch->row_count * spec->call_count * VARINT_MAX_BYTES;
     for (size_t i = 0; i < spec->call_count; i++) {
         calls[i] = call_operands(frames->plan->functions[i], &spec->calls[i], arena, batch);
+        for (size_t row = 0; calls[i].args != NULL && row < batch->row_count; row++) {
+            most_bytes += calls[i].args[row].length;
+        }
     }
     Slice *operands = ARENA_ARRAY(arena, Slice, batch->row_count);
+    char *to = arena_bytes(arena, most_bytes);
     for (size_t row = 0; row < batch->row_count; row++) {
-        frames->scratch.length = 0;
+        const char *start = to;
         for (size_t i = 0; i < spec->call_count; i++) {
             const bool counts = calls[i].weights == NULL || calls[i].weights[row] != 0;
             const Slice args = counts && calls[i].args != NULL ? calls[i].args[row] : SLICE("");
-            wire_put_varint(&frames->scratch, args.length + counts);
-            buffer_append_slice(&frames->scratch, args);
+            to = bytes_copy(varint_write(to, args.length + counts), args.data, args.length);
         }
-        operands[row] = arena_slice(arena, buffer_slice(&frames->scratch));
+        operands[row] = (Slice){start, (size_t)(to - start)};
     }
     return operands;
 }
 
 /* Moves *operands past one call's. False if the row does not count for that call. */
-static bool take_operand(Slice *operands, Slice *args) {
+ALWAYS_INLINE bool take_operand(Slice *operands, Slice *args) {
     WireReader reader = {*operands};
     const uint64_t head = wire_get_varint(&reader);
     *args = wire_get_bytes(&reader, head == 0 ? 0 : head - 1);
@@ -97,15 +103,32 @@ static bool take_operand(Slice *operands, Slice *args) {
     return head != 0;
 }
 
+static Candidates *candidates_of(const OverPlan *plan, void *record, size_t index) {
+    return (Candidates *)((char *)record + plan->offsets[index]);
+}
+
+void frames_restore_row(const Frames *frames, void *record, Slice operands) {
+    const OverPlan *plan = frames->plan;
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        Slice args;
+        if (take_operand(&operands, &args) && plan->functions[i] == OVER_SLIDING_EXTREME) {
+            candidates_enter(candidates_of(plan, record, i), over_extreme_kind(plan, i), args);
+        }
+    }
+}
+
 FrameWork frames_begin(Frames *frames, Arena *arena, const Batch *batch, KeyBatch partitions) {
     const OverPlan *plan = frames->plan;
-    const FrameWork work = {.arena = arena,
-                            .batch = batch,
-                            .partitions = partitions,
-                            .operands = encode_operands(frames, arena, batch),
-                            .records = ARENA_ARRAY(arena, void *, batch->row_count),
-                            .standings = ARENA_NEW(arena, RowStanding, batch->row_count),
-                            .lagged = ARENA_NEW(arena, Slice *, plan->spec.call_count)};
+    FrameWork work = {.arena = arena,
+                      .batch = batch,
+                      .partitions = partitions,
+                      .operands = encode_operands(frames, arena, batch),
+                      .records = ARENA_ARRAY(arena, void *, batch->row_count),
+                      .standings = ARENA_NEW(arena, RowStanding, batch->row_count),
+                      .lagged = ARENA_NEW(arena, Slice *, plan->spec.call_count)};
+    /* Mostly a row enters, has its result, and makes another leave. */
+    work.events.capacity = 3 * batch->row_count;
+    work.events.items = ARENA_ARRAY(arena, FrameEvent, work.events.capacity);
     for (size_t i = 0; i < plan->spec.call_count; i++) {
         if (plan->functions[i] == OVER_LAG) {
             work.lagged[i] = ARENA_NEW(arena, Slice, batch->row_count);
@@ -125,6 +148,46 @@ static void run_summarized(CallValues *values, FrameWork *work, void *const *cop
             call_values_change(values, groups[event->row], args, event->kind);
         }
     }
+}
+
+static Vector run_sliding_extreme(const OverPlan *plan, size_t index, FrameWork *work) {
+    const ExtremeKind kind = over_extreme_kind(plan, index);
+    const size_t row_count = work->batch->row_count;
+    Vector results = vector_all_null(work->arena, plan->spec.calls[index].type, row_count);
+    for (size_t row = 0; row < row_count; row++) {
+        __builtin_prefetch(candidates_of(plan, work->records[row], index)->items);
+    }
+    for (size_t i = 0; i < work->events.count; i++) {
+        FrameEvent *event = &work->events.items[i];
+        Candidates *candidates = candidates_of(plan, work->records[event->row], index);
+        Slice args;
+        if (event->kind == FRAME_RESULT) {
+            candidates_give_best(candidates, kind, work->arena, &results, event->row);
+        } else if (take_operand(&event->operands, &args)) {
+            (event->kind == FRAME_ENTER ? candidates_enter : candidates_leave)(candidates, kind,
+                                                                               args);
+        }
+    }
+    return results;
+}
+
+/* Records that share a mark are taken for one, which only makes a run shorter. */
+static void find_runs(FrameWork *work) {
+    uint32_t *marks = ARENA_NEW(work->arena, uint32_t, 1 << MARK_BITS);
+    uint32_t result_count = 0;
+    for (size_t i = 0; i < work->events.count; i++) {
+        const FrameEvent *event = &work->events.items[i];
+        const uint64_t mixed = (uintptr_t)work->records[event->row] * UINT64_C(0x9e3779b97f4a7c15);
+        uint32_t *mark = &marks[mixed >> (64 - MARK_BITS)];
+        const uint32_t run = (uint32_t)work->run_ends.count + 1;
+        if (event->kind == FRAME_RESULT) {
+            *mark = run;
+            result_count++;
+        } else if (*mark == run) {
+            ARENA_PUSH(work->arena, &work->run_ends, result_count);
+        }
+    }
+    ARENA_PUSH(work->arena, &work->run_ends, result_count);
 }
 
 /* The events that change one accumulator. */
@@ -163,7 +226,7 @@ static Updates list_updates(const BoundCall *call, CallValues *values, FrameWork
 static void copy_accumulator(Frames *frames, const BoundCall *call, const void *from, void *to) {
     const Accumulator *kind = call->accumulator;
     if (kind->release == NULL) {
-        memcpy(call_accumulator(call, to), call_accumulator(call, from), kind->size);
+        bytes_copy(call_accumulator(call, to), call_accumulator(call, from), kind->size);
         return;
     }
     frames->scratch.length = 0;
@@ -180,16 +243,19 @@ static bool run_accumulated(Frames *frames, size_t index, FrameWork *work, void 
     Vector values = {0};
     TRY(!has_values || rows_decode(work->arena, &(Field){.type = call->value_type}, 1, updates.args,
                                    updates.count, &values, error));
-    for (size_t row = 0, done = 0; row < work->batch->row_count; row++) {
-        if (updates.counts_before[row] > done) {
+    for (size_t run = 0, row = 0, done = 0; run < work->run_ends.count; run++) {
+        const size_t end = work->run_ends.items[run];
+        const size_t due = end == 0 ? 0 : updates.counts_before[end - 1];
+        if (due > done) {
             const Vector args = has_values ? vector_skip(work->arena, &values, done) : values;
-            const AccumulatorInput input = {updates.counts_before[row] - done,
-                                            updates.records + done, &args, updates.weights + done,
-                                            work->arena};
+            const AccumulatorInput input = {due - done, updates.records + done, &args,
+                                            updates.weights + done, work->arena};
             call->accumulator->update(call, &input);
-            done = updates.counts_before[row];
+            done = due;
         }
-        copy_accumulator(frames, call, work->records[row], copies[row]);
+        for (; row < end; row++) {
+            copy_accumulator(frames, call, work->records[row], copies[row]);
+        }
     }
     return true;
 }
@@ -256,6 +322,8 @@ static bool run_calls(Frames *frames, FrameWork *work, void *const *copies, Vect
         if (plan->functions[i] == OVER_LAG) {
             skip_operands(work);
             TRY(find_lagged(call, i, work, &columns[i], error));
+        } else if (plan->functions[i] == OVER_SLIDING_EXTREME) {
+            columns[i] = run_sliding_extreme(plan, i, work);
         } else if (plan->functions[i] != OVER_AGGREGATE) {
             skip_operands(work);
             columns[i] = find_standings(plan->functions[i], call, work);
@@ -278,6 +346,7 @@ bool frames_run(Frames *frames, FrameWork *work, FrameResults *results, Error *e
         .batch = batch_with_columns(input, columns, plan->spec.row->field_count),
         .copies = aggregator_new_records(&plan->aggregator, arena, input->row_count)};
     Vector *calls = columns + input->column_count;
+    find_runs(work);
     TRY(run_calls(frames, work, results->copies, calls, error));
 
     Vector *aggregates = ARENA_ARRAY(arena, Vector, plan->aggregator.calls.count);

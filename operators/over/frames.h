@@ -24,6 +24,8 @@ void frames_sweep(Frames *frames);
 void frames_close(Frames *frames);
 /* Drops the values of these partitions' held calls. */
 void frames_forget(Frames *frames, Arena *arena, const KeyBatch *partitions);
+/* Enters a row that was in the frame at the checkpoint into a record's sliding extremes. */
+void frames_restore_row(const Frames *frames, void *record, Slice operands);
 
 typedef enum FrameEventKind {
     FRAME_LEAVE = -1,
@@ -56,6 +58,9 @@ typedef struct FrameWork {
     RowStanding *standings;
     Slice **lagged; /* Per LAG call, then per row: that row's operands, or all zeroes for none. */
     LIST(FrameEvent) events;
+    /* For frames_run(): where the runs of rows end within which no result is followed by a change
+     * to its partition. Such a run is applied at once, and its results are copied afterwards. */
+    LIST(uint32_t) run_ends;
 } FrameWork;
 
 FrameWork frames_begin(Frames *frames, Arena *arena, const Batch *batch, KeyBatch partitions);

@@ -3,5 +3,7 @@ sources += files(
   'over.c',
   'over_sorted.c',
   'over_time.c',
+  'row_queue.c',
+  'sliding_extreme.c',
   'sorted_frames.c',
 )

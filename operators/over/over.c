@@ -31,6 +31,28 @@ static void add_aggregate(Arena *arena, OverPlan *plan, const AggregateCall *cal
     aggregator_add_call(&plan->aggregator, arena, bound);
 }
 
+static OverFunction choose_function(const OverPlan *plan, size_t index) {
+    const OverFunction function = over_function_of(plan->spec.call_names[index]);
+    const bool is_sliding_extreme = function == OVER_AGGREGATE && over_slides(plan) &&
+                                    plan->spec.order != OVER_BY_VALUE &&
+                                    plan->spec.calls[index].function->extreme != 0;
+    return is_sliding_extreme ? OVER_SLIDING_EXTREME : function;
+}
+
+static void lay_out_record(Arena *arena, OverPlan *plan) {
+    size_t *offsets = ARENA_ARRAY(arena, size_t, plan->spec.call_count);
+    plan->offsets = offsets;
+    plan->record_size = plan->aggregator.record_size;
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        offsets[i] = plan->record_size;
+        if (plan->functions[i] == OVER_SLIDING_EXTREME) {
+            plan->record_size += sizeof(Candidates);
+        } else if (plan->functions[i] == OVER_LAG) {
+            plan->record_size += sizeof(uint64_t);
+        }
+    }
+}
+
 Node *over_add(Graph *graph, Node *input, const OverSpec *spec) {
     OverFunction *functions = ARENA_ARRAY(graph->arena, OverFunction, spec->call_count);
     OverPlan *plan = ARENA_NEW(graph->arena, OverPlan, 1);
@@ -40,13 +62,14 @@ Node *over_add(Graph *graph, Node *input, const OverSpec *spec) {
                        .aggregator = aggregator_new(graph->arena),
                        .state_ttl_ms = graph->settings->state_ttl_ms};
     for (size_t i = 0; i < spec->call_count; i++) {
-        functions[i] = over_function_of(spec->call_names[i]);
+        functions[i] = choose_function(plan, i);
         if (functions[i] == OVER_AGGREGATE) {
             add_aggregate(graph->arena, plan, &spec->calls[i]);
         } else if (functions[i] == OVER_LAG) {
             plan->longest_lag = MAX(plan->longest_lag, spec->calls[i].parameter);
         }
     }
+    lay_out_record(graph->arena, plan);
     const bool is_by_value = spec->order == OVER_BY_VALUE;
     Node *rows = graph_add_exchange(graph, input, spec->partition, spec->partition_count);
     return graph_add(graph,
@@ -74,7 +97,7 @@ void over_describe(const Node *node, Buffer *text) {
     const Field *fields = plan->input_row->fields;
     for (size_t i = 0; i < spec->call_count; i++) {
         buffer_append_text(text, i == 0 ? "" : ", ");
-        if (plan->functions[i] == OVER_AGGREGATE) {
+        if (plan->functions[i] == OVER_AGGREGATE || plan->functions[i] == OVER_SLIDING_EXTREME) {
             call_describe(&spec->calls[i], plan->input_row, text);
         } else if (plan->functions[i] == OVER_LAG) {
             const int64_t distance = spec->calls[i].parameter;

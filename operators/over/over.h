@@ -13,7 +13,8 @@ typedef struct OverFrame {
     int64_t following;
 } OverFrame;
 
-/* All but the first depend on the row's place, and their frame starts with the partition. */
+/* Those between the first and the last depend on the row's place, and their frame starts with the
+ * partition. */
 typedef enum OverFunction {
     OVER_AGGREGATE,
     OVER_ROW_NUMBER,
@@ -23,6 +24,8 @@ typedef enum OverFunction {
     OVER_CUME_DIST,
     OVER_NTILE, /* Its call's parameter is the number of tiles. */
     OVER_LAG,   /* Its arguments are the value and the default. A negative parameter makes LEAD. */
+    /* No name gives this. It is MIN or MAX over a frame that slides in order of time. */
+    OVER_SLIDING_EXTREME,
 } OverFunction;
 
 /* `name` is in upper case. */

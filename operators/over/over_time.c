@@ -1,32 +1,29 @@
 /* OVER in order of time. Rows come from the ordered buffer, or in processing time as they arrive.
  * A partition has its accumulators, and a queue of the rows that a frame or a LAG can still reach.
- * A queued row's stored key is the partition's key and then the row's number (u64). */
-#include "operators/aggregate/kept_value.h"
+ * It is stored as the signed varints of encode_partition(), its queue, its accumulators, and the
+ * place that each LAG has reached in the queue. */
 #include "operators/ordered/ordered_buffer.h"
 #include "operators/over/frames.h"
+#include "operators/over/row_queue.h"
 #include "runtime/base/clock.h"
-#include "runtime/base/hash.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/state/timer_queue.h"
 
-/* The accumulators follow it in the record. */
+#define PREFETCH_DISTANCE 8
+
+/* What the plan lays out, the accumulators first, follows it in the record. */
 typedef struct Partition {
     Timer timer; /* Set with a bounded RANGE. It is moved on to `free_at` only when it is due. */
     /* With a bounded RANGE, when it is freed. With a TTL, the time of its newest row so far. */
     int64_t free_at;
     int64_t last_time;
     int64_t row_count;
-    int64_t dropped_count; /* The rows after so many are queued, if there is a queue. */
     int64_t dense_rank;
+    RowQueue queue;
     /* These two are not stored, since peers are released together. */
     uint64_t peer_run;
     int64_t rank;
 } Partition;
-
-typedef struct QueuedRow {
-    int64_t time;
-    KeptValue operands;
-} QueuedRow;
 
 typedef struct OverTime {
     Operator base;
@@ -36,12 +33,10 @@ typedef struct OverTime {
     Frames frames;
     StateCodec codec;
     StateTable *partition_table;
-    StateTable *queue_table;
     StateScope *partitions;
-    StateScope *queue;
+    QueuePages pages;
     TimerQueue timers;
     uint64_t peer_run;
-    Buffer queue_key;
     Arena free_arena;
 } OverTime;
 
@@ -49,44 +44,53 @@ static void *accumulators_of(const Partition *partition) {
     return (void *)(partition + 1);
 }
 
-static void encode_partition(void *aggregator, const void *record, Buffer *value) {
+/* What a call that is no ordinary aggregate keeps for a partition. */
+static void *memory_of(const OverPlan *plan, const Partition *partition, size_t call) {
+    return (char *)accumulators_of(partition) + plan->offsets[call];
+}
+
+static void encode_partition(void *context, const void *record, Buffer *value) {
+    const OverPlan *plan = context;
     const Partition *partition = record;
     wire_put_signed(value, partition->free_at);
     wire_put_signed(value, partition->last_time);
     wire_put_signed(value, partition->row_count);
-    wire_put_signed(value, partition->dropped_count);
     wire_put_signed(value, partition->dense_rank);
-    aggregator_encode(aggregator, accumulators_of(partition), value);
+    row_queue_encode(&partition->queue, value);
+    aggregator_encode((void *)&plan->aggregator, accumulators_of(partition), value);
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        if (plan->functions[i] == OVER_LAG) {
+            wire_put_varint(value, *(const uint64_t *)memory_of(plan, partition, i));
+        }
+    }
 }
 
-static void decode_partition(void *aggregator, WireReader *value, void *record) {
+static void decode_partition(void *context, WireReader *value, void *record) {
+    const OverPlan *plan = context;
     Partition *partition = record;
     partition->free_at = wire_get_signed(value);
     partition->last_time = wire_get_signed(value);
     partition->row_count = wire_get_signed(value);
-    partition->dropped_count = wire_get_signed(value);
     partition->dense_rank = wire_get_signed(value);
-    aggregator_decode(aggregator, value, accumulators_of(partition));
+    row_queue_decode(value, &partition->queue);
+    aggregator_decode((void *)&plan->aggregator, value, accumulators_of(partition));
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        if (plan->functions[i] == OVER_LAG) {
+            *(uint64_t *)memory_of(plan, partition, i) = wire_get_varint(value);
+        }
+    }
 }
 
-static void release_partition(void *aggregator, void *record) {
-    aggregator_release(aggregator, accumulators_of(record));
-}
-
-static void encode_queued(void *context, const void *record, Buffer *value) {
-    const QueuedRow *row = record;
-    wire_put_signed(value, row->time);
-    wire_put_slice(value, kept_value_bytes(&row->operands));
-}
-
-static void decode_queued(void *context, WireReader *value, void *record) {
-    QueuedRow *row = record;
-    row->time = wire_get_signed(value);
-    kept_value_set(&row->operands, wire_get_slice(value));
-}
-
-static void release_queued(void *context, void *record) {
-    kept_value_release(&((QueuedRow *)record)->operands);
+static void release_partition(void *context, void *record) {
+    const OverPlan *plan = context;
+    Partition *partition = record;
+    row_queue_release(&partition->queue);
+    aggregator_release((void *)&plan->aggregator, accumulators_of(partition));
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        if (plan->functions[i] == OVER_SLIDING_EXTREME) {
+            candidates_release(memory_of(plan, partition, i), over_extreme_kind(plan, i));
+        }
+    }
 }
 
 static bool has_bounded_range(const OverPlan *plan) {
@@ -105,29 +109,16 @@ static Slice key_of(const OverTime *self, const Partition *partition) {
     return hash_table_key(state_scope_entries(self->partitions), partition);
 }
 
-/* A partition's row by its number, which is created if need be. */
-static QueuedRow *queued_row(OverTime *self, const Partition *partition, int64_t number) {
-    self->queue_key.length = 0;
-    buffer_append_slice(&self->queue_key, key_of(self, partition));
-    wire_put_u64(&self->queue_key, (uint64_t)number);
-    const Slice key = buffer_slice(&self->queue_key);
-    const uint64_t hash = hash_bytes(key);
-    void *record = NULL;
-    state_find_or_insert(self->queue,
-                         &(KeyBatch){1, &key, &hash, &record_head(partition)->key_group}, &record);
-    return record;
-}
-
 static void free_partition(Operator *base, StateScope *scope, void *record) {
     OverTime *self = (OverTime *)base;
     Partition *partition = record;
-    while (has_queue(self->plan) && partition->dropped_count < partition->row_count) {
-        state_remove(self->queue, queued_row(self, partition, ++partition->dropped_count));
+    row_queue_drop(&self->pages, &partition->queue, row_queue_end(&partition->queue));
+    if (self->plan->aggregator.has_held_calls) {
+        const Slice key = key_of(self, partition);
+        arena_reset(&self->free_arena);
+        const KeyBatch keys = keys_of_slices(&self->free_arena, &key, 1);
+        frames_forget(&self->frames, &self->free_arena, &keys);
     }
-    const Slice key = key_of(self, partition);
-    arena_reset(&self->free_arena);
-    const KeyBatch keys = keys_of_slices(&self->free_arena, &key, 1);
-    frames_forget(&self->frames, &self->free_arena, &keys);
     timer_cancel(&partition->timer);
     state_remove(scope, partition);
 }
@@ -162,7 +153,7 @@ static int64_t free_passed(OverTime *self, int64_t now) {
 static void prolong(OverTime *self, Partition *partition, int64_t time) {
     const int64_t range = self->plan->spec.frame.preceding;
     const int64_t earliest = clock_after(clock_after(time, range), 1);
-    const bool is_new = partition->timer.next == NULL;
+    const bool is_new = !timer_is_set(&partition->timer);
     if (is_new || partition->free_at < earliest) {
         partition->free_at = clock_after(earliest, range / 2);
         state_touch(self->partitions, partition);
@@ -205,17 +196,18 @@ static void drop_unreachable(OverTime *self, FrameWork *work, size_t row, Partit
     const OverPlan *plan = self->plan;
     const int64_t reach = over_slides(plan) ? plan->spec.frame.preceding : plan->longest_lag - 1;
     const bool is_by_time = has_bounded_range(plan);
-    while (is_by_time || partition->row_count - partition->dropped_count - 1 > reach) {
-        QueuedRow *oldest = queued_row(self, partition, partition->dropped_count + 1);
-        if (is_by_time && clock_after(oldest->time, reach) >= partition->last_time) {
+    RowQueue *queue = &partition->queue;
+    /* By rows, one that enters a full queue pushes out one. */
+    for (bool may_drop = is_by_time || partition->row_count - 1 > reach; may_drop;
+         may_drop = is_by_time) {
+        const QueuedRow oldest = row_queue_read(queue, queue->head);
+        if (is_by_time && clock_after(oldest.time, reach) >= partition->last_time) {
             break;
         }
         if (over_slides(plan)) {
-            frame_work_add(work, FRAME_LEAVE, row,
-                           arena_slice(work->arena, kept_value_bytes(&oldest->operands)));
+            frame_work_add(work, FRAME_LEAVE, row, arena_slice(work->arena, oldest.operands));
         }
-        state_remove(self->queue, oldest);
-        partition->dropped_count++;
+        row_queue_drop(&self->pages, queue, oldest.end);
     }
 }
 
@@ -227,8 +219,10 @@ static void note_lagged(OverTime *self, FrameWork *work, size_t row, const Parti
         }
         work->lagged[i][row] = work->operands[row];
         if (distance > 0) {
-            const QueuedRow *lagged = queued_row(self, partition, partition->row_count - distance);
-            work->lagged[i][row] = arena_slice(work->arena, kept_value_bytes(&lagged->operands));
+            uint64_t *place = memory_of(self->plan, partition, i);
+            const QueuedRow lagged = row_queue_read(&partition->queue, *place);
+            work->lagged[i][row] = arena_slice(work->arena, lagged.operands);
+            *place = lagged.end;
         }
     }
 }
@@ -248,9 +242,8 @@ static void enter_row(OverTime *self, FrameWork *work, size_t row, Partition *pa
     note_lagged(self, work, row, partition);
     frame_work_add(work, FRAME_ENTER, row, work->operands[row]);
     if (has_queue(self->plan)) {
-        QueuedRow *queued = queued_row(self, partition, partition->row_count);
-        queued->time = time;
-        kept_value_set(&queued->operands, work->operands[row]);
+        row_queue_push(&self->pages, &partition->queue, has_bounded_range(self->plan) ? time : 0,
+                       work->operands[row]);
         drop_unreachable(self, work, row, partition);
     }
     if (has_bounded_range(self->plan)) {
@@ -286,6 +279,9 @@ static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
     for (size_t first = 0, end = 0; first < row_count;) {
         self->peer_run++;
         do {
+            const Partition *ahead = partitions[MIN(end + PREFETCH_DISTANCE, row_count - 1)];
+            row_queue_prefetch(&ahead->queue);
+            __builtin_prefetch(accumulators_of(ahead));
             enter_row(self, &work, end, partitions[end], rows->times[end]);
         } while (++end < row_count && are_peers(self, rows, first, end));
         for (; first < end; first++) {
@@ -322,16 +318,13 @@ static void open_buffer(OverTime *self) {
 }
 
 static bool time_open(Operator *base, Error *error) {
-    static const StateCodec queue_codec = {sizeof(QueuedRow), encode_queued, decode_queued,
-                                           release_queued};
     OverTime *self = (OverTime *)base;
     self->plan = base->node->plan;
-    const Aggregator *aggregator = &self->plan->aggregator;
-    self->codec = (StateCodec){sizeof(Partition) + aggregator->record_size, encode_partition,
+    self->codec = (StateCodec){sizeof(Partition) + self->plan->record_size, encode_partition,
                                decode_partition, release_partition};
     self->partition_table =
-        operator_open_table(base, "partitions", &self->codec, (void *)aggregator);
-    self->queue_table = operator_open_table(base, "queued rows", &queue_codec, NULL);
+        operator_open_table(base, "partitions", &self->codec, (void *)self->plan);
+    queue_pages_open(&self->pages, base, offsetof(Partition, queue));
     if (!has_bounded_range(self->plan)) {
         operator_expire_table(base, self->partition_table, self->plan->state_ttl_ms,
                               expire_partition);
@@ -344,14 +337,25 @@ static bool time_open(Operator *base, Error *error) {
     return true;
 }
 
+static void restore_partition(OverTime *self, Partition *partition) {
+    if (has_bounded_range(self->plan)) {
+        timer_queue_set(&self->timers, &partition->timer, partition->free_at);
+    }
+    const RowQueue *queue = &partition->queue;
+    for (uint64_t place = queue->head; place < row_queue_end(queue);) {
+        const QueuedRow row = row_queue_read(queue, place);
+        frames_restore_row(&self->frames, accumulators_of(partition), row.operands);
+        place = row.end;
+    }
+}
+
 static bool time_start(Operator *base, Error *error) {
     OverTime *self = (OverTime *)base;
     self->partitions = state_table_scope(self->partition_table, (ScopeId){0});
-    self->queue = state_table_scope(self->queue_table, (ScopeId){0});
+    TRY(queue_pages_start(&self->pages, self->partitions, error));
     const HashTable *entries = state_scope_entries(self->partitions);
-    for (size_t i = 0; has_bounded_range(self->plan) && i < entries->records.count; i++) {
-        Partition *partition = entries->records.items[i];
-        timer_queue_set(&self->timers, &partition->timer, partition->free_at);
+    for (size_t i = 0; over_slides(self->plan) && i < entries->records.count; i++) {
+        restore_partition(self, entries->records.items[i]);
     }
     frames_start(&self->frames);
     if (is_by_event_time(self)) {
@@ -394,7 +398,7 @@ static void time_close(Operator *base) {
     ordered_buffer_close(&self->buffer);
     frames_close(&self->frames);
     timer_queue_free(&self->timers);
-    buffer_free(&self->queue_key);
+    queue_pages_close(&self->pages);
     arena_free(&self->free_arena);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "operators/aggregate/aggregator.h"
 #include "operators/over/over.h"
+#include "operators/over/sliding_extreme.h"
 #include "runtime/exec/operator.h"
 
 typedef struct OverPlan {
@@ -9,12 +10,21 @@ typedef struct OverPlan {
     const Type *input_row;
     const OverFunction *functions; /* Per call. */
     Aggregator aggregator;         /* Of those that are OVER_AGGREGATE, in order. */
+    /* In order of time, the accumulators are followed by Candidates for each sliding extreme, and a
+     * place in the queue for each LAG. These say where, per call, and how large it all is. */
+    const size_t *offsets;
+    size_t record_size;
     int64_t longest_lag;
     int64_t state_ttl_ms;
 } OverPlan;
 
 extern const OperatorType over_time_type, over_sorted_type;
 void over_describe(const Node *node, Buffer *text);
+
+static inline ExtremeKind over_extreme_kind(const OverPlan *plan, size_t index) {
+    const AggregateCall *call = &plan->spec.calls[index];
+    return (ExtremeKind){type_layout(call->type), call->function->extreme};
+}
 
 /* Whether rows leave the frame again. */
 static inline bool over_slides(const OverPlan *plan) {

@@ -1,0 +1,71 @@
+/* A partition's rows that a frame or a LAG can still reach, oldest first. A queue is a stream of
+ * bytes, in which a row is its time (varint) and its operands (slice). A "place" counts the bytes
+ * that were ever pushed before it.
+ *
+ * The latest bytes are stored with the partition: the place of the oldest row, the length from
+ * there, and those bytes (slice). Earlier ones are stored once, in pages, so that a checkpoint
+ * costs what was added and not what is held. A page's key is the partition's key and then the place
+ * of the page's end (u64). Its value is the bytes before that place (slice). */
+#pragma once
+#include "runtime/exec/operator.h"
+
+typedef struct QueuePage QueuePage;
+
+/* All zeroes is empty. It is a member of its partition's record. */
+typedef struct RowQueue {
+    Buffer bytes;
+    uint64_t base;          /* The place of the first of `bytes`. */
+    uint64_t head;          /* That of the oldest row. */
+    QueuePage *newest_page; /* They form a ring, so the oldest comes next. NULL without any. */
+} RowQueue;
+
+typedef struct QueuedRow {
+    int64_t time;
+    Slice operands; /* Borrowed until the next push. */
+    uint64_t end;   /* The place of the next row. */
+} QueuedRow;
+
+/* The pages of all of an operator's queues. */
+typedef struct QueuePages {
+    StateTable *table;
+    StateScope *scope;
+    const StateScope *partitions;
+    size_t queue_offset; /* Within a partition's record. */
+    Buffer key;
+} QueuePages;
+
+void queue_pages_open(QueuePages *pages, Operator *owner, size_t queue_offset);
+/* Completes the queues of the partitions that were restored. */
+MUST_CHECK bool queue_pages_start(QueuePages *pages, const StateScope *partitions, Error *error);
+/* Accepts all zeroes. */
+void queue_pages_close(QueuePages *pages);
+
+/* After either of these, the partition has to count as changed. */
+void row_queue_push(QueuePages *pages, RowQueue *queue, int64_t time, Slice operands);
+/* Drops the rows before `place`. */
+void row_queue_drop(QueuePages *pages, RowQueue *queue, uint64_t place);
+
+/* For the partition's codec. */
+void row_queue_encode(const RowQueue *queue, Buffer *value);
+void row_queue_decode(WireReader *value, RowQueue *queue);
+void row_queue_release(RowQueue *queue);
+
+static inline uint64_t row_queue_end(const RowQueue *queue) {
+    return queue->base + queue->bytes.length;
+}
+
+static inline QueuedRow row_queue_read(const RowQueue *queue, uint64_t place) {
+    WireReader reader = {slice_skip(buffer_slice(&queue->bytes), place - queue->base)};
+    QueuedRow row = {.time = (int64_t)wire_get_varint(&reader)};
+    row.operands = wire_get_slice(&reader);
+    row.end = row_queue_end(queue) - reader.rest.length;
+    return row;
+}
+
+/* Fetches both ends into the CPU's cache. */
+static inline void row_queue_prefetch(const RowQueue *queue) {
+    if (queue->bytes.data != NULL) {
+        __builtin_prefetch(queue->bytes.data + (queue->head - queue->base));
+        __builtin_prefetch(queue->bytes.data + queue->bytes.length);
+    }
+}
