@@ -1,5 +1,6 @@
-/* A SESSION aggregate. Each key has an ordered map of its open sessions. A session's key there is
- * its anchor: the time of the row that began it, which stays within it however it grows. */
+/* A SESSION aggregate. Most keys have one open session, so a key's latest is a record under the key
+ * itself. Its earlier ones are in an ordered map, by their anchors. An anchor is the time of the
+ * row that began the session, which stays within it however it grows. */
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/session_rows.h"
 #include "operators/aggregate/session_values.h"
@@ -12,13 +13,24 @@ typedef struct Session {
     Timer timer; /* Due at an end that the session once had. It is moved on only when it is due. */
     int64_t start;
     int64_t end;
+    int64_t anchor;
+    /* The rest is not stored. */
+    uint32_t round; /* The operator's, when a row was last placed here. */
+    bool is_latest;
+    /* Of a key's latest session. While a batch is placed it may be vacant: without a timer. */
+    bool may_have_earlier;
+    bool may_be_vacant;
 } Session;
 
 typedef struct SessionAggregate {
     Operator base;
     const AggregatePlan *plan;
     const Aggregator *aggregator;
-    OrderedMaps sessions;
+    StateCodec codec;
+    StateTable *latest_table;
+    StateScope *latest;
+    OrderedMaps earlier;
+    uint32_t round; /* Counts the times that placed rows were accumulated. */
     SessionValues values;
     SessionRows rows;
     TimerQueue timers;
@@ -36,11 +48,13 @@ typedef struct SessionAggregate {
 /* A batch whose rows are placed one by one, and accumulated together. */
 typedef struct Placing {
     const Batch *batch;
+    KeyBatch keys;
     void **records;     /* Per row that has been placed. */
     size_t applied_end; /* The rows before this have been accumulated. */
     HeldRows held;
     OrderedMap **row_maps; /* These two are per row, if the rows are kept. */
     const Slice *encoded_rows;
+    LIST(Session *) maybe_vacant;
 } Placing;
 
 static void *accumulators_of(const Session *session) {
@@ -51,6 +65,7 @@ static void encode_session(void *aggregator, const void *record, Buffer *value) 
     const Session *session = record;
     wire_put_signed(value, session->start);
     wire_put_signed(value, session->end - session->start);
+    wire_put_signed(value, session->anchor - session->start);
     aggregator_encode(aggregator, accumulators_of(session), value);
 }
 
@@ -58,6 +73,7 @@ static void decode_session(void *aggregator, WireReader *value, void *record) {
     Session *session = record;
     session->start = wire_get_signed(value);
     session->end = session->start + wire_get_signed(value);
+    session->anchor = session->start + wire_get_signed(value);
     aggregator_decode(aggregator, value, accumulators_of(session));
 }
 
@@ -70,33 +86,53 @@ static bool session_open(Operator *base, Error *error) {
     self->plan = base->node->plan;
     self->aggregator = &self->plan->aggregator;
     self->clock = window_clock_new(&self->plan->spec.window, self->plan->zone);
-    const StateCodec codec = {sizeof(Session) + self->aggregator->record_size, encode_session,
-                              decode_session, release_session};
-    ordered_maps_init(&self->sessions, codec, session_order_anchored, NULL);
-    self->sessions.table =
-        operator_open_table(base, "sessions", &self->sessions.codec, (void *)self->aggregator);
+    self->codec =
+        (StateCodec){sizeof(Session) + self->aggregator->record_size, encode_session,
+                     decode_session, self->aggregator->owns_memory ? release_session : NULL};
+    void *context = (void *)self->aggregator;
+    self->latest_table = operator_open_table(base, "latest sessions", &self->codec, context);
+    ordered_maps_init(&self->earlier, self->codec, session_order_anchored, NULL);
+    self->earlier.table =
+        operator_open_table(base, "earlier sessions", &self->earlier.codec, context);
     session_values_open(&self->values, base);
     session_rows_open(&self->rows, base);
     self->timers = timer_queue_new();
     return true;
 }
 
-static bool session_start(Operator *base, Error *error) {
-    SessionAggregate *self = (SessionAggregate *)base;
-    ordered_maps_start(&self->sessions);
-    ordered_maps_start(&self->values.maps);
-    session_rows_start(&self->rows);
-    const HashTable *entries = ordered_maps_entries(&self->sessions);
+static void start_sessions(SessionAggregate *self, const HashTable *entries, bool are_latest) {
     for (size_t i = 0; i < entries->records.count; i++) {
         Session *session = entries->records.items[i];
+        session->is_latest = are_latest;
+        session->may_have_earlier = true;
         timer_queue_set(&self->timers, &session->timer, session->end);
     }
+}
+
+static bool session_start(Operator *base, Error *error) {
+    SessionAggregate *self = (SessionAggregate *)base;
+    self->latest = state_table_scope(self->latest_table, (ScopeId){0});
+    ordered_maps_start(&self->earlier);
+    ordered_maps_start(&self->values.maps);
+    session_rows_start(&self->rows);
+    start_sessions(self, state_scope_entries(self->latest), true);
+    start_sessions(self, ordered_maps_entries(&self->earlier), false);
     return true;
+}
+
+static Slice key_of(const SessionAggregate *self, const Session *session) {
+    return session->is_latest
+               ? hash_table_key(state_scope_entries(self->latest), session)
+               : ordered_map_owner(&self->earlier, ordered_map_of(&self->earlier, session));
 }
 
 static void remove_session(SessionAggregate *self, Session *session) {
     timer_cancel(&session->timer);
-    ordered_map_remove(&self->sessions, session);
+    if (session->is_latest) {
+        state_remove(self->latest, session);
+    } else {
+        ordered_map_remove(&self->earlier, session);
+    }
 }
 
 static bool emit_closed(SessionAggregate *self, Error *error) {
@@ -115,11 +151,12 @@ static bool emit_closed(SessionAggregate *self, Error *error) {
     return true;
 }
 
+/* Leaves the session vacant. */
 static bool close_session(SessionAggregate *self, Session *session, Error *error) {
     Arena *arena = &self->closed_arena;
     const size_t size = self->aggregator->record_size;
     const size_t index = self->closed_count++;
-    const Slice key = ordered_map_owner(&self->sessions, ordered_map_of(&self->sessions, session));
+    const Slice key = key_of(self, session);
     self->closed_keys[index] = arena_slice(arena, key);
     self->closed_starts[index] = session->start;
     self->closed_ends[index] = session->end;
@@ -130,11 +167,11 @@ static bool close_session(SessionAggregate *self, Session *session, Error *error
     if (self->plan->emits_rows) {
         session_rows_take(&self->rows, arena, key, session->start, session->end, index);
     }
-    remove_session(self, session);
+    timer_cancel(&session->timer);
     return self->closed_count < GROUPS_PER_CHUNK || emit_closed(self, error);
 }
 
-/* Accumulates the placed rows before `end`. It has to precede the removal of any session. */
+/* Accumulates the placed rows before `end`. */
 static void apply_rows(SessionAggregate *self, Placing *placing, size_t end) {
     const size_t first = placing->applied_end;
     if (end > first) {
@@ -142,61 +179,152 @@ static void apply_rows(SessionAggregate *self, Placing *placing, size_t end) {
         aggregator_update(self->aggregator, &self->base.arena, 0, &rows, placing->records + first);
     }
     placing->applied_end = end;
+    self->round++;
+}
+
+/* It has to precede moving or removing the session's accumulators. */
+static void apply_rows_of(SessionAggregate *self, Placing *placing, size_t end,
+                          const Session *session) {
+    if (session->round == self->round) {
+        apply_rows(self, placing, end);
+    }
+}
+
+static OrderedMap *earlier_sessions(SessionAggregate *self, const Placing *placing, size_t row) {
+    const KeyBatch key = {1, &placing->keys.keys[row], &placing->keys.hashes[row]};
+    return ordered_maps_open(&self->earlier, &self->base.arena, &key)[0];
+}
+
+static Session *add_earlier(SessionAggregate *self, Placing *placing, size_t row, Session *latest,
+                            int64_t anchor) {
+    latest->may_have_earlier = true;
+    Session *session = ordered_map_upsert(&self->earlier, earlier_sessions(self, placing, row),
+                                          (Slice){(const char *)&anchor, sizeof(anchor)});
+    session->anchor = anchor;
+    return session;
+}
+
+/* Moves the latest session among the earlier ones, and leaves its record vacant. */
+static void supersede(SessionAggregate *self, Placing *placing, size_t row, Session *latest) {
+    apply_rows_of(self, placing, row, latest);
+    Session *moved = add_earlier(self, placing, row, latest, latest->anchor);
+    moved->start = latest->start;
+    moved->end = latest->end;
+    memcpy(accumulators_of(moved), accumulators_of(latest), self->aggregator->record_size);
+    memset(accumulators_of(latest), 0, self->aggregator->record_size);
+    timer_cancel(&latest->timer);
+    timer_queue_set(&self->timers, &moved->timer, moved->end);
+}
+
+static Session *begin_session(SessionAggregate *self, Placing *placing, size_t row, Session *latest,
+                              int64_t time) {
+    if (timer_is_set(&latest->timer) && time > latest->end) {
+        supersede(self, placing, row, latest);
+    }
+    Session *session =
+        timer_is_set(&latest->timer) ? add_earlier(self, placing, row, latest, time) : latest;
+    session->anchor = time;
+    session->start = time;
+    session->end = time + self->plan->spec.window.size_ms;
+    timer_queue_set(&self->timers, &session->timer, session->end);
+    return session;
+}
+
+static MapNeighbours sessions_around(SessionAggregate *self, const Placing *placing, size_t row,
+                                     Session *latest, int64_t time) {
+    MapNeighbours around = {0};
+    if (!timer_is_set(&latest->timer)) {
+        return around;
+    }
+    if (time >= latest->start) {
+        return (MapNeighbours){.at_or_before = latest};
+    }
+    if (latest->may_have_earlier) {
+        around = ordered_map_around(&self->earlier, earlier_sessions(self, placing, row),
+                                    (Slice){(const char *)&time, sizeof(time)});
+    }
+    around.after = around.after != NULL ? around.after : latest;
+    return around;
 }
 
 /* The session for a row at `time`, after all merging, or NULL if the row is late. */
-static Session *find_session(SessionAggregate *self, Placing *placing, size_t row, OrderedMap *map,
+static Session *find_session(SessionAggregate *self, Placing *placing, size_t row, Session *latest,
                              int64_t time, int64_t horizon) {
     const int64_t end = time + self->plan->spec.window.size_ms;
-    const Slice anchor = {(const char *)&time, sizeof(time)};
-    const MapNeighbours around = ordered_map_around(&self->sessions, map, anchor);
+    const MapNeighbours around = sessions_around(self, placing, row, latest, time);
     Session *before = around.at_or_before;
     Session *after = around.after;
     before = before != NULL && before->end >= time ? before : NULL;
     after = after != NULL && after->start <= end ? after : NULL;
-    Session *session = before != NULL ? before : after;
-    if (session == NULL && end <= horizon) {
-        return NULL;
-    }
+    Session *session = after != NULL ? after : before;
     if (session == NULL) {
-        session = ordered_map_upsert(&self->sessions, map, anchor);
-        *session = (Session){.start = time, .end = end};
-        timer_queue_set(&self->timers, &session->timer, end);
-        return session;
+        return end <= horizon ? NULL : begin_session(self, placing, row, latest, time);
     }
-    ordered_map_touch(&self->sessions, session);
+    if (!session->is_latest) {
+        ordered_map_touch(&self->earlier, session);
+    }
     session->start = MIN(session->start, time);
     session->end = MAX(session->end, end);
     if (before != NULL && after != NULL) {
-        apply_rows(self, placing, row);
-        aggregator_merge(self->aggregator, (void *[]){accumulators_of(before)},
-                         (void *[]){accumulators_of(after)}, 1);
-        before->end = MAX(before->end, after->end);
-        remove_session(self, after);
+        apply_rows_of(self, placing, row, before);
+        aggregator_merge(self->aggregator, (void *[]){accumulators_of(after)},
+                         (void *[]){accumulators_of(before)}, 1);
+        after->start = MIN(after->start, before->start);
+        remove_session(self, before);
     }
     return session;
 }
 
-static bool place_row(SessionAggregate *self, Placing *placing, size_t row, OrderedMap *map,
+/* What the row's watermark has closed would be gone by now, had every row ended a step. */
+static bool close_passed(SessionAggregate *self, Placing *placing, size_t row, Session *latest,
+                         int64_t horizon, Error *error) {
+    const OrderedMap *map = latest->may_have_earlier ? earlier_sessions(self, placing, row) : NULL;
+    for (Session *oldest = NULL; map != NULL &&
+                                 (oldest = ordered_map_first(&self->earlier, map)) != NULL &&
+                                 oldest->end <= horizon;) {
+        apply_rows_of(self, placing, row, oldest);
+        TRY(close_session(self, oldest, error));
+        remove_session(self, oldest);
+    }
+    if (timer_is_set(&latest->timer) && latest->end <= horizon) {
+        apply_rows_of(self, placing, row, latest);
+        TRY(close_session(self, latest, error));
+    }
+    if (!timer_is_set(&latest->timer) && !latest->may_be_vacant) {
+        latest->may_be_vacant = true;
+        ARENA_PUSH(&self->base.arena, &placing->maybe_vacant, latest);
+    }
+    return true;
+}
+
+static void remove_vacant(SessionAggregate *self, const Placing *placing) {
+    for (size_t i = 0; i < placing->maybe_vacant.count; i++) {
+        Session *latest = placing->maybe_vacant.items[i];
+        latest->may_be_vacant = false;
+        if (!timer_is_set(&latest->timer)) {
+            remove_session(self, latest);
+        }
+    }
+}
+
+static bool place_row(SessionAggregate *self, Placing *placing, size_t row, Session *latest,
                       int64_t instant, Error *error) {
     const int64_t horizon =
         window_clock_row_horizon(&self->clock, &self->base, placing->batch, row);
-    /* What the row's watermark has closed would be gone by now, had every row ended a step. */
-    for (Session *oldest = NULL;
-         (oldest = ordered_map_first(&self->sessions, map)) != NULL && oldest->end <= horizon;) {
-        apply_rows(self, placing, row);
-        TRY(close_session(self, oldest, error));
-    }
     const int64_t time = window_clock_time(&self->clock, instant);
-    const Session *session = find_session(self, placing, row, map, time, horizon);
+    latest->is_latest = true;
+    /* A row after the horizon is not late, and cannot touch a session that has closed. */
+    TRY(time > horizon || close_passed(self, placing, row, latest, horizon, error));
+    Session *session = find_session(self, placing, row, latest, time, horizon);
     if (session == NULL) {
         apply_rows(self, placing, row);
         placing->applied_end++;
         operator_reject_late(&self->base, placing->batch, row);
         return true;
     }
+    session->round = self->round;
     placing->records[row] = accumulators_of(session);
-    const int64_t anchor = (int64_t)load_u64(ordered_map_key(&self->sessions, session).data);
+    const int64_t anchor = session->anchor;
     session_values_add(&self->values, &placing->held, row, anchor);
     if (placing->row_maps != NULL) {
         session_rows_add(&self->rows, placing->row_maps[row], anchor,
@@ -212,8 +340,10 @@ static bool session_process(Operator *base, size_t input, const Batch *batch, Er
     const int64_t *instants = NULL;
     TRY(window_row_instants(base, &spec->window, &rows, &instants, error));
     const KeyBatch keys = keys_of_columns(&base->arena, &rows, spec->keys, spec->key_count);
-    OrderedMap **maps = ordered_maps_open(&self->sessions, &base->arena, &keys);
+    void **latest = ARENA_ARRAY(&base->arena, void *, rows.row_count);
+    state_upsert(self->latest, &keys, latest);
     Placing placing = {.batch = &rows,
+                       .keys = keys,
                        .records = ARENA_ARRAY(&base->arena, void *, rows.row_count),
                        .held = session_values_read(&self->values, &base->arena, &rows, &keys)};
     if (self->plan->emits_rows) {
@@ -222,9 +352,10 @@ static bool session_process(Operator *base, size_t input, const Batch *batch, Er
             rows_encode(&base->arena, rows.columns, rows.column_count, rows.row_count);
     }
     for (size_t row = 0; row < rows.row_count; row++) {
-        TRY(place_row(self, &placing, row, maps[row], instants[row], error));
+        TRY(place_row(self, &placing, row, latest[row], instants[row], error));
     }
     apply_rows(self, &placing, rows.row_count);
+    remove_vacant(self, &placing);
     return true;
 }
 
@@ -242,9 +373,10 @@ static bool session_end_step(Operator *base, Error *error) {
             timer_queue_set(&self->timers, &session->timer, session->end);
         } else {
             TRY(close_session(self, session, error));
+            remove_session(self, session);
         }
     }
-    ordered_maps_sweep(&self->sessions);
+    ordered_maps_sweep(&self->earlier);
     ordered_maps_sweep(&self->values.maps);
     ordered_maps_sweep(&self->rows.maps);
     return emit_closed(self, error);
@@ -255,7 +387,7 @@ static void session_close(Operator *base) {
     if (self->aggregator != NULL) {
         aggregator_release_all(self->aggregator, self->closed_records, self->closed_count);
     }
-    ordered_maps_free(&self->sessions);
+    ordered_maps_free(&self->earlier);
     session_values_close(&self->values);
     session_rows_close(&self->rows);
     timer_queue_free(&self->timers);

@@ -53,12 +53,13 @@ static int compare_ties(const void *a_at, const void *b_at, void *context) {
     return sign != 0 ? sign : ORDER_OF(a, b);
 }
 
-static bool decode_rows(OrderedBuffer *buffer, const RowPlace *places, size_t count, Batch *batch,
+static bool decode_rows(OrderedBuffer *buffer, const TimedItem *places, size_t count, Batch *batch,
                         Error *error) {
     Arena *arena = &buffer->arena;
     Slice *unread = ARENA_ARRAY(arena, Slice, count);
     for (size_t i = 0; i < count; i++) {
-        unread[i] = places[i].row->encoded;
+        unread[i] = ((const WaitingRow *)places[i].item)->encoded;
+        __builtin_prefetch(unread[i].data);
     }
     const Type *row = buffer->row;
     *batch = (Batch){.row_count = count,
@@ -67,7 +68,7 @@ static bool decode_rows(OrderedBuffer *buffer, const RowPlace *places, size_t co
     return rows_decode(arena, row->fields, row->field_count, unread, count, batch->columns, error);
 }
 
-static void order_ties(OrderedBuffer *buffer, RowPlace *places, Batch *batch) {
+static void order_ties(OrderedBuffer *buffer, TimedItem *places, Batch *batch) {
     const size_t count = batch->row_count;
     uint32_t *order = ARENA_ARRAY(&buffer->arena, uint32_t, count);
     bool has_ties = false;
@@ -82,7 +83,7 @@ static void order_ties(OrderedBuffer *buffer, RowPlace *places, Batch *batch) {
         }
     }
     if (has_ties) {
-        const RowPlace *before = arena_copy(&buffer->arena, places, count * sizeof(RowPlace));
+        const TimedItem *before = arena_copy(&buffer->arena, places, count * sizeof(TimedItem));
         for (size_t i = 0; i < count; i++) {
             places[i] = before[order[i]];
         }
@@ -90,7 +91,7 @@ static void order_ties(OrderedBuffer *buffer, RowPlace *places, Batch *batch) {
     }
 }
 
-static bool release_part(OrderedBuffer *buffer, RowPlace *places, size_t count, Error *error) {
+static bool release_part(OrderedBuffer *buffer, TimedItem *places, size_t count, Error *error) {
     Arena *arena = &buffer->arena;
     OrderedRows rows = {.arena = arena};
     TRY(decode_rows(buffer, places, count, &rows.batch, error));
@@ -104,7 +105,7 @@ static bool release_part(OrderedBuffer *buffer, RowPlace *places, size_t count, 
     Slice *encoded = ARENA_ARRAY(arena, Slice, count);
     bool has_stragglers = false;
     for (size_t i = 0; i < count; i++) {
-        const WaitingRow *row = places[i].row;
+        const WaitingRow *row = places[i].item;
         times[i] = row->time;
         watermarks[i] = row->due > row->time ? row->due - 1 : INT64_MIN;
         has_stragglers |= row->due > row->time;
@@ -122,7 +123,7 @@ static bool release_part(OrderedBuffer *buffer, RowPlace *places, size_t count, 
 static bool release_to(OrderedBuffer *buffer, int64_t bound, Error *error) {
     buffer->released_to = MAX(buffer->released_to, bound);
     waiting_rows_take(&buffer->held, &buffer->arena, bound);
-    RowPlace *places = buffer->held.taken.items;
+    TimedItem *places = buffer->held.taken.items;
     const size_t count = buffer->held.taken.count;
     for (size_t first = 0, end = 0; first < count; first = end) {
         end = MIN(first + (size_t)buffer->owner->settings->batch_rows, count);

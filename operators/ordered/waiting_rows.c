@@ -18,50 +18,16 @@ typedef struct StoredRow {
     WaitingRun *loaded; /* Owned from a restore until the operator starts. */
 } StoredRow;
 
-static bool place_precedes(const RowPlace *a, const RowPlace *b) {
-    return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
-}
+/* The rows of one run that have come due. */
+typedef struct DueRows {
+    WaitingRow *rows;
+    size_t count;
+} DueRows;
 
-/* Equal places continue an ascent. Rows that different workers numbered can tie after a restore. */
-static size_t ascent_end(const RowPlace *places, size_t first, size_t count) {
-    size_t end = MIN(first + 1, count);
-    while (end < count && !place_precedes(&places[end], &places[end - 1])) {
-        end++;
-    }
-    return end;
-}
+typedef LIST(DueRows) DueRowsList;
 
-static void merge_places(const RowPlace *from, size_t first, size_t middle, size_t end,
-                         RowPlace *to) {
-    for (size_t left = first, right = middle, at = first; at < end; at++) {
-        const bool takes_right =
-            left == middle || (right < end && place_precedes(&from[right], &from[left]));
-        to[at] = takes_right ? from[right++] : from[left++];
-    }
-}
-
-/* Merges the stretches that ascend already, so rows that came in order cost one pass. */
-static void sort_places(Arena *arena, RowPlace *places, size_t count) {
-    if (ascent_end(places, 0, count) == count) {
-        return;
-    }
-    RowPlace *from = places;
-    RowPlace *to = ARENA_ARRAY(arena, RowPlace, count);
-    for (size_t merges = 0; merges != 1;) {
-        merges = 0;
-        for (size_t first = 0; first < count; merges++) {
-            const size_t middle = ascent_end(from, first, count);
-            const size_t end = ascent_end(from, middle, count);
-            merge_places(from, first, middle, end, to);
-            first = end;
-        }
-        RowPlace *merged = to;
-        to = from;
-        from = merged;
-    }
-    if (from != places) {
-        memcpy(places, from, count * sizeof(RowPlace));
-    }
+static void sort_by_time(Arena *arena, TimedItem *items, size_t count) {
+    timed_items_sort(items, ARENA_ARRAY(arena, TimedItem, count), count);
 }
 
 static Slice copy_slice(char **to, Slice slice) {
@@ -70,18 +36,18 @@ static Slice copy_slice(char **to, Slice slice) {
     return copy;
 }
 
-static WaitingRun *run_new(const RowPlace *places, size_t count) {
+static WaitingRun *run_new(const TimedItem *places, size_t count) {
     size_t byte_count = 0;
     for (size_t i = 0; i < count; i++) {
-        byte_count += places[i].row->key.length + places[i].row->encoded.length;
+        const WaitingRow *row = places[i].item;
+        byte_count += row->key.length + row->encoded.length;
     }
     WaitingRun *run = memory_alloc(sizeof(WaitingRun) + count * sizeof(WaitingRow) + byte_count);
     *run = (WaitingRun){.count = count, .unstored_place = IS_STORED};
     char *bytes = (char *)(run->rows + count);
     for (size_t i = 0; i < count; i++) {
         WaitingRow *row = &run->rows[i];
-        *row = *places[i].row;
-        row->sequence = places[i].sequence;
+        *row = *(const WaitingRow *)places[i].item;
         row->key = copy_slice(&bytes, row->key);
         row->encoded = copy_slice(&bytes, row->encoded);
     }
@@ -126,11 +92,11 @@ static void decode_row(void *context, WireReader *value, void *record) {
     WaitingRow row = {.record = record};
     row.time = wire_get_signed(value);
     row.due = row.time + wire_get_signed(value);
-    const uint64_t sequence = wire_get_varint(value);
+    row.sequence = wire_get_varint(value);
     row.key = wire_get_slice(value);
     row.encoded = wire_get_slice(value);
     row.key_hash = hash_bytes(row.key);
-    WaitingRun *run = run_new(&(RowPlace){.sequence = sequence, .row = &row}, 1);
+    WaitingRun *run = run_new(&(TimedItem){.item = &row}, 1);
     *(StoredRow *)record = (StoredRow){run->rows, run};
 }
 
@@ -165,15 +131,16 @@ void waiting_rows_free(WaitingRows *held) {
     free(held->taken.items);
 }
 
-void waiting_rows_add(WaitingRows *held, Arena *arena, const WaitingRow *rows, size_t row_count) {
+void waiting_rows_add(WaitingRows *held, Arena *arena, WaitingRow *rows, size_t row_count) {
     if (row_count == 0) {
         return;
     }
-    RowPlace *places = ARENA_ARRAY(arena, RowPlace, row_count);
+    TimedItem *places = ARENA_ARRAY(arena, TimedItem, row_count);
     for (size_t i = 0; i < row_count; i++) {
-        places[i] = (RowPlace){rows[i].due, held->next_sequence++, &rows[i]};
+        rows[i].sequence = held->next_sequence++;
+        places[i] = (TimedItem){rows[i].due, &rows[i]};
     }
-    sort_places(arena, places, row_count);
+    sort_by_time(arena, places, row_count);
     WaitingRun *run = run_new(places, row_count);
     run->unstored_place = held->unstored.count;
     LIST_PUSH(&held->unstored, run);
@@ -195,23 +162,65 @@ static void retire_first_run(WaitingRows *held) {
     LIST_PUSH(&held->spent, run);
 }
 
-void waiting_rows_take(WaitingRows *held, Arena *arena, int64_t bound) {
+static DueRowsList take_from_runs(WaitingRows *held, Arena *arena, int64_t bound) {
+    DueRowsList parts = {0};
     while (held->heap.count > 0 && held->heap.items[0].due <= bound) {
         WaitingRun *run = held->heap.items[0].run;
-        while (run->taken_count < run->count && run->rows[run->taken_count].due <= bound) {
-            const WaitingRow *row = &run->rows[run->taken_count++];
-            LIST_PUSH(&held->taken, (RowPlace){row->time, row->sequence, row});
+        const size_t first = run->taken_count;
+        if (run->rows[run->count - 1].due <= bound) {
+            run->taken_count = run->count;
+            retire_first_run(held);
+        } else {
+            while (run->rows[run->taken_count].due <= bound) {
+                run->taken_count++;
+            }
+            replace_first_run(held, (RunPlace){run->rows[run->taken_count].due, run});
+        }
+        ARENA_PUSH(arena, &parts, (DueRows){run->rows + first, run->taken_count - first});
+    }
+    return parts;
+}
+
+static int compare_arrivals(const void *a, const void *b) {
+    return ORDER_OF(((const DueRows *)a)->rows->sequence, ((const DueRows *)b)->rows->sequence);
+}
+
+static uint64_t sequence_of(TimedItem place) {
+    return ((const WaitingRow *)place.item)->sequence;
+}
+
+/* Only rows of one run that were due at different times can have to change places. */
+static void order_ties_by_sequence(TimedItem *places, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const TimedItem moved = places[i];
+        size_t at = i;
+        for (; at > 0 && places[at - 1].time == moved.time &&
+               sequence_of(places[at - 1]) > sequence_of(moved);
+             at--) {
+            places[at] = places[at - 1];
+        }
+        places[at] = moved;
+    }
+}
+
+void waiting_rows_take(WaitingRows *held, Arena *arena, int64_t bound) {
+    DueRowsList parts = take_from_runs(held, arena, bound);
+    LIST_SORT(&parts, compare_arrivals);
+    bool has_stragglers = false;
+    for (size_t part = 0; part < parts.count; part++) {
+        for (size_t i = 0; i < parts.items[part].count; i++) {
+            WaitingRow *row = &parts.items[part].rows[i];
+            LIST_PUSH(&held->taken, (TimedItem){row->time, row});
+            has_stragglers |= row->due != row->time;
             if (row->record != NULL) {
                 state_remove(held->scope, row->record);
             }
         }
-        if (run->taken_count == run->count) {
-            retire_first_run(held);
-        } else {
-            replace_first_run(held, (RunPlace){run->rows[run->taken_count].due, run});
-        }
     }
-    sort_places(arena, held->taken.items, held->taken.count);
+    sort_by_time(arena, held->taken.items, held->taken.count);
+    if (has_stragglers) {
+        order_ties_by_sequence(held->taken.items, held->taken.count);
+    }
 }
 
 void waiting_rows_drop_taken(WaitingRows *held) {

@@ -6,6 +6,7 @@
  * much later the row is due (signed varints), the sequence number, and the key and the row
  * (slices). */
 #pragma once
+#include "runtime/data/timed_items.h"
 #include "runtime/exec/operator.h"
 
 typedef struct WaitingRun WaitingRun;
@@ -25,13 +26,6 @@ typedef struct RunPlace {
     WaitingRun *run;
 } RunPlace;
 
-/* What is sorted in a row's stead. */
-typedef struct RowPlace {
-    int64_t time;
-    uint64_t sequence;
-    const WaitingRow *row;
-} RowPlace;
-
 typedef struct WaitingRows {
     StateTable *table;
     StateScope *scope;
@@ -39,7 +33,7 @@ typedef struct WaitingRows {
     LIST(RunPlace) heap;
     LIST(WaitingRun *) unstored;
     LIST(WaitingRun *) spent;
-    LIST(RowPlace) taken; /* The result of waiting_rows_take(). */
+    LIST(TimedItem) taken; /* The result of waiting_rows_take(). Each item is a WaitingRow. */
 } WaitingRows;
 
 void waiting_rows_open(WaitingRows *held, Operator *owner);
@@ -47,8 +41,8 @@ void waiting_rows_start(WaitingRows *held);
 /* Accepts all zeroes. */
 void waiting_rows_free(WaitingRows *held);
 
-/* Copies the rows, with their bytes, and numbers them in the given order. */
-void waiting_rows_add(WaitingRows *held, Arena *arena, const WaitingRow *rows, size_t row_count);
+/* Numbers the rows in the given order, and copies them with their bytes. */
+void waiting_rows_add(WaitingRows *held, Arena *arena, WaitingRow *rows, size_t row_count);
 /* TIME_NEVER if nothing is held. */
 int64_t waiting_rows_first_due(const WaitingRows *held);
 /* Moves the rows that are due at or before `bound` to `taken`, by time and then by sequence. They

@@ -133,7 +133,7 @@ static void set_timer(Partitions *partitions, Partition *partition) {
     }
     const Attempt *first = attempt_at(partitions->automaton, &partition->attempts, 0);
     const int64_t due = clock_after(first->first_time, within_ms);
-    if (partition->timer.next == NULL || partition->timer_due != due) {
+    if (!timer_is_set(&partition->timer) || partition->timer_due != due) {
         partition->timer_due = due;
         timer_queue_set(&partitions->timers, &partition->timer, due);
     }

@@ -156,13 +156,38 @@ static bool emit_matches(Matcher *self, Error *error) {
     return true;
 }
 
+/* Each row's partition. Only a row that has to be kept creates one, and the others may get NULL. */
+static void **find_partitions(Matcher *self, const OrderedRows *rows) {
+    Arena *arena = rows->arena;
+    const size_t count = rows->batch.row_count;
+    void **records = ARENA_ARRAY(arena, void *, count);
+    uint32_t *founders = ARENA_ARRAY(arena, uint32_t, count);
+    size_t founder_count = 0;
+    for (size_t row = 0; row < count; row++) {
+        const uint8_t *verdicts = conditions_row_verdicts(&self->conditions, row);
+        founders[founder_count] = (uint32_t)row;
+        founder_count +=
+            self->partitions.look_back > 0 || automaton_may_begin(&self->automaton, verdicts);
+    }
+    if (founder_count == count) {
+        state_find_or_insert(self->partitions.scope, &rows->keys, records);
+        return records;
+    }
+    const KeyBatch keys = keys_gather(arena, &rows->keys, founders, founder_count);
+    state_find_or_insert(self->partitions.scope, &keys, records);
+    state_find(self->partitions.scope, &rows->keys, records);
+    return records;
+}
+
 static Chains chain_rows(Matcher *self, const OrderedRows *rows) {
     const size_t count = rows->batch.row_count;
-    void **records = ARENA_ARRAY(rows->arena, void *, count);
-    state_find_or_insert(self->partitions.scope, &rows->keys, records);
+    void **records = find_partitions(self, rows);
     Chains chains = {.rows = rows, .next_turns = ARENA_ARRAY(rows->arena, uint32_t, count)};
     for (size_t row = count; row-- > 0;) {
         Partition *partition = records[row];
+        if (partition == NULL) {
+            continue;
+        }
         if (partition->next_turn == 0) {
             ARENA_PUSH(rows->arena, &chains.partitions, partition);
         }

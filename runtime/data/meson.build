@@ -5,6 +5,7 @@ sources += files(
   'row_codec.c',
   'scalar_text.c',
   'sort_key.c',
+  'timed_items.c',
   'value_text.c',
   'vector.c',
 )

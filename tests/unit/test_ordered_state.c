@@ -93,10 +93,48 @@ static void the_earliest_timer_comes_first(void **state) {
     timer_queue_free(&queue);
 }
 
+/* Enough of them for several runs and sweeps. Most are moved on before they are due. */
+static void many_timers_come_by_time_and_then_as_they_were_set(void **state) {
+    enum {
+        TIMER_COUNT = 5000,
+        SET_COUNT = 100000
+    };
+    static const int64_t spans[] = {1, 50, 100000, INT64_C(1) << 60};
+    Timer *timers = MEMORY_NEW(Timer, TIMER_COUNT);
+    int64_t *dues = MEMORY_NEW(int64_t, TIMER_COUNT);
+    size_t *set_in = MEMORY_NEW(size_t, TIMER_COUNT);
+    uint64_t seed = 3;
+    for (size_t i = 0; i < COUNT_OF(spans); i++) {
+        TimerQueue queue = timer_queue_new();
+        for (size_t round = 0; round < SET_COUNT; round++) {
+            const size_t chosen = round < TIMER_COUNT ? round : random_below(&seed, TIMER_COUNT);
+            const uint64_t mixed = random_below(&seed, INT32_MAX) * UINT64_C(0x9e3779b97f4a7c15);
+            dues[chosen] = (int64_t)mixed % spans[i];
+            set_in[chosen] = round;
+            timer_queue_set(&queue, &timers[chosen], dues[chosen]);
+        }
+        int64_t due = 0;
+        for (size_t count = 0, previous = 0; count < TIMER_COUNT; count++) {
+            const size_t first = (size_t)(timer_queue_first(&queue, &due) - timers);
+            assert_int_equal(due, dues[first]);
+            assert_true(count == 0 || dues[previous] < due ||
+                        (dues[previous] == due && set_in[previous] < set_in[first]));
+            timer_cancel(&timers[first]);
+            previous = first;
+        }
+        assert_null(timer_queue_first(&queue, &due));
+        timer_queue_free(&queue);
+    }
+    free(timers);
+    free(dues);
+    free(set_in);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps_keep_their_entries_in_order),
         cmocka_unit_test(the_earliest_timer_comes_first),
+        cmocka_unit_test(many_timers_come_by_time_and_then_as_they_were_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
