@@ -79,6 +79,32 @@ def test_a_long_run_costs_its_length(weir):
     assert matches(weir, [1] * 20_000 + [0], clause) == [(20_000,)]
 
 
+@pytest.mark.parametrize(("last", "count"), [(0, 60_000), (2, 0)])
+def test_a_long_run_costs_its_length_with_a_match_from_every_row(weir, last, count):
+    clause = """MEASURES FIRST(A.id) AS a, LAST(A.id) AS z AFTER MATCH SKIP TO NEXT ROW
+        PATTERN (A+ B) DEFINE A AS v = 1, B AS v = 0"""
+    assert matches(weir, [1] * 60_000 + [last], clause) == [(at, 59_999) for at in range(count)]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(A+ B)", "(A{2,}? B+ C)", "(C A* B{2})", "(A+? B C) WITHIN INTERVAL '9' SECOND"]
+)
+def test_partial_matches_that_are_left_alone_end_as_the_others_do(weir, pattern):
+    """A condition that reads earlier rows has every partial match visited for every row."""
+    source = random.Random(pattern)
+    write_rows(weir, [{"id": at, "v": source.choice([1] * 5 + [2, 3, 4])} for at in range(1200)])
+
+    def job(of_a):
+        return f"""{TABLE} SELECT * FROM t MATCH_RECOGNIZE (ORDER BY ts
+            MEASURES FIRST(id) AS first_id, COUNT(A.id) AS a, COUNT(B.id) AS b
+            AFTER MATCH SKIP TO NEXT ROW PATTERN {pattern}
+            DEFINE A AS {of_a}, B AS v IN (2, 3){", C AS v > 2" if "C" in pattern else ""});"""
+
+    wanted = weir.query(job("v < 3 AND COUNT(A.id) > 0"))
+    assert len(wanted) > 5
+    assert resumed_rows(weir, job("v < 3"), [300] * 3) == wanted
+
+
 def test_matches_that_wait_add_nothing_to_the_cost_of_a_row(weir):
     """The first attempt holds up all others. Visiting them per row would take 450 million steps."""
     clause = "MEASURES A.id AS a, C.id AS c PATTERN (A B*? C) DEFINE C AS C.v = A.v"

@@ -45,6 +45,7 @@ Attempt *attempts_begin(const Automaton *automaton, AttemptList *list, uint64_t 
 
 void attempts_keep(const Automaton *automaton, AttemptList *list, size_t first, size_t end) {
     list->count = end - first;
+    list->parked_count -= MIN(first, list->parked_count);
     list->bytes.length = list->count * automaton->attempt_size;
     if (first > 0) {
         memmove(list->bytes.data, attempt_at(automaton, list, first), list->bytes.length);
@@ -165,15 +166,67 @@ static void advance_attempt(Advance *advance, const Attempt *attempt) {
     }
 }
 
-bool attempts_advance(Automaton *automaton, AttemptList *list, Verdicts verdicts, size_t *failed) {
-    Advance advance = {automaton, verdicts.items, NO_ROW, NO_FAILURE};
+uint32_t attempts_missed_rows(const Automaton *automaton, const AttemptList *list, size_t index) {
+    if (index >= list->parked_count) {
+        return 0;
+    }
+    const Attempt *parked = attempt_at(automaton, list, index);
+    const Attempt *leader = attempt_at(automaton, list, list->parked_count);
+    return (uint32_t)(leader->first_row - parked->first_row) + leader->row_count -
+           parked->row_count;
+}
+
+static void unpark(const Automaton *automaton, AttemptList *list) {
+    for (size_t i = 0; i < list->parked_count; i++) {
+        const uint32_t missed = attempts_missed_rows(automaton, list, i);
+        Attempt *attempt = attempt_at(automaton, list, i);
+        attempt->row_count += missed;
+        attempt->counts[attempt->variable] += missed;
+    }
+    list->parked_count = 0;
+}
+
+static bool loops_in(const Automaton *automaton, const Attempt *attempt, size_t variable) {
+    const PatternVariable *looped = &automaton->spec->variables[variable];
+    return !attempt->is_complete && attempt->variable == variable &&
+           looped->most_rows == PATTERN_UNLIMITED &&
+           attempt->counts[variable] >= looped->fewest_rows;
+}
+
+static void park(const Automaton *automaton, AttemptList *list) {
+    for (; automaton->is_memoryless && list->parked_count + 1 < list->count; list->parked_count++) {
+        const Attempt *leader = attempt_at(automaton, list, list->parked_count);
+        const Attempt *next = attempt_at(automaton, list, list->parked_count + 1);
+        if (!loops_in(automaton, leader, leader->variable) ||
+            !loops_in(automaton, next, leader->variable)) {
+            break;
+        }
+    }
+}
+
+/* Whether all that has become of the attempt which the parked ones follow is one more loop. */
+static bool leader_has_only_looped(const Automaton *automaton, const AttemptList *list) {
+    const AttemptList *next = &automaton->next;
+    const Attempt *leader = attempt_at(automaton, list, list->parked_count);
+    TRY(next->count > 0 && attempt_at(automaton, next, 0)->first_row == leader->first_row);
+    TRY(next->count == 1 || attempt_at(automaton, next, 1)->first_row != leader->first_row);
+    const Attempt *successor = attempt_at(automaton, next, 0);
+    return loops_in(automaton, successor, leader->variable) &&
+           successor->counts[leader->variable] == leader->counts[leader->variable] + 1;
+}
+
+/* Fills `next` with what becomes of those that are not parked. Returns the variable whose verdict
+ * has failed, or NO_FAILURE. */
+static size_t find_successors(Automaton *automaton, const AttemptList *list, Verdicts verdicts) {
+    Advance advance = {automaton, NULL, NO_ROW, NO_FAILURE};
     AttemptList *next = &automaton->next;
     attempts_keep(automaton, next, 0, 0);
     for (size_t i = 0; i < automaton->spec->variable_count; i++) {
         automaton->looping_since[i] = NO_ROW;
     }
-    for (size_t i = 0; i < list->count; i++, advance.verdicts += verdicts.stride) {
+    for (size_t i = list->parked_count; i < list->count; i++) {
         const Attempt *attempt = attempt_at(automaton, list, i);
+        advance.verdicts = verdicts.items + i * verdicts.stride;
         if (attempt->is_complete) {
             memcpy(push_attempt(automaton, next), attempt, automaton->attempt_size);
             advance.completed_from = attempt->first_row;
@@ -181,11 +234,20 @@ bool attempts_advance(Automaton *automaton, AttemptList *list, Verdicts verdicts
             advance_attempt(&advance, attempt);
         }
     }
-    *failed = advance.failed;
-    TRY(advance.failed == NO_FAILURE);
-    attempts_keep(automaton, list, 0, 0);
-    buffer_append_slice(&list->bytes, buffer_slice(&next->bytes));
-    list->count = next->count;
+    return advance.failed;
+}
+
+bool attempts_advance(Automaton *automaton, AttemptList *list, Verdicts verdicts, size_t *failed) {
+    *failed = find_successors(automaton, list, verdicts);
+    TRY(*failed == NO_FAILURE);
+    if (list->parked_count > 0 && !leader_has_only_looped(automaton, list)) {
+        unpark(automaton, list);
+        find_successors(automaton, list, verdicts);
+    }
+    attempts_keep(automaton, list, 0, list->parked_count);
+    buffer_append_slice(&list->bytes, buffer_slice(&automaton->next.bytes));
+    list->count += automaton->next.count;
+    park(automaton, list);
     return true;
 }
 

@@ -17,6 +17,10 @@ typedef struct Attempt {
 typedef struct AttemptList {
     Buffer bytes;
     size_t count;
+    /* So many at the front loop in the same variable as the one after them, and have its future.
+     * For as long as that one only loops they are left alone, so that a long run of rows does not
+     * cost its square. Their counts of rows are behind. */
+    size_t parked_count;
 } AttemptList;
 
 /* Whether a row meets a variable's condition, as the next row of some attempt. */
@@ -66,6 +70,8 @@ static inline Attempt *attempt_at(const Automaton *automaton, const AttemptList 
 Attempt *attempts_begin(const Automaton *automaton, AttemptList *list, uint64_t row, int64_t time);
 /* Keeps those from `first` up to `end`. */
 void attempts_keep(const Automaton *automaton, AttemptList *list, size_t first, size_t end);
+/* The rows that its `row_count` and the count of its variable lack because it is parked. */
+uint32_t attempts_missed_rows(const Automaton *automaton, const AttemptList *list, size_t index);
 /* The variables whose verdicts may decide what the next row does to the attempt. */
 VariableRange attempt_choices(const Automaton *automaton, const Attempt *attempt);
 /* Whether a row with these verdicts may be the first of a match. */

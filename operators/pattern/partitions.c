@@ -35,12 +35,14 @@ void partition_drop_latest(Partition *partition) {
     partition->rows.count--;
 }
 
-static void encode_attempt(const Automaton *automaton, const Attempt *attempt, Buffer *value) {
+static void encode_attempt(const Automaton *automaton, const Attempt *attempt, uint32_t missed_rows,
+                           Buffer *value) {
     wire_put_varint(value, attempt->first_row);
     wire_put_signed(value, attempt->first_time);
     wire_put_varint(value, attempt->is_complete);
     for (size_t variable = 0; variable < automaton->spec->variable_count; variable++) {
-        wire_put_varint(value, attempt->counts[variable]);
+        wire_put_varint(value, attempt->counts[variable] +
+                                   (variable == attempt->variable ? missed_rows : 0));
     }
 }
 
@@ -51,10 +53,11 @@ static void encode_partition(void *context, const void *record, Buffer *value) {
     wire_put_varint(value, partition_end(partition) - partition->oldest_row);
     wire_put_varint(value, partition->attempts.count + partition->waiting.count);
     for (size_t i = 0; i < partition->attempts.count; i++) {
-        encode_attempt(automaton, attempt_at(automaton, &partition->attempts, i), value);
+        encode_attempt(automaton, attempt_at(automaton, &partition->attempts, i),
+                       attempts_missed_rows(automaton, &partition->attempts, i), value);
     }
     for (size_t i = 0; i < partition->waiting.count; i++) {
-        encode_attempt(automaton, partition->waiting.items[i], value);
+        encode_attempt(automaton, partition->waiting.items[i], 0, value);
     }
 }
 
