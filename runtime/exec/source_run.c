@@ -9,6 +9,9 @@
 
 #include <inttypes.h>
 
+/* A difference of fewer reads in a step says nothing about which worker is slower. */
+#define SLOWER_BY_READS 4
+
 /* The stored form of a split. Its name is the key. */
 static void encode_split(void *context, const void *record, Buffer *value) {
     const SplitRun *run = record;
@@ -178,6 +181,48 @@ static void share_out(SourceRun *run, size_t worker_count) {
     free(loads);
 }
 
+/* Greater for one that is further on. Of an endless split without a watermark nothing is known. */
+static int64_t progress_of(const SplitRun *split) {
+    if (split->source->watermark_spec != NULL) {
+        return split->watermark;
+    }
+    return split->split.end == SPLIT_NO_END ? 0 : split->split.position - split->split.end;
+}
+
+static bool has_backlog(const SplitRun *split) {
+    return !split->is_dry && !split->is_stuck;
+}
+
+/* A worker that owns a hot key has less time to read. So that its splits do not fall ever further
+ * behind, the last of all changes places with the foremost of the worker that read the most. */
+static void help_laggard(SourceRun *run, size_t worker_count) {
+    uint64_t *read_counts = MEMORY_NEW(uint64_t, worker_count);
+    size_t fastest = 0;
+    for (size_t i = 0; i < run->live.count; i++) {
+        const SplitRun *split = run->live.items[i];
+        read_counts[split->worker] += split->was_read ? split->read_count : 0;
+        fastest = read_counts[split->worker] > read_counts[fastest] ? split->worker : fastest;
+    }
+    SplitRun *last = NULL;
+    SplitRun *foremost = NULL;
+    for (size_t i = 0; i < run->live.count; i++) {
+        SplitRun *split = run->live.items[i];
+        if (has_backlog(split) && (last == NULL || progress_of(split) < progress_of(last))) {
+            last = split;
+        }
+        if (has_backlog(split) && split->worker == fastest &&
+            (foremost == NULL || progress_of(split) > progress_of(foremost))) {
+            foremost = split;
+        }
+    }
+    if (last != NULL && foremost != NULL && progress_of(last) < progress_of(foremost) &&
+        read_counts[last->worker] + SLOWER_BY_READS < read_counts[fastest] * 7 / 8) {
+        foremost->worker = last->worker;
+        last->worker = fastest;
+    }
+    free(read_counts);
+}
+
 /* A split holds the watermark until it has been read from. If files came faster than that, no
  * window would ever close. So those that are found meanwhile wait, as if they had come later. */
 static bool has_unread_split(const SourceRun *run) {
@@ -195,6 +240,7 @@ bool source_run_begin_step(SourceRun *run, size_t worker_count) {
     /* Rows that are printed should come in the order of their files. */
     const bool keeps_order = run->context.is_query && run->is_bounded && !run->watermark_spec;
     share_out(run, keeps_order ? 1 : worker_count);
+    help_laggard(run, worker_count);
     run->drift_limit = split_watermarks_drift_limit(run);
     for (size_t i = 0; i < run->live.count; i++) {
         SplitRun *split = run->live.items[i];
