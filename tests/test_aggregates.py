@@ -207,6 +207,18 @@ def test_group_by(weir, calls, runs):
 
 
 @divided
+def test_more_filters_of_distinct_values_than_a_word_has_bits(weir, runs):
+    rows = random_rows(4, key_count=5)
+    bounds = range(-60, 10)
+    calls = ", ".join(f"COUNT(DISTINCT s) FILTER (WHERE v = {bound})" for bound in bounds)
+    job = table(weir, rows) + f"SELECT k, {calls} FROM input_rows GROUP BY k;"
+    assert final_rows(weir, job, runs) == Counter(
+        (key, *(len({row["s"] for row in members if row["v"] == v} - {None}) for v in bounds))
+        for key, members in model.group_by(rows, "k").items()
+    )
+
+
+@divided
 @pytest.mark.parametrize(
     "calls", [[*CALLS, *model.SORTED_CALLS], MERGING_CALLS], ids=["held", "pre_reduced"]
 )

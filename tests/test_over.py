@@ -70,7 +70,7 @@ def test_event_time(weir, frame, calls, runs):
 
 @divided
 def test_long_reaches_survive_restores(weir, runs):
-    rows = [{"k": str(i % 2), "v": i * 37 % 101, "s": "x" * (i % 50)} for i in range(1200)]
+    rows = [{"k": str(i % 2), "v": i * 37 % 101, "s": "x" * (i % 50), "t": i} for i in range(1200)]
     definition = table(weir, rows, "k STRING, v INT, s STRING, pt AS PROCTIME()")
     query = """SELECT k, LAG(s, 90) OVER every, LAG(v, 40) OVER every, MIN(v) OVER latest,
             MAX(s) OVER latest

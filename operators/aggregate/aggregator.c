@@ -148,6 +148,52 @@ void aggregator_merge(const Aggregator *aggregator, void *const *into, void *con
     }
 }
 
+Slice aggregator_pack(const Aggregator *aggregator, Arena *arena, const void *record,
+                      Buffer *scratch) {
+    const Slice in_memory = {record, aggregator->record_size};
+    if (!aggregator->owns_memory) {
+        return in_memory;
+    }
+    scratch->length = 0;
+    buffer_append_slice(scratch, in_memory);
+    for (size_t i = 0; i < aggregator->calls.count; i++) {
+        const BoundCall *call = &aggregator->calls.items[i];
+        if (call->accumulator->release != NULL) {
+            call->accumulator->encode(call, call_accumulator(call, record), scratch);
+        }
+    }
+    return arena_slice(arena, buffer_slice(scratch));
+}
+
+static void unpack(const Aggregator *aggregator, Slice packed, void *record) {
+    bytes_copy(record, packed.data, aggregator->record_size);
+    WireReader owned = {slice_skip(packed, aggregator->record_size)};
+    for (size_t i = 0; aggregator->owns_memory && i < aggregator->calls.count; i++) {
+        const BoundCall *call = &aggregator->calls.items[i];
+        if (call->accumulator->release != NULL) {
+            void *accumulator = memset(call_accumulator(call, record), 0, call->accumulator->size);
+            call->accumulator->decode(call, &owned, accumulator);
+        }
+    }
+}
+
+void aggregator_merge_packed(const Aggregator *aggregator, Arena *arena, size_t input,
+                             const Slice *packed, void *const *records, size_t count) {
+    char *room = arena_alloc(arena, count * aggregator->record_size);
+    void **from = ARENA_ARRAY(arena, void *, count);
+    for (size_t i = 0; i < count; i++) {
+        from[i] = room + i * aggregator->record_size;
+        unpack(aggregator, packed[i], from[i]);
+    }
+    for (size_t i = 0; i < aggregator->calls.count; i++) {
+        const BoundCall *call = &aggregator->calls.items[i];
+        if (call->input == input && !shares_row_count(call, i)) {
+            call->accumulator->merge(call, records, from, count);
+        }
+    }
+    aggregator_release_all(aggregator, from, count);
+}
+
 const uint32_t *aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
                                   size_t count, Vector *results) {
     uint32_t *failed_calls = ARENA_NEW(arena, uint32_t, count);

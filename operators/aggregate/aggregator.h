@@ -36,6 +36,13 @@ void aggregator_update(const Aggregator *aggregator, Arena *arena, size_t input,
                        void *const *records);
 void aggregator_merge(const Aggregator *aggregator, void *const *into, void *const *from,
                       size_t count);
+/* A record as it travels to another worker: its bytes in memory, and then the stored form of what
+ * they point to. The result may borrow from the record. */
+Slice aggregator_pack(const Aggregator *aggregator, Arena *arena, const void *record,
+                      Buffer *scratch);
+/* Merges packed[i], which has seen rows of this input only, into records[i]. */
+void aggregator_merge_packed(const Aggregator *aggregator, Arena *arena, size_t input,
+                             const Slice *packed, void *const *records, size_t count);
 /* Fills one of `results` per call but the first; they may borrow from the records. Returns per
  * record the index of a call whose result overflowed, or 0. */
 const uint32_t *aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
@@ -48,6 +55,16 @@ void aggregator_encode(void *aggregator, const void *record, Buffer *bytes);
 void aggregator_decode(void *aggregator, WireReader *bytes, void *record);
 void aggregator_release(void *aggregator, void *record);
 void aggregator_release_all(const Aggregator *aggregator, void *const *records, size_t count);
+
+/* Has the CPU fetch all of a record. GCC drops a call that only prefetches, unless it is inlined.
+ */
+ALWAYS_INLINE void record_prefetch(const void *record, size_t size) {
+    const size_t cache_line_bytes = 64;
+    for (size_t at = 0; at < size; at += cache_line_bytes) {
+        __builtin_prefetch((const char *)record + at);
+    }
+    __builtin_prefetch((const char *)record + size);
+}
 
 /* Negative while retractions are ahead of the rows that they retract. */
 static inline int64_t aggregator_row_count(const void *record) {

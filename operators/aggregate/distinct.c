@@ -2,7 +2,8 @@
  * overlapping windows never merge sets, and a repeated value changes no state.
  *
  * Windows are taken in blocks. A block is a scope, named by its last window's end and dropped when
- * that closes. A value's record in a block has some words per filter, in one of three ways. */
+ * that closes. A value's record in a block says for each filter where it counts, in one of four
+ * ways. */
 #include "operators/aggregate/distinct_values.h"
 #include "operators/aggregate/window_clock.h"
 #include "operators/aggregate/window_grid.h"
@@ -13,11 +14,13 @@
 #define MOST_WINDOWS_PER_BLOCK 1024
 
 typedef enum Coverage {
-    /* With retractions, a block is one window, and the word counts the value's rows in it. */
+    /* Where a row is in one window at most, and is never retracted: a bit per filter. */
+    COVERAGE_ONCE,
+    /* With retractions, a block is one window, and a word counts the value's rows in it. */
     COVERAGE_COUNT,
     /* For HOP, a bit per window of the block. */
     COVERAGE_BITS,
-    /* Otherwise slices end with their block, and the word says how far back the longest reaches. */
+    /* Otherwise slices end with their block, and a word says how far back the longest reaches. */
     COVERAGE_REACH,
 } Coverage;
 
@@ -27,6 +30,7 @@ typedef struct News {
     int64_t *firsts;
     int64_t *lasts;
     uint8_t *changes;
+    uint64_t *masks; /* For COVERAGE_ONCE, the filters for which it does. */
     size_t count;
 } News;
 
@@ -86,23 +90,44 @@ static bool distinct_open(Operator *base, Error *error) {
     self->clock = window_clock_new(self->window, aggregate->zone);
     self->coverage = aggregate->has_retractions ? COVERAGE_COUNT : COVERAGE_REACH;
     self->words_per_filter = 1;
+    if (self->coverage == COVERAGE_REACH &&
+        (self->window->kind == WINDOW_NONE || self->window->kind == WINDOW_TUMBLE)) {
+        self->coverage = COVERAGE_ONCE;
+    }
     if (self->window->kind == WINDOW_HOP && !aggregate->splits_slices) {
         const int64_t windows_per_row = (self->window->size_ms - 1) / self->slide_ms + 1;
         self->coverage = COVERAGE_BITS;
         self->windows_per_block = MIN(windows_per_row, MOST_WINDOWS_PER_BLOCK);
         self->words_per_filter = (size_t)(self->windows_per_block - 1) / WORD_BITS + 1;
     }
-    self->codec = (StateCodec){.record_size = self->plan->filters.count * self->words_per_filter *
-                                              sizeof(uint64_t),
-                               .encode = encode_words,
-                               .decode = decode_words};
+    const size_t word_count = self->coverage == COVERAGE_ONCE
+                                  ? distinct_mask_count(self->plan)
+                                  : self->plan->filters.count * self->words_per_filter;
+    self->codec = (StateCodec){word_count * sizeof(uint64_t), encode_words, decode_words};
     self->table = operator_open_table(base, "values", &self->codec, self);
     operator_expire_table(base, self->table, aggregate->spec.state_ttl_ms, expire_value);
     self->news = (News){.rows = MEMORY_NEW(uint32_t, BATCH_MOST_ROWS),
                         .firsts = MEMORY_NEW(int64_t, BATCH_MOST_ROWS),
                         .lasts = MEMORY_NEW(int64_t, BATCH_MOST_ROWS),
-                        .changes = MEMORY_NEW(uint8_t, BATCH_MOST_ROWS)};
+                        .changes = MEMORY_NEW(uint8_t, BATCH_MOST_ROWS),
+                        .masks = MEMORY_NEW(uint64_t, BATCH_MOST_ROWS)};
     return true;
+}
+
+/* Per item of the news, whether it is news for this filter. */
+static uint8_t *concerns_filter(const Distinct *self, Arena *arena, const News *news,
+                                size_t filter) {
+    const size_t count = news->count;
+    uint8_t *restrict concerns = (uint8_t *)arena_bytes(arena, count);
+    if (self->coverage != COVERAGE_ONCE ||
+        filter / FILTERS_PER_MASK != self->filter / FILTERS_PER_MASK) {
+        return memset(concerns, filter == self->filter, count);
+    }
+    const uint64_t *masks = news->masks;
+    for (size_t i = 0; i < count; i++) {
+        concerns[i] = (masks[i] >> (filter % FILTERS_PER_MASK)) & 1;
+    }
+    return concerns;
 }
 
 static bool emit_news(Distinct *self, Error *error) {
@@ -127,7 +152,7 @@ static bool emit_news(Distinct *self, Error *error) {
     result.changes = self->coverage == COVERAGE_COUNT ? news.changes : NULL;
     Vector *filters = result.columns + KEYED_HEAD_COUNT;
     for (size_t i = 0; i < self->plan->filters.count; i++) {
-        filters[i].bools = memset(arena_bytes(arena, news.count), i == self->filter, news.count);
+        filters[i].bools = concerns_filter(self, arena, &news, i);
     }
     TRY(!self->plan->emits_args ||
         rows_decode(arena, self->plan->arg_fields, self->plan->arg_count, args, news.count,
@@ -205,11 +230,44 @@ static void cover_by_bits(Distinct *self, const Visit *visit) {
     }
 }
 
+static const uint64_t *current_masks(const Distinct *self) {
+    return self->batch->columns[VALUES_FIRST_MASK + self->filter / FILTERS_PER_MASK].values;
+}
+
+/* Takes all filters of the current one's mask. Whether a value is new cannot be foreseen, so the
+ * first loop does not branch on it. */
+static bool cover_once(Distinct *self, void *const *records, Error *error) {
+    const uint64_t *masks = current_masks(self);
+    const size_t word = self->filter / FILTERS_PER_MASK;
+    const News news = self->news;
+    size_t count = 0;
+    for (size_t row = 0, row_count = self->batch->row_count; row < row_count; row++) {
+        uint64_t *covered = (uint64_t *)records[row] + word;
+        const uint64_t fresh = masks[row] & ~*covered;
+        *covered |= fresh;
+        news.rows[count] = (uint32_t)row;
+        news.masks[count] = fresh;
+        count += fresh != 0;
+    }
+    const int64_t *ends = self->batch->columns[KEYED_LAST_END].ints;
+    StateScope *scope = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t end = news.firsts[i] = news.lasts[i] = ends[news.rows[i]];
+        if (i == 0 || end != news.lasts[i - 1]) {
+            scope = state_table_scope(self->table, (ScopeId){end, end});
+        }
+        state_touch(scope, records[news.rows[i]]);
+    }
+    self->news.count = count;
+    return emit_news(self, error);
+}
+
 /* `rows` are those of the batch that `records` belong to, or NULL for all. */
 static bool cover_filter(Distinct *self, const int64_t *blocks, void *const *records,
                          const uint32_t *rows, size_t count, Error *error) {
     const Vector *columns = self->batch->columns;
-    const uint8_t *passes = columns[VALUES_FIRST_FILTER + self->filter].bools;
+    const uint64_t *masks = current_masks(self);
+    const uint64_t bit = UINT64_C(1) << (self->filter % FILTERS_PER_MASK);
     const int64_t *firsts = columns[KEYED_FIRST_END].ints;
     const int64_t *lasts = columns[KEYED_LAST_END].ints;
     const size_t first_word = self->filter * self->words_per_filter;
@@ -219,7 +277,7 @@ static bool cover_filter(Distinct *self, const int64_t *blocks, void *const *rec
             scope = state_table_scope(self->table, (ScopeId){blocks[i], blocks[i]});
         }
         const uint32_t row = rows == NULL ? (uint32_t)i : rows[i];
-        if (!passes[row]) {
+        if ((masks[row] & bit) == 0) {
             continue;
         }
         const Visit visit = {scope, records[i],  (uint64_t *)records[i] + first_word,
@@ -266,8 +324,11 @@ static bool cover(Distinct *self, const KeyBatch *keys, const int64_t *blocks, c
                   Error *error) {
     void **records = keyed_rows_look_up(self->table, state_find_or_insert, &self->chunk_arena, keys,
                                         blocks, blocks);
-    for (self->filter = 0; self->filter < self->plan->filters.count; self->filter++) {
-        TRY(cover_filter(self, blocks, records, rows, keys->count, error));
+    const bool is_once = self->coverage == COVERAGE_ONCE;
+    for (self->filter = 0; self->filter < self->plan->filters.count;
+         self->filter += is_once ? FILTERS_PER_MASK : 1) {
+        TRY(is_once ? cover_once(self, records, error)
+                    : cover_filter(self, blocks, records, rows, keys->count, error));
     }
     if (self->coverage == COVERAGE_COUNT) {
         remove_uncounted(self, blocks, records, keys->count);
@@ -331,6 +392,7 @@ static void distinct_close(Operator *base) {
     free(self->news.firsts);
     free(self->news.lasts);
     free(self->news.changes);
+    free(self->news.masks);
     arena_free(&self->chunk_arena);
     arena_free(&self->emit_arena);
 }

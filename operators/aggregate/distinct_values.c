@@ -2,23 +2,34 @@
 
 #include "runtime/data/row_codec.h"
 
-/* Gives the batch's columns and then one per filter, and leaves out the rows that pass none. */
-static Batch with_filters(const DistinctPlan *plan, Arena *arena, const Batch *batch) {
+static void mark_passing(uint64_t *restrict masks, const int8_t *restrict weights, size_t bit,
+                         size_t row_count) {
+    for (size_t row = 0; row < row_count; row++) {
+        masks[row] |= (uint64_t)(weights[row] & 1) << bit;
+    }
+}
+
+/* Gives the batch's columns and then the masks, and leaves out the rows that pass no filter. */
+static Batch with_masks(const DistinctPlan *plan, Arena *arena, const Batch *batch) {
     const size_t row_count = batch->row_count;
-    const size_t column_count = batch->column_count + plan->filters.count;
+    const size_t column_count = batch->column_count + distinct_mask_count(plan);
     Vector *columns = arena_grow(arena, batch->columns, batch->column_count * sizeof(Vector),
                                  column_count * sizeof(Vector));
-    uint8_t *dropped = memset(arena_bytes(arena, row_count), 1, row_count);
+    uint8_t *restrict dropped = memset(arena_bytes(arena, row_count), 1, row_count);
+    uint64_t *masks = NULL;
     for (size_t i = 0; i < plan->filters.count; i++) {
+        if (i % FILTERS_PER_MASK == 0) {
+            masks = ARENA_NEW(arena, uint64_t, row_count);
+            columns[batch->column_count + i / FILTERS_PER_MASK] =
+                (Vector){.type = &type_bigint, .values = masks};
+        }
         const AggregateCall call = {
             .args = plan->args, .arg_count = plan->arg_count, .filter = plan->filters.items[i]};
         const int8_t *weights = call_weights(&call, arena, batch);
-        const Vector passes = vector_new(arena, &type_boolean, row_count);
+        mark_passing(masks, weights, i % FILTERS_PER_MASK, row_count);
         for (size_t row = 0; row < row_count; row++) {
-            passes.bools[row] = weights[row] != 0;
             dropped[row] &= weights[row] == 0;
         }
-        columns[batch->column_count + i] = passes;
     }
     const Batch result = batch_with_columns(batch, columns, column_count);
     return memchr(dropped, 1, row_count) == NULL ? result : batch_without(arena, &result, dropped);
@@ -27,7 +38,7 @@ static Batch with_filters(const DistinctPlan *plan, Arena *arena, const Batch *b
 static bool values_process(Operator *self, size_t input, const Batch *batch, Error *error) {
     const DistinctPlan *plan = self->node->plan;
     Arena *arena = &self->arena;
-    const Batch rows = with_filters(plan, arena, batch);
+    const Batch rows = with_masks(plan, arena, batch);
     const Slice *group_keys = rows.columns[KEYED_KEY].strings;
     Vector *args = ARENA_ARRAY(arena, Vector, plan->arg_count);
     for (size_t i = 0; i < plan->arg_count; i++) {
@@ -47,8 +58,8 @@ static bool values_process(Operator *self, size_t input, const Batch *batch, Err
     result.changes = rows.changes;
     result.columns[VALUES_GROUP_LENGTH].ints = group_lengths;
     result.columns[VALUES_GROUP_HASH] = rows.columns[KEYED_HASH];
-    for (size_t i = 0; i < plan->filters.count; i++) {
-        result.columns[VALUES_FIRST_FILTER + i] = rows.columns[batch->column_count + i];
+    for (size_t i = 0; i < distinct_mask_count(plan); i++) {
+        result.columns[VALUES_FIRST_MASK + i] = rows.columns[batch->column_count + i];
     }
     return operator_emit(self, &result, error);
 }
@@ -72,8 +83,8 @@ Node *distinct_values_add(Graph *graph, Node *input, const DistinctPlan *plan) {
     LIST(Field) rest = {0};
     ARENA_PUSH(graph->arena, &rest, (Field){"group_length", &type_bigint});
     ARENA_PUSH(graph->arena, &rest, (Field){"group_hash", &type_bigint});
-    for (size_t i = 0; i < plan->filters.count; i++) {
-        ARENA_PUSH(graph->arena, &rest, (Field){"passes", &type_boolean});
+    for (size_t i = 0; i < distinct_mask_count(plan); i++) {
+        ARENA_PUSH(graph->arena, &rest, (Field){"passes", &type_bigint});
     }
     return graph_add(graph,
                      (Node){.type = &values_type,

@@ -5,12 +5,18 @@
 #include "operators/aggregate/keyed_rows.h"
 #include "operators/aggregate/plan.h"
 
-/* The columns that follow the keyed row's head. There is a BOOLEAN per filter, never NULL. */
+#define FILTERS_PER_MASK 64
+
+/* The columns that follow the keyed row's head. A mask has a bit for each filter that is passed. */
 enum {
     VALUES_GROUP_LENGTH = KEYED_HEAD_COUNT,
     VALUES_GROUP_HASH,
-    VALUES_FIRST_FILTER
+    VALUES_FIRST_MASK
 };
+
+static inline size_t distinct_mask_count(const DistinctPlan *plan) {
+    return (plan->filters.count - 1) / FILTERS_PER_MASK + 1;
+}
 
 Node *distinct_values_add(Graph *graph, Node *input, const DistinctPlan *plan);
 /* Its describe(), and that of the node after the exchange. */

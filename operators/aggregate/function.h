@@ -48,7 +48,7 @@ struct Accumulator {
      * nor shared between windows. */
     void (*merge)(const BoundCall *call, void *const *into, void *const *from, size_t count);
     void (*finish)(const BoundCall *call, const AccumulatorOutput *output);
-    /* The stored form, which is also how pre-reduced rows travel. */
+    /* The stored form. */
     void (*encode)(const BoundCall *call, const void *accumulator, Buffer *bytes);
     void (*decode)(const BoundCall *call, WireReader *bytes, void *accumulator);
     /* Whether retractions have undone all additions. NULL if it is all zeroes then. */

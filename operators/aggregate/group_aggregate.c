@@ -6,6 +6,8 @@
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 
+#define PREFETCH_DISTANCE 8
+
 /* Follows the accumulators in each record, and is not stored. */
 typedef struct GroupMarks {
     bool is_changed;
@@ -91,6 +93,7 @@ static void note_changes(GroupAggregate *self, void *const *records, size_t row_
             continue;
         }
         marks->is_changed = true;
+        record_prefetch(records[row], aggregator->record_size);
         if (marks->is_published && has_result(self, records[row])) {
             shown[shown_count++] = records[row];
         } else {
@@ -199,6 +202,8 @@ static bool publish(GroupAggregate *self, const ChangedGroup *changed, size_t co
     Slice *keys = ARENA_ARRAY(arena, Slice, count);
     for (size_t i = 0; i < count; i++) {
         records[i] = changed[i].record;
+        record_prefetch(changed[MIN(i + PREFETCH_DISTANCE, count - 1)].record,
+                        entries->record_size);
         keys[i] = hash_table_key(entries, records[i]);
     }
     held_calls_summarize(&self->held, arena, entries, records, count, 0);

@@ -3,22 +3,13 @@
 #include "operators/aggregate/window_clock.h"
 #include "runtime/data/row_codec.h"
 
-static void merge_reduced(const Aggregator *aggregator, Arena *arena, const Vector *reduced,
-                          void *const *records, size_t row_count) {
-    void **from = aggregator_new_records(aggregator, arena, row_count);
-    for (size_t row = 0; row < row_count; row++) {
-        aggregator_decode((void *)aggregator, &(WireReader){reduced->strings[row]}, from[row]);
-    }
-    aggregator_merge(aggregator, records, from, row_count);
-    aggregator_release_all(aggregator, from, row_count);
-}
-
 void groups_accumulate(Operator *self, size_t input, const Batch *batch, void *const *records) {
     const AggregatePlan *plan = self->node->plan;
     const Vector *reduced = &batch->columns[batch->column_count - 1];
     /* A batch is pre-reduced throughout or not at all, since an exchange never joins two. */
     if (plan->pre_reduces && !vector_is_null(reduced, 0)) {
-        merge_reduced(&plan->aggregator, &self->arena, reduced, records, batch->row_count);
+        aggregator_merge_packed(&plan->aggregator, &self->arena, input, reduced->strings, records,
+                                batch->row_count);
     } else {
         aggregator_update(&plan->aggregator, &self->arena, input, batch, records);
     }

@@ -26,7 +26,7 @@ typedef struct PreReduce {
     size_t rows_since_judged;
     size_t records_since_judged;
     size_t rows_to_pass;
-    Buffer encoded;
+    Buffer scratch;
     Arena flush_arena;
 } PreReduce;
 
@@ -39,12 +39,11 @@ static bool pre_reduce_open(Operator *base, Error *error) {
     return true;
 }
 
-static Slice *encode_records(PreReduce *self, void *const *records, size_t count) {
+static Slice *pack_records(PreReduce *self, void *const *records, size_t count) {
     Slice *slices = ARENA_ARRAY(&self->flush_arena, Slice, count);
     for (size_t i = 0; i < count; i++) {
-        self->encoded.length = 0;
-        aggregator_encode((void *)self->aggregator, records[i], &self->encoded);
-        slices[i] = arena_slice(&self->flush_arena, buffer_slice(&self->encoded));
+        slices[i] =
+            aggregator_pack(self->aggregator, &self->flush_arena, records[i], &self->scratch);
     }
     return slices;
 }
@@ -61,7 +60,7 @@ static bool emit_table(PreReduce *self, const HashTable *table, ScopeId slice, E
     for (size_t i = KEYED_HEAD_COUNT; i < row->field_count - 1; i++) {
         batch.columns[i] = vector_all_null(arena, row->fields[i].type, count);
     }
-    batch.columns[row->field_count - 1].strings = encode_records(self, table->records.items, count);
+    batch.columns[row->field_count - 1].strings = pack_records(self, table->records.items, count);
     return operator_emit(&self->base, &batch, error);
 }
 
@@ -150,7 +149,7 @@ static void pre_reduce_close(Operator *base) {
         aggregator_release_all(self->aggregator, table->records.items, table->records.count);
         hash_table_free(table);
     }
-    buffer_free(&self->encoded);
+    buffer_free(&self->scratch);
     arena_free(&self->flush_arena);
 }
 

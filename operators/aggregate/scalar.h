@@ -29,8 +29,15 @@ ALWAYS_INLINE Scalar scalar_of(const Vector *vector, Layout layout, size_t row) 
 
 /* The vector has a null mask. */
 static inline void scalar_store(Scalar value, Vector *vector, Layout layout, size_t row) {
-    const size_t width = layout_width(layout);
-    memcpy(vector->bools + row * width, &value, width);
+    if (layout == LAYOUT_BOOL) {
+        vector->bools[row] = (uint8_t)value.integer;
+    } else if (layout == LAYOUT_STRING) {
+        vector->strings[row] = value.string;
+    } else if (layout == LAYOUT_INT128) {
+        vector->wides[row] = value.wide;
+    } else {
+        memcpy(&vector->ints[row], &value, sizeof(int64_t));
+    }
     vector->nulls[row] = 0;
 }
 
@@ -79,8 +86,13 @@ static inline bool scalar_read(WireReader *reader, Layout layout, Scalar *value)
         *value = (Scalar){.integer = head == 2};
         return head != 0;
     }
-    const size_t length = layout == LAYOUT_STRING ? head - 1 : layout_width(layout);
-    *value = scalar_of_bytes(wire_get_bytes(reader, length), layout);
+    if (layout == LAYOUT_STRING) {
+        *value = (Scalar){.string = wire_get_bytes(reader, head - 1)};
+    } else {
+        const uint64_t low = wire_get_u64(reader);
+        const uint64_t high = layout == LAYOUT_INT128 ? wire_get_u64(reader) : 0;
+        *value = (Scalar){.wide = (Int128)((UInt128)high << 64 | low)};
+    }
     return true;
 }
 

@@ -155,7 +155,11 @@ static Vector run_sliding_extreme(const OverPlan *plan, size_t index, FrameWork 
     const size_t row_count = work->batch->row_count;
     Vector results = vector_all_null(work->arena, plan->spec.calls[index].type, row_count);
     for (size_t row = 0; row < row_count; row++) {
-        __builtin_prefetch(candidates_of(plan, work->records[row], index)->items);
+        const Candidates *candidates = candidates_of(plan, work->records[row], index);
+        if (candidates->items != NULL) {
+            __builtin_prefetch(candidates->items + candidates->first);
+            __builtin_prefetch(candidates->items + candidates->end);
+        }
     }
     for (size_t i = 0; i < work->events.count; i++) {
         FrameEvent *event = &work->events.items[i];

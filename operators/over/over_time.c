@@ -270,6 +270,17 @@ static bool emit_results(OverTime *self, const FrameResults *results, Arena *are
     return operator_emit(&self->base, &kept, error);
 }
 
+/* Fetches the record of a row far ahead, and what that of a nearer one points to. */
+ALWAYS_INLINE void prefetch_ahead(const OverPlan *plan, void *const *partitions, size_t count) {
+    if (count > (size_t)2 * PREFETCH_DISTANCE) {
+        record_prefetch(partitions[(size_t)2 * PREFETCH_DISTANCE],
+                        sizeof(Partition) + plan->record_size);
+    }
+    if (count > PREFETCH_DISTANCE) {
+        row_queue_prefetch(&((const Partition *)partitions[PREFETCH_DISTANCE])->queue);
+    }
+}
+
 static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
     OverTime *self = (OverTime *)base;
     const size_t row_count = rows->batch.row_count;
@@ -279,9 +290,7 @@ static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
     for (size_t first = 0, end = 0; first < row_count;) {
         self->peer_run++;
         do {
-            const Partition *ahead = partitions[MIN(end + PREFETCH_DISTANCE, row_count - 1)];
-            row_queue_prefetch(&ahead->queue);
-            __builtin_prefetch(accumulators_of(ahead));
+            prefetch_ahead(self->plan, partitions + end, row_count - end);
             enter_row(self, &work, end, partitions[end], rows->times[end]);
         } while (++end < row_count && are_peers(self, rows, first, end));
         for (; first < end; first++) {

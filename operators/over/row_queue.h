@@ -63,7 +63,7 @@ static inline QueuedRow row_queue_read(const RowQueue *queue, uint64_t place) {
 }
 
 /* Fetches both ends into the CPU's cache. */
-static inline void row_queue_prefetch(const RowQueue *queue) {
+ALWAYS_INLINE void row_queue_prefetch(const RowQueue *queue) {
     if (queue->bytes.data != NULL) {
         __builtin_prefetch(queue->bytes.data + (queue->head - queue->base));
         __builtin_prefetch(queue->bytes.data + queue->bytes.length);

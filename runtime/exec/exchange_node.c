@@ -2,6 +2,9 @@
 
 #include "runtime/exec/worker.h"
 
+/* Up to so many workers, a pass over the rows for each costs less than counting them does. */
+#define MOST_WORKERS_FOR_PASSES 4
+
 typedef struct ExchangePlan {
     const size_t *key_columns;
     size_t key_count;
@@ -20,19 +23,42 @@ typedef struct Shares {
     size_t *starts;
 } Shares;
 
-static Shares share_out(Arena *arena, const KeyBatch *keys, size_t worker_count) {
-    const Shares shares = {ARENA_ARRAY(arena, uint32_t, keys->count),
-                           ARENA_NEW(arena, size_t, worker_count + 2)};
-    uint16_t *owners = ARENA_ARRAY(arena, uint16_t, keys->count);
-    for (size_t row = 0; row < keys->count; row++) {
-        owners[row] = key_group_owner(key_group_of_hash(keys->hashes[row]), worker_count);
+static void share_by_passes(const uint16_t *owners, size_t row_count, size_t worker_count,
+                            Shares shares) {
+    size_t count = 0;
+    for (size_t worker = 0; worker < worker_count; worker++) {
+        for (size_t row = 0; row < row_count; row++) {
+            shares.rows[count] = (uint32_t)row;
+            count += owners[row] == worker;
+        }
+        shares.starts[worker + 1] = count;
+    }
+}
+
+static void share_by_counting(const uint16_t *owners, size_t row_count, size_t worker_count,
+                              Shares shares) {
+    for (size_t row = 0; row < row_count; row++) {
         shares.starts[owners[row] + 2]++;
     }
     for (size_t worker = 2; worker < worker_count + 2; worker++) {
         shares.starts[worker] += shares.starts[worker - 1];
     }
-    for (size_t row = 0; row < keys->count; row++) {
+    for (size_t row = 0; row < row_count; row++) {
         shares.rows[shares.starts[owners[row] + 1]++] = (uint32_t)row;
+    }
+}
+
+static Shares share_out(Arena *arena, const KeyBatch *keys, size_t worker_count) {
+    const Shares shares = {ARENA_ARRAY(arena, uint32_t, keys->count + 1),
+                           ARENA_NEW(arena, size_t, worker_count + 2)};
+    uint16_t *owners = ARENA_ARRAY(arena, uint16_t, keys->count);
+    for (size_t row = 0; row < keys->count; row++) {
+        owners[row] = key_group_owner(key_group_of_hash(keys->hashes[row]), worker_count);
+    }
+    if (worker_count <= MOST_WORKERS_FOR_PASSES) {
+        share_by_passes(owners, keys->count, worker_count, shares);
+    } else {
+        share_by_counting(owners, keys->count, worker_count, shares);
     }
     return shares;
 }

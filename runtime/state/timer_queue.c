@@ -122,7 +122,7 @@ void timer_queue_set(TimerQueue *queue, Timer *timer, int64_t due) {
 }
 
 /* A timer is mostly the first member of its record. */
-static void prefetch_record(const TimedItem *entry) {
+ALWAYS_INLINE void prefetch_record(const TimedItem *entry) {
     if (entry->item != NULL) {
         const char *head = (const char *)record_head(entry->item);
         __builtin_prefetch(head);
