@@ -8,6 +8,8 @@
 #include "runtime/data/row_codec.h"
 #include "runtime/state/timer_queue.h"
 
+#define PREFETCH_DISTANCE 8
+
 /* The accumulators follow it in the record. */
 typedef struct Session {
     Timer timer; /* Due at an end that the session once had. It is moved on only when it is due. */
@@ -43,6 +45,7 @@ typedef struct SessionAggregate {
     int64_t closed_starts[GROUPS_PER_CHUNK];
     int64_t closed_ends[GROUPS_PER_CHUNK];
     Arena closed_arena;
+    LIST(void *) vacant; /* Latest sessions that are about to be removed together. */
 } SessionAggregate;
 
 /* A batch whose rows are placed one by one, and accumulated together. */
@@ -352,10 +355,30 @@ static bool session_process(Operator *base, size_t input, const Batch *batch, Er
             rows_encode(&base->arena, rows.columns, rows.column_count, rows.row_count);
     }
     for (size_t row = 0; row < rows.row_count; row++) {
+        record_prefetch(latest[MIN(row + PREFETCH_DISTANCE, rows.row_count - 1)],
+                        self->codec.record_size);
         TRY(place_row(self, &placing, row, latest[row], instants[row], error));
     }
     apply_rows(self, &placing, rows.row_count);
     remove_vacant(self, &placing);
+    return true;
+}
+
+static void remove_closed(SessionAggregate *self) {
+    state_remove_all(self->latest, self->vacant.items, self->vacant.count);
+    self->vacant.count = 0;
+}
+
+static bool close_due(SessionAggregate *self, Session *session, Error *error) {
+    TRY(close_session(self, session, error));
+    if (!session->is_latest) {
+        remove_session(self, session);
+        return true;
+    }
+    LIST_PUSH(&self->vacant, session);
+    if (self->vacant.count == GROUPS_PER_CHUNK) {
+        remove_closed(self);
+    }
     return true;
 }
 
@@ -372,10 +395,10 @@ static bool session_end_step(Operator *base, Error *error) {
         if (session->end > due) {
             timer_queue_set(&self->timers, &session->timer, session->end);
         } else {
-            TRY(close_session(self, session, error));
-            remove_session(self, session);
+            TRY(close_due(self, session, error));
         }
     }
+    remove_closed(self);
     ordered_maps_sweep(&self->earlier);
     ordered_maps_sweep(&self->values.maps);
     ordered_maps_sweep(&self->rows.maps);
@@ -392,6 +415,7 @@ static void session_close(Operator *base) {
     session_rows_close(&self->rows);
     timer_queue_free(&self->timers);
     arena_free(&self->closed_arena);
+    free(self->vacant.items);
 }
 
 static void session_describe_state(const Node *node, Buffer *text) {

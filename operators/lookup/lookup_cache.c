@@ -101,36 +101,39 @@ void lookup_cache_fill(LookupCache *cache, Arena *arena, const CacheProbe *probe
     }
 }
 
-static void remove_entry(LookupCache *cache, CacheEntry *entry) {
+static void remove_entry(void *cache, void *entry) {
     /* `victims` may still point here. That is safe: the table reuses the room for entries only. */
-    entry->last_use = 0;
-    hash_table_remove(&cache->entries, entry);
-}
-
-static int compare_latest_first(const void *a, const void *b) {
-    const uint64_t a_use = ((const EntryUse *)a)->use;
-    const uint64_t b_use = ((const EntryUse *)b)->use;
-    return (a_use < b_use) - (a_use > b_use);
+    ((CacheEntry *)entry)->last_use = 0;
+    hash_table_remove(&((LookupCache *)cache)->entries, entry);
 }
 
 /* Every entry is evicted or used again before the next sort, which spreads the cost of this one. */
 static void sort_victims(LookupCache *cache) {
-    for (size_t i = 0; i < cache->entries.records.count; i++) {
+    const size_t count = cache->entries.records.count;
+    for (size_t i = 0; i < count; i++) {
         CacheEntry *entry = cache->entries.records.items[i];
-        LIST_PUSH(&cache->victims, (EntryUse){entry, entry->last_use});
+        LIST_PUSH(&cache->victims, (TimedItem){-(int64_t)entry->last_use, entry});
     }
-    qsort(cache->victims.items, cache->victims.count, sizeof(EntryUse), compare_latest_first);
+    TimedItem *spare = MEMORY_NEW(TimedItem, count);
+    timed_items_sort(cache->victims.items, spare, count);
+    free(spare);
 }
 
-static void evict(LookupCache *cache) {
-    while (cache->entries.records.count > (size_t)cache->policy.cache_max_rows) {
+static void evict(LookupCache *cache, Arena *arena) {
+    const size_t most_entries = (size_t)cache->policy.cache_max_rows;
+    while (cache->entries.records.count > most_entries) {
         if (cache->victims.count == 0) {
             sort_victims(cache);
         }
-        const EntryUse victim = cache->victims.items[--cache->victims.count];
-        if (victim.entry->last_use == victim.use) {
-            remove_entry(cache, victim.entry);
+        const size_t excess = cache->entries.records.count - most_entries;
+        void **chosen = ARENA_ARRAY(arena, void *, excess);
+        size_t count = 0;
+        while (count < excess && cache->victims.count > 0) {
+            const TimedItem victim = cache->victims.items[--cache->victims.count];
+            chosen[count] = victim.item;
+            count += ((const CacheEntry *)victim.item)->last_use == (uint64_t)-victim.time;
         }
+        hash_table_remove_each(&cache->entries, chosen, count, remove_entry, cache);
     }
 }
 
@@ -176,7 +179,7 @@ void lookup_cache_trim(LookupCache *cache, Arena *arena, int64_t now_ms) {
         for (size_t i = 0; i < cache->unkept.count; i++) {
             remove_entry(cache, cache->unkept.items[i]);
         }
-        evict(cache);
+        evict(cache, arena);
     }
     cache->unkept.count = 0;
     /* Sweeping whenever the size has doubled costs a constant per byte stored. */

@@ -6,6 +6,7 @@
 #pragma once
 #include "operators/lookup/row_store.h"
 #include "runtime/data/hash_table.h"
+#include "runtime/data/timed_items.h"
 #include "runtime/io/lookup.h"
 
 typedef struct CacheEntry {
@@ -16,19 +17,14 @@ typedef struct CacheEntry {
     int64_t write_expires_at_ms; /* No access moves `expires_at_ms` past this. */
 } CacheEntry;
 
-typedef struct EntryUse {
-    CacheEntry *entry;
-    uint64_t use;
-} EntryUse;
-
 typedef struct LookupCache {
     LookupPolicy policy;
     HashTable entries;
     RowStore store;
     uint64_t use_count;
-    /* The least recently used entries when they were last sorted, the oldest last. One whose
-     * `last_use` has changed since is passed over, so a hit has no list to keep in order. */
-    LIST(EntryUse) victims;
+    /* The entries when they were last sorted, by their negated `last_use`, so the oldest last. One
+     * that has been used since is passed over, so a hit has no list to keep in order. */
+    LIST(TimedItem) victims;
     LIST(CacheEntry *) unkept; /* Entries that serve this batch only. */
     size_t sweep_at_bytes;
 } LookupCache;

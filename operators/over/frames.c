@@ -36,6 +36,7 @@ void frames_close(Frames *frames) {
     }
     free(frames->values);
     buffer_free(&frames->scratch);
+    pool_free(&frames->pool);
 }
 
 void frames_forget(Frames *frames, Arena *arena, const KeyBatch *partitions) {
@@ -107,12 +108,27 @@ static Candidates *candidates_of(const OverPlan *plan, void *record, size_t inde
     return (Candidates *)((char *)record + plan->offsets[index]);
 }
 
-void frames_restore_row(const Frames *frames, void *record, Slice operands) {
+static ExtremeKind extreme_kind(Frames *frames, size_t index) {
+    const AggregateCall *call = &frames->plan->spec.calls[index];
+    return (ExtremeKind){type_layout(call->type), call->function->extreme, &frames->pool};
+}
+
+void frames_release_record(Frames *frames, void *record) {
+    const OverPlan *plan = frames->plan;
+    aggregator_release_all(&plan->aggregator, &record, 1);
+    for (size_t i = 0; i < plan->spec.call_count; i++) {
+        if (plan->functions[i] == OVER_SLIDING_EXTREME) {
+            candidates_release(candidates_of(plan, record, i), extreme_kind(frames, i));
+        }
+    }
+}
+
+void frames_restore_row(Frames *frames, void *record, Slice operands) {
     const OverPlan *plan = frames->plan;
     for (size_t i = 0; i < plan->spec.call_count; i++) {
         Slice args;
         if (take_operand(&operands, &args) && plan->functions[i] == OVER_SLIDING_EXTREME) {
-            candidates_enter(candidates_of(plan, record, i), over_extreme_kind(plan, i), args);
+            candidates_enter(candidates_of(plan, record, i), extreme_kind(frames, i), args);
         }
     }
 }
@@ -150,8 +166,9 @@ static void run_summarized(CallValues *values, FrameWork *work, void *const *cop
     }
 }
 
-static Vector run_sliding_extreme(const OverPlan *plan, size_t index, FrameWork *work) {
-    const ExtremeKind kind = over_extreme_kind(plan, index);
+static Vector run_sliding_extreme(Frames *frames, size_t index, FrameWork *work) {
+    const OverPlan *plan = frames->plan;
+    const ExtremeKind kind = extreme_kind(frames, index);
     const size_t row_count = work->batch->row_count;
     Vector results = vector_all_null(work->arena, plan->spec.calls[index].type, row_count);
     for (size_t row = 0; row < row_count; row++) {
@@ -327,7 +344,7 @@ static bool run_calls(Frames *frames, FrameWork *work, void *const *copies, Vect
             skip_operands(work);
             TRY(find_lagged(call, i, work, &columns[i], error));
         } else if (plan->functions[i] == OVER_SLIDING_EXTREME) {
-            columns[i] = run_sliding_extreme(plan, i, work);
+            columns[i] = run_sliding_extreme(frames, i, work);
         } else if (plan->functions[i] != OVER_AGGREGATE) {
             skip_operands(work);
             columns[i] = find_standings(plan->functions[i], call, work);

@@ -15,6 +15,7 @@ typedef struct Frames {
     CallValues *values; /* Per call of the aggregator; only those of held calls are open. */
     size_t value_count;
     Buffer scratch;
+    Pool pool; /* For the partitions' queues and candidates. */
 } Frames;
 
 void frames_open(Frames *frames, Operator *owner);
@@ -25,7 +26,9 @@ void frames_close(Frames *frames);
 /* Drops the values of these partitions' held calls. */
 void frames_forget(Frames *frames, Arena *arena, const KeyBatch *partitions);
 /* Enters a row that was in the frame at the checkpoint into a record's sliding extremes. */
-void frames_restore_row(const Frames *frames, void *record, Slice operands);
+void frames_restore_row(Frames *frames, void *record, Slice operands);
+/* Frees a record's accumulators and sliding extremes. */
+void frames_release_record(Frames *frames, void *record);
 
 typedef enum FrameEventKind {
     FRAME_LEAVE = -1,

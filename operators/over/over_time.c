@@ -44,13 +44,13 @@ static void *accumulators_of(const Partition *partition) {
     return (void *)(partition + 1);
 }
 
-/* What a call that is no ordinary aggregate keeps for a partition. */
-static void *memory_of(const OverPlan *plan, const Partition *partition, size_t call) {
-    return (char *)accumulators_of(partition) + plan->offsets[call];
+/* The place in the queue of the row that a LAG call gives next. */
+static uint64_t *lag_place(const OverPlan *plan, const Partition *partition, size_t call) {
+    return (uint64_t *)((char *)accumulators_of(partition) + plan->offsets[call]);
 }
 
 static void encode_partition(void *context, const void *record, Buffer *value) {
-    const OverPlan *plan = context;
+    const OverPlan *plan = ((const OverTime *)context)->plan;
     const Partition *partition = record;
     wire_put_signed(value, partition->free_at);
     wire_put_signed(value, partition->last_time);
@@ -60,37 +60,37 @@ static void encode_partition(void *context, const void *record, Buffer *value) {
     aggregator_encode((void *)&plan->aggregator, accumulators_of(partition), value);
     for (size_t i = 0; i < plan->spec.call_count; i++) {
         if (plan->functions[i] == OVER_LAG) {
-            wire_put_varint(value, *(const uint64_t *)memory_of(plan, partition, i));
+            wire_put_varint(value, *lag_place(plan, partition, i));
         }
     }
 }
 
 static void decode_partition(void *context, WireReader *value, void *record) {
-    const OverPlan *plan = context;
+    OverTime *self = context;
+    const OverPlan *plan = self->plan;
     Partition *partition = record;
     partition->free_at = wire_get_signed(value);
     partition->last_time = wire_get_signed(value);
     partition->row_count = wire_get_signed(value);
     partition->dense_rank = wire_get_signed(value);
-    row_queue_decode(value, &partition->queue);
+    row_queue_decode(&self->frames.pool, value, &partition->queue);
     aggregator_decode((void *)&plan->aggregator, value, accumulators_of(partition));
     for (size_t i = 0; i < plan->spec.call_count; i++) {
         if (plan->functions[i] == OVER_LAG) {
-            *(uint64_t *)memory_of(plan, partition, i) = wire_get_varint(value);
+            *lag_place(plan, partition, i) = wire_get_varint(value);
         }
     }
 }
 
 static void release_partition(void *context, void *record) {
-    const OverPlan *plan = context;
+    OverTime *self = context;
     Partition *partition = record;
-    row_queue_release(&partition->queue);
-    aggregator_release((void *)&plan->aggregator, accumulators_of(partition));
-    for (size_t i = 0; i < plan->spec.call_count; i++) {
-        if (plan->functions[i] == OVER_SLIDING_EXTREME) {
-            candidates_release(memory_of(plan, partition, i), over_extreme_kind(plan, i));
-        }
-    }
+    row_queue_release(&self->frames.pool, &partition->queue);
+    frames_release_record(&self->frames, accumulators_of(partition));
+}
+
+static void prefetch_partition(const void *record) {
+    row_queue_prefetch(&((const Partition *)record)->queue);
 }
 
 static bool has_bounded_range(const OverPlan *plan) {
@@ -112,7 +112,7 @@ static Slice key_of(const OverTime *self, const Partition *partition) {
 static void free_partition(Operator *base, StateScope *scope, void *record) {
     OverTime *self = (OverTime *)base;
     Partition *partition = record;
-    row_queue_drop(&self->pages, &partition->queue, row_queue_end(&partition->queue));
+    row_queue_drop(&self->pages, &partition->queue, partition->queue.end);
     if (self->plan->aggregator.has_held_calls) {
         const Slice key = key_of(self, partition);
         arena_reset(&self->free_arena);
@@ -219,7 +219,7 @@ static void note_lagged(OverTime *self, FrameWork *work, size_t row, const Parti
         }
         work->lagged[i][row] = work->operands[row];
         if (distance > 0) {
-            uint64_t *place = memory_of(self->plan, partition, i);
+            uint64_t *place = lag_place(self->plan, partition, i);
             const QueuedRow lagged = row_queue_read(&partition->queue, *place);
             work->lagged[i][row] = arena_slice(work->arena, lagged.operands);
             *place = lagged.end;
@@ -329,11 +329,14 @@ static void open_buffer(OverTime *self) {
 static bool time_open(Operator *base, Error *error) {
     OverTime *self = (OverTime *)base;
     self->plan = base->node->plan;
-    self->codec = (StateCodec){sizeof(Partition) + self->plan->record_size, encode_partition,
-                               decode_partition, release_partition};
-    self->partition_table =
-        operator_open_table(base, "partitions", &self->codec, (void *)self->plan);
-    queue_pages_open(&self->pages, base, offsetof(Partition, queue));
+    self->codec = (StateCodec){sizeof(Partition) + self->plan->record_size,
+                               encode_partition,
+                               decode_partition,
+                               release_partition,
+                               .is_pooled = !self->plan->aggregator.owns_memory,
+                               .prefetch = prefetch_partition};
+    self->partition_table = operator_open_table(base, "partitions", &self->codec, self);
+    queue_pages_open(&self->pages, base, &self->frames.pool, offsetof(Partition, queue));
     if (!has_bounded_range(self->plan)) {
         operator_expire_table(base, self->partition_table, self->plan->state_ttl_ms,
                               expire_partition);
@@ -351,7 +354,7 @@ static void restore_partition(OverTime *self, Partition *partition) {
         timer_queue_set(&self->timers, &partition->timer, partition->free_at);
     }
     const RowQueue *queue = &partition->queue;
-    for (uint64_t place = queue->head; place < row_queue_end(queue);) {
+    for (uint64_t place = queue->head; place < queue->end;) {
         const QueuedRow row = row_queue_read(queue, place);
         frames_restore_row(&self->frames, accumulators_of(partition), row.operands);
         place = row.end;

@@ -21,11 +21,6 @@ typedef struct OverPlan {
 extern const OperatorType over_time_type, over_sorted_type;
 void over_describe(const Node *node, Buffer *text);
 
-static inline ExtremeKind over_extreme_kind(const OverPlan *plan, size_t index) {
-    const AggregateCall *call = &plan->spec.calls[index];
-    return (ExtremeKind){type_layout(call->type), call->function->extreme};
-}
-
 /* Whether rows leave the frame again. */
 static inline bool over_slides(const OverPlan *plan) {
     return plan->spec.frame.preceding != FRAME_UNBOUNDED;

@@ -16,8 +16,7 @@ struct QueuePage {
 /* Those of them that have not been dropped. */
 static Slice bytes_between(const RowQueue *queue, uint64_t start, uint64_t end) {
     const uint64_t first = MAX(start, queue->head);
-    return first >= end ? SLICE("")
-                        : (Slice){queue->bytes.data + (first - queue->base), end - first};
+    return first >= end ? SLICE("") : (Slice){queue->bytes + (first - queue->base), end - first};
 }
 
 static uint64_t first_unpaged(const RowQueue *queue) {
@@ -37,10 +36,11 @@ static void release_page(void *context, void *record) {
     buffer_free(&((QueuePage *)record)->loaded);
 }
 
-void queue_pages_open(QueuePages *pages, Operator *owner, size_t queue_offset) {
+void queue_pages_open(QueuePages *pages, Operator *owner, Pool *pool, size_t queue_offset) {
     static const StateCodec codec = {sizeof(QueuePage), encode_page, decode_page, release_page};
     *pages = (QueuePages){.table = operator_open_table(owner, "pages of rows", &codec, NULL),
-                          .queue_offset = queue_offset};
+                          .queue_offset = queue_offset,
+                          .pool = pool};
 }
 
 void queue_pages_close(QueuePages *pages) {
@@ -73,9 +73,8 @@ static bool restore_page(QueuePages *pages, QueuePage *page) {
     RowQueue *queue = (RowQueue *)((char *)partition + pages->queue_offset);
     link_page(queue, page);
     const size_t length = page->end - page->start;
-    TRY(page->end > page->start && page->end <= row_queue_end(queue) &&
-        length <= page->loaded.length);
-    memcpy(queue->bytes.data + (page->start - queue->base),
+    TRY(page->end > page->start && page->end <= queue->end && length <= page->loaded.length);
+    memcpy(queue->bytes + (page->start - queue->base),
            page->loaded.data + (page->loaded.length - length), length);
     buffer_free(&page->loaded);
     return true;
@@ -110,34 +109,44 @@ static void add_page(QueuePages *pages, RowQueue *queue) {
     pages->key.length = 0;
     buffer_append_slice(&pages->key,
                         hash_table_key(state_scope_entries(pages->partitions), partition));
-    wire_put_u64(&pages->key, row_queue_end(queue));
+    wire_put_u64(&pages->key, queue->end);
     const Slice key = buffer_slice(&pages->key);
     const uint64_t hash = hash_bytes(key);
     void *record = NULL;
     state_upsert(pages->scope, &(KeyBatch){1, &key, &hash, &record_head(partition)->key_group},
                  &record);
     QueuePage *page = record;
-    page->end = row_queue_end(queue);
+    page->end = queue->end;
     link_page(queue, page);
 }
 
-/* Moving the rows down only when that frees a third of the room costs a constant per byte. */
-static char *make_room(RowQueue *queue, size_t size) {
-    Buffer *bytes = &queue->bytes;
-    const size_t dropped = queue->head - queue->base;
-    if (bytes->capacity - bytes->length <= size && dropped > bytes->length / 3) {
-        bytes->length -= dropped;
-        memmove(bytes->data, bytes->data + dropped, bytes->length);
-        queue->base = queue->head;
+/* It leaves as much room as the rows take, so moving them costs a constant per byte. */
+static void make_room(Pool *pool, RowQueue *queue, size_t size) {
+    const Slice held = bytes_between(queue, queue->head, queue->end);
+    size_t capacity = 2 * held.length + size;
+    if (capacity <= queue->capacity && capacity > queue->capacity / 4) {
+        memmove(queue->bytes, held.data, held.length);
+    } else {
+        pool_class(&capacity);
+        char *bytes = pool_take(pool, capacity);
+        bytes_copy(bytes, held.data, held.length);
+        row_queue_release(pool, queue);
+        queue->bytes = bytes;
+        queue->capacity = capacity;
     }
-    return buffer_reserve(bytes, size);
+    queue->base = queue->head;
 }
 
 void row_queue_push(QueuePages *pages, RowQueue *queue, int64_t time, Slice operands) {
-    char *to = make_room(queue, operands.length + 2 * (size_t)VARINT_MAX_BYTES);
+    const size_t most_bytes = operands.length + 2 * (size_t)VARINT_MAX_BYTES;
+    if (queue->end - queue->base + most_bytes > queue->capacity) {
+        make_room(pages->pool, queue, most_bytes);
+    }
+    char *to = queue->bytes + (queue->end - queue->base);
     to = varint_write(varint_write(to, (uint64_t)time), operands.length);
-    buffer_commit(&queue->bytes, bytes_copy(to, operands.data, operands.length));
-    if (row_queue_end(queue) - first_unpaged(queue) >= PAGE_BYTES) {
+    to = bytes_copy(to, operands.data, operands.length);
+    queue->end = queue->base + (size_t)(to - queue->bytes);
+    if (queue->end - first_unpaged(queue) >= PAGE_BYTES) {
         add_page(pages, queue);
     }
 }
@@ -154,22 +163,25 @@ void row_queue_drop(QueuePages *pages, RowQueue *queue, uint64_t place) {
 
 void row_queue_encode(const RowQueue *queue, Buffer *value) {
     wire_put_varint(value, queue->head);
-    wire_put_varint(value, row_queue_end(queue) - queue->head);
-    wire_put_slice(value, bytes_between(queue, first_unpaged(queue), row_queue_end(queue)));
+    wire_put_varint(value, queue->end - queue->head);
+    wire_put_slice(value, bytes_between(queue, first_unpaged(queue), queue->end));
 }
 
-void row_queue_decode(WireReader *value, RowQueue *queue) {
-    queue->base = queue->head = wire_get_varint(value);
+void row_queue_decode(Pool *pool, WireReader *value, RowQueue *queue) {
+    queue->base = queue->head = queue->end = wire_get_varint(value);
     const uint64_t length = wire_get_varint(value);
     const Slice unpaged = wire_get_slice(value);
     value->failed |= unpaged.length > length;
     if (length > 0 && !value->failed) {
-        char *bytes = memset(buffer_reserve(&queue->bytes, length), 0, length);
-        buffer_commit(&queue->bytes,
-                      bytes_copy(bytes + (length - unpaged.length), unpaged.data, unpaged.length));
+        make_room(pool, queue, length);
+        memset(queue->bytes, 0, length - unpaged.length);
+        bytes_copy(queue->bytes + (length - unpaged.length), unpaged.data, unpaged.length);
+        queue->end += length;
     }
 }
 
-void row_queue_release(RowQueue *queue) {
-    buffer_free(&queue->bytes);
+void row_queue_release(Pool *pool, RowQueue *queue) {
+    if (queue->bytes != NULL) {
+        pool_give_back(pool, queue->bytes, queue->capacity);
+    }
 }

@@ -13,9 +13,11 @@ typedef struct QueuePage QueuePage;
 
 /* All zeroes is empty. It is a member of its partition's record. */
 typedef struct RowQueue {
-    Buffer bytes;
-    uint64_t base;          /* The place of the first of `bytes`. */
-    uint64_t head;          /* That of the oldest row. */
+    char *bytes; /* From the pool. */
+    size_t capacity;
+    uint64_t base; /* The place of the first of `bytes`. */
+    uint64_t head; /* That of the oldest row. */
+    uint64_t end;
     QueuePage *newest_page; /* They form a ring, so the oldest comes next. NULL without any. */
 } RowQueue;
 
@@ -31,10 +33,11 @@ typedef struct QueuePages {
     StateScope *scope;
     const StateScope *partitions;
     size_t queue_offset; /* Within a partition's record. */
+    Pool *pool;
     Buffer key;
 } QueuePages;
 
-void queue_pages_open(QueuePages *pages, Operator *owner, size_t queue_offset);
+void queue_pages_open(QueuePages *pages, Operator *owner, Pool *pool, size_t queue_offset);
 /* Completes the queues of the partitions that were restored. */
 MUST_CHECK bool queue_pages_start(QueuePages *pages, const StateScope *partitions, Error *error);
 /* Accepts all zeroes. */
@@ -47,25 +50,21 @@ void row_queue_drop(QueuePages *pages, RowQueue *queue, uint64_t place);
 
 /* For the partition's codec. */
 void row_queue_encode(const RowQueue *queue, Buffer *value);
-void row_queue_decode(WireReader *value, RowQueue *queue);
-void row_queue_release(RowQueue *queue);
-
-static inline uint64_t row_queue_end(const RowQueue *queue) {
-    return queue->base + queue->bytes.length;
-}
+void row_queue_decode(Pool *pool, WireReader *value, RowQueue *queue);
+void row_queue_release(Pool *pool, RowQueue *queue);
 
 static inline QueuedRow row_queue_read(const RowQueue *queue, uint64_t place) {
-    WireReader reader = {slice_skip(buffer_slice(&queue->bytes), place - queue->base)};
+    WireReader reader = {{queue->bytes + (place - queue->base), queue->end - place}};
     QueuedRow row = {.time = (int64_t)wire_get_varint(&reader)};
     row.operands = wire_get_slice(&reader);
-    row.end = row_queue_end(queue) - reader.rest.length;
+    row.end = queue->end - reader.rest.length;
     return row;
 }
 
 /* Fetches both ends into the CPU's cache. */
 ALWAYS_INLINE void row_queue_prefetch(const RowQueue *queue) {
-    if (queue->bytes.data != NULL) {
-        __builtin_prefetch(queue->bytes.data + (queue->head - queue->base));
-        __builtin_prefetch(queue->bytes.data + queue->bytes.length);
+    if (queue->bytes != NULL) {
+        __builtin_prefetch(queue->bytes + (queue->head - queue->base));
+        __builtin_prefetch(queue->bytes + (queue->end - queue->base));
     }
 }

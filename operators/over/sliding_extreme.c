@@ -6,22 +6,30 @@ static Scalar value_of(Slice encoded, Layout layout) {
     return value;
 }
 
-static void release_value(const Scalar *value, Layout layout) {
-    if (layout == LAYOUT_STRING) {
-        free((char *)value->string.data);
+static void release_value(const Scalar *value, ExtremeKind kind) {
+    if (kind.layout == LAYOUT_STRING) {
+        pool_give_back(kind.pool, (char *)value->string.data, value->string.length + 1);
     }
 }
 
-static void make_room(Candidates *candidates) {
-    if (candidates->first > candidates->end / 2) {
-        candidates->end -= candidates->first;
-        memmove(candidates->items, candidates->items + candidates->first,
-                candidates->end * sizeof(Scalar));
-        candidates->first = 0;
-    } else {
-        candidates->capacity = MAX(candidates->capacity * 2, 4);
-        candidates->items = memory_resize(candidates->items, candidates->capacity * sizeof(Scalar));
+static void release_items(Candidates *candidates, Pool *pool) {
+    if (candidates->items != NULL) {
+        pool_give_back(pool, candidates->items, candidates->capacity * sizeof(Scalar));
     }
+}
+
+static void make_room(Candidates *candidates, Pool *pool) {
+    const uint32_t count = candidates->end - candidates->first;
+    const bool grows = count >= candidates->capacity / 2;
+    const uint32_t capacity = grows ? MAX(candidates->capacity * 2, 4) : candidates->capacity;
+    Scalar *items = grows ? pool_take(pool, capacity * sizeof(Scalar)) : candidates->items;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = candidates->items[candidates->first + i];
+    }
+    if (grows) {
+        release_items(candidates, pool);
+    }
+    *candidates = (Candidates){.items = items, .end = count, .capacity = capacity};
 }
 
 void candidates_enter(Candidates *candidates, ExtremeKind kind, Slice encoded) {
@@ -32,13 +40,13 @@ void candidates_enter(Candidates *candidates, ExtremeKind kind, Slice encoded) {
         if (scalar_compare(value, *latest, kind.layout) * kind.direction <= 0) {
             break;
         }
-        release_value(latest, kind.layout);
+        release_value(latest, kind);
     }
     if (candidates->end == candidates->capacity) {
-        make_room(candidates);
+        make_room(candidates, kind.pool);
     }
     if (kind.layout == LAYOUT_STRING) {
-        char *copy = memory_alloc(value.string.length + 1);
+        char *copy = pool_take(kind.pool, value.string.length + 1);
         bytes_copy(copy, value.string.data, value.string.length);
         value.string.data = copy;
     }
@@ -49,7 +57,7 @@ void candidates_leave(Candidates *candidates, ExtremeKind kind, Slice encoded) {
     /* The newest row is always a candidate, so there is one. */
     const Scalar *best = &candidates->items[candidates->first];
     if (scalar_compare(value_of(encoded, kind.layout), *best, kind.layout) == 0) {
-        release_value(best, kind.layout);
+        release_value(best, kind);
         candidates->first++;
     }
 }
@@ -68,7 +76,7 @@ void candidates_give_best(const Candidates *candidates, ExtremeKind kind, Arena 
 
 void candidates_release(Candidates *candidates, ExtremeKind kind) {
     for (size_t i = candidates->first; i < candidates->end; i++) {
-        release_value(&candidates->items[i], kind.layout);
+        release_value(&candidates->items[i], kind);
     }
-    free(candidates->items);
+    release_items(candidates, kind.pool);
 }

@@ -4,6 +4,7 @@
  * frame's rows again restores them. */
 #pragma once
 #include "operators/aggregate/scalar.h"
+#include "runtime/base/pool.h"
 
 /* All zeroes is an empty frame. It owns the bytes of strings. */
 typedef struct Candidates {
@@ -16,6 +17,7 @@ typedef struct Candidates {
 typedef struct ExtremeKind {
     Layout layout;
     int direction; /* -1 for MIN, 1 for MAX. */
+    Pool *pool;    /* For all that candidates own. */
 } ExtremeKind;
 
 /* `encoded` is a value other than NULL, as row_codec.h has it. */

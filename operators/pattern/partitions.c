@@ -10,6 +10,8 @@ typedef struct NewRows {
     LIST(uint16_t) groups;
 } NewRows;
 
+typedef LIST(void *) Records;
+
 void tally_release(Tally *tally) {
     aggregator_release((void *)tally->aggregator, tally->accumulators);
     free(tally->failure);
@@ -170,7 +172,8 @@ bool partitions_start(Partitions *partitions, Error *error) {
     return true;
 }
 
-static void free_old_rows(Partitions *partitions, Partition *partition) {
+static void free_old_rows(const Partitions *partitions, Arena *arena, Partition *partition,
+                          Records *old_rows) {
     const uint64_t end = partition_end(partition);
     const uint64_t first_used =
         partition->attempts.count == 0
@@ -180,7 +183,7 @@ static void free_old_rows(Partitions *partitions, Partition *partition) {
         KeptRow *row = partition_row(partition, partition->oldest_row);
         free_tallies(row);
         if (row->record != NULL) {
-            state_remove(partitions->row_scope, row->record);
+            ARENA_PUSH(arena, old_rows, row->record);
         }
     }
     const size_t kept_count = end - partition->oldest_row;
@@ -224,16 +227,20 @@ static void store_new_rows(Partitions *partitions, Arena *arena, const NewRows *
 void partitions_settle(Partitions *partitions, Arena *arena, Partition *const *changed,
                        size_t count) {
     NewRows added = {0};
+    Records old_rows = {0};
+    Records emptied = {0};
     for (size_t i = 0; i < count; i++) {
         Partition *partition = changed[i];
-        free_old_rows(partitions, partition);
+        free_old_rows(partitions, arena, partition, &old_rows);
         set_timer(partitions, partition);
         if (partition->rows.count == 0) {
-            state_remove(partitions->scope, partition);
+            ARENA_PUSH(arena, &emptied, partition);
         } else {
             state_touch(partitions->scope, partition);
             list_new_rows(partitions, arena, partition, &added);
         }
     }
+    state_remove_all(partitions->row_scope, old_rows.items, old_rows.count);
+    state_remove_all(partitions->scope, emptied.items, emptied.count);
     store_new_rows(partitions, arena, &added);
 }

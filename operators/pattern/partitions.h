@@ -63,6 +63,12 @@ void partitions_settle(Partitions *partitions, Arena *arena, Partition *const *c
 void partition_drop_latest(Partition *partition);
 void tally_release(Tally *tally);
 
+/* Has the CPU fetch what it points to. */
+ALWAYS_INLINE void partition_prefetch(const Partition *partition) {
+    __builtin_prefetch(partition->attempts.bytes.data);
+    __builtin_prefetch(partition->rows.items);
+}
+
 static inline Slice partition_key(const Partitions *partitions, const Partition *partition) {
     return hash_table_key(state_scope_entries(partitions->scope), partition);
 }

@@ -190,6 +190,7 @@ static Chains chain_rows(Matcher *self, const OrderedRows *rows) {
         }
         if (partition->next_turn == 0) {
             ARENA_PUSH(rows->arena, &chains.partitions, partition);
+            partition_prefetch(partition);
         }
         chains.next_turns[row] = partition->next_turn;
         partition->next_turn = (uint32_t)row + 1;
@@ -285,7 +286,10 @@ static bool expire_attempts(Matcher *self, int64_t now, Error *error) {
             }
             timer_cancel(timer);
             expired[count] = (Partition *)timer;
-            take_matches(self, expired[count], now);
+            partition_prefetch(expired[count]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            take_matches(self, expired[i], now);
         }
         TRY(emit_matches(self, error));
         arena_reset(&self->round_arena);

@@ -204,3 +204,34 @@ void hash_table_remove(HashTable *table, void *record) {
     table->records.count--;
     pool_give_back(&table->entries, head, entry_size(table, head->key_length));
 }
+
+/* In three stages: the entry's head, what that leads to, and the entry that may close the gap. */
+ALWAYS_INLINE void prefetch_removals(const HashTable *table, void *const *records, size_t count) {
+    const size_t distance = PREFETCH_DISTANCE / 2;
+    if (count > 3 * distance) {
+        __builtin_prefetch(record_head(records[3 * distance]));
+    }
+    if (count > 2 * distance) {
+        const EntryHead *head = record_head(records[2 * distance]);
+        __builtin_prefetch(&table->slots[head->hash & table->slot_mask]);
+        __builtin_prefetch(&table->records.items[head->index]);
+        __builtin_prefetch(record_head(table->records.items[table->records.count - 2 * distance]));
+    }
+    for (size_t step = 1; count > distance && step <= 2; step++) {
+        const size_t at = (record_head(records[distance])->hash + step) & table->slot_mask;
+        if (table->slots[at] == 0) {
+            break;
+        }
+        __builtin_prefetch(record_head(slot_record(table->slots[at])));
+    }
+}
+
+void hash_table_remove_each(HashTable *table, void *const *records, size_t count,
+                            RecordRemoval remove, void *context) {
+    for (size_t i = 0; i < count; i++) {
+        if (table->slot_mask >= PREFETCH_FROM_SLOTS) {
+            prefetch_removals(table, records + i, count - i);
+        }
+        remove(context, records[i]);
+    }
+}

@@ -36,6 +36,10 @@ void hash_table_upsert(HashTable *table, const KeyBatch *keys, void **records);
 void hash_table_find(const HashTable *table, const KeyBatch *keys, void **records);
 /* The last of `records` takes the removed one's place. */
 void hash_table_remove(HashTable *table, void *record);
+/* Removes distinct records by calling `remove` on each, and fetches early what that will touch. */
+typedef void (*RecordRemoval)(void *context, void *record);
+void hash_table_remove_each(HashTable *table, void *const *records, size_t count,
+                            RecordRemoval remove, void *context);
 /* Swaps two places in `records`. */
 void hash_table_swap(HashTable *table, size_t a, size_t b);
 

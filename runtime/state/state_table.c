@@ -246,6 +246,14 @@ void state_remove(StateScope *scope, void *record) {
     hash_table_remove(&scope->entries, record);
 }
 
+static void remove_from_scope(void *scope, void *record) {
+    state_remove(scope, record);
+}
+
+void state_remove_all(StateScope *scope, void *const *records, size_t count) {
+    hash_table_remove_each(&scope->entries, records, count, remove_from_scope, scope);
+}
+
 typedef struct DeltaWriter {
     Delta *delta;
     Buffer key;

@@ -60,6 +60,8 @@ void state_find(const StateScope *scope, const KeyBatch *keys, void **records);
 /* Counts a record as changed. Call it in the step in which the record changes. */
 void state_touch(StateScope *scope, void *record);
 void state_remove(StateScope *scope, void *record);
+/* The same for many distinct records, at less cost for each. */
+void state_remove_all(StateScope *scope, void *const *records, size_t count);
 
 /* The scope's records and their keys, for reading only. Their order changes with the scope. */
 const HashTable *state_scope_entries(const StateScope *scope);
