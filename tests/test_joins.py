@@ -194,3 +194,38 @@ def test_a_side_expires_by_its_own_ttl(weir: Weir) -> None:
     process.wait_until(lambda: len(process.changes()) >= 4)
     pairs = sorted(tuple(change["row"].values()) for change in process.stop().changes())
     assert pairs == [(10, 1), (11, 1), (30, 3), (40, 4)]
+
+
+@pytest.mark.parametrize("join", ["INNER", "LEFT"])
+@pytest.mark.parametrize("last_ttl", ["0 s", "1 h"])
+def test_appended_rows_outlast_restarts_and_a_new_ttl(weir: Weir, join: str, last_ttl: str) -> None:
+    rng = random.Random(1)
+    a, b = ([(rng.randrange(150), rng.randrange(40)) for _ in range(600)] for _ in "ab")
+    write_rows(weir.folder / "a/0", *a)
+    write_rows(weir.folder / "b/0", *b)
+    job = tables() + f"SELECT a.k, a.v, b.v AS w FROM a {join} JOIN b ON a.k = b.k AND a.v < b.v"
+    result: Counter = Counter()
+    runs = [(2, 300, "0 s"), (3, 300, "0 s"), (1, 300, last_ttl), (2, 0, last_ttl)]
+    for workers, stop_after, ttl in runs:
+        settings = {
+            "parallelism.default": workers,
+            "execution.batch-rows": 16,
+            "execution.stop-after-records": stop_after,
+            "table.exec.state.ttl": ttl,
+        }
+        process = weir.run(job, "--format", "json", "--state-dir", "s", settings=settings)
+        fold(result, process.changes())
+    expected: Counter = Counter()
+    for k, v in a:
+        matches = [(k, v, w) for other, w in b if other == k and v < w]
+        expected.update([(k, v, None)] if join == "LEFT" and not matches else matches)
+    assert +result == expected
+
+
+def test_rows_that_repeat_are_counted_and_take_no_room(weir: Weir) -> None:
+    write_rows(weir.folder / "a/0", *[(n % 50, 7) for n in range(100_000)])
+    write_rows(weir.folder / "b/0", (-1, 1))
+    job = tables() + "SELECT a.v, b.v AS w FROM a JOIN b ON a.k = b.k"
+    settings = {"execution.batch-rows": 8, "execution.stop-after-records": 99_000}
+    weir.run(job, "--state-dir", "s", settings=settings | {"parallelism.default": 1})
+    assert sum(path.stat().st_size for path in (weir.folder / "s").rglob("*.delta")) < 50_000

@@ -44,6 +44,8 @@ def fold(changes):
     [
         ("ROW_NUMBER", 1, 1, ["part", "score", "name"]),
         ("ROW_NUMBER", 3, 9, ["part", "score", "name", "pos"]),
+        ("ROW_NUMBER", 1, 70, ["part", "score", "name"]),
+        ("RANK", 5, 60, ["part", "score", "name"]),
         ("RANK", 1, 6, ["part", "score", "name"]),
         ("DENSE_RANK", 2, 4, ["part", "score", "name", "pos"]),
     ],

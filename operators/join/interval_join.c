@@ -3,11 +3,16 @@
  * padded if it is an outer row without a match. As in Flink, a row behind the watermark is not
  * dropped: it meets the rows that are still kept.
  *
- * An entry's key is the TimeKey, the byte 0 and the encoded row. Its value is two varints. */
+ * An entry's key is the TimeKey, the byte 0 and the encoded row. Its value is two varints.
+ *
+ * Most rows are never padded, and go into time slices instead, which cost far less. Such a row may
+ * stay past its deadline, but then meets no other. */
 #include "operators/join/interval_join.h"
 
 #include "operators/join/lone_rows.h"
 #include "operators/join/time_key.h"
+#include "operators/join/time_slices.h"
+#include "runtime/base/clock.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/state/ordered_map.h"
 #include "runtime/state/timer_queue.h"
@@ -16,6 +21,9 @@
 
 /* The byte 0 puts even a row without columns after its bare time. */
 #define ROW_OFFSET (sizeof(TimeKey) + 1)
+
+/* Narrower slices would be too many while one input is ahead of the other. */
+#define NARROWEST_SLICE_MS 1000
 
 typedef struct IntervalPlan {
     JoinSpec join;
@@ -33,6 +41,7 @@ typedef struct KeptRow {
 typedef struct KeptSide {
     OrderedMaps rows;
     TimerQueue deadlines;
+    TimeSlices slices;
     LoneRows padded;
 } KeptSide;
 
@@ -73,6 +82,10 @@ static bool is_outer(const IntervalJoin *join, Side side) {
     return join_type_keeps_unmatched(join->plan->join.type, side);
 }
 
+static bool has_slices(const IntervalJoin *join, Side side) {
+    return !is_outer(join, side) && join->sides[side].slices.width_ms >= NARROWEST_SLICE_MS;
+}
+
 static bool take_pairs(Operator *self, JoinPairs *pairs, Error *error) {
     IntervalJoin *join = (IntervalJoin *)self;
     OrderedMaps *partners = &join->sides[side_other(pairs->side)].rows;
@@ -80,8 +93,8 @@ static bool take_pairs(Operator *self, JoinPairs *pairs, Error *error) {
     for (size_t i = 0; i < pairs->count; i++) {
         KeptRow *partner = pairs->records[i];
         join->arrivals.is_matched[pairs->probe_rows[i]] = 1;
-        copies[i] = partner->count;
-        if (partner->unmatched_count > 0) {
+        copies[i] = partner == NULL ? 1 : partner->count; /* A sliced row has no record. */
+        if (partner != NULL && partner->unmatched_count > 0) {
             partner->unmatched_count = 0;
             ordered_map_touch(partners, partner);
         }
@@ -121,13 +134,53 @@ static bool offer_partners(IntervalJoin *join, const OrderedMap *map, size_t row
     return true;
 }
 
+static bool offer_sliced(IntervalJoin *join, SliceList list, size_t row, Error *error) {
+    if (list.rows == NULL) {
+        return true;
+    }
+    const Arrivals *arrivals = &join->arrivals;
+    const Side other = side_other(arrivals->side);
+    const int64_t time = arrivals->times[row];
+    const int64_t deadline = deadline_of(join, arrivals->side, time);
+    RowListReader reader = row_list_read(list.rows);
+    for (Slice stored; row_list_next(&reader, &stored);) {
+        const SlicedRow partner = time_slices_read(&join->sides[other].slices, list, stored);
+        const int64_t partner_deadline = deadline_of(join, other, partner.time);
+        if (partner.time <= deadline && time <= partner_deadline &&
+            did_meet(arrivals->watermarks[row], deadline, partner.arrival_watermark,
+                     partner_deadline)) {
+            TRY(join_pairs_offer(&join->pairs, row, partner.bytes, NULL, error));
+        }
+    }
+    return true;
+}
+
+/* A row's range of time is as wide as a slice, and so lies within two. */
+static bool probe_slices(IntervalJoin *join, const KeyBatch *keys, Error *error) {
+    const Arrivals *arrivals = &join->arrivals;
+    const TimeSlices *slices = &join->sides[side_other(arrivals->side)].slices;
+    Arena *arena = &join->base.arena;
+    const SliceList *earlier =
+        time_slices_find(slices, arena, keys, arrivals->times, -slices->reach_ms);
+    const SliceList *later =
+        time_slices_find(slices, arena, keys, arrivals->times, slices->width_ms - slices->reach_ms);
+    for (size_t row = 0; row < keys->count; row++) {
+        TRY(offer_sliced(join, earlier[row], row, error) &&
+            offer_sliced(join, later[row], row, error));
+    }
+    return true;
+}
+
 static bool probe(IntervalJoin *join, const Batch *batch, const KeyBatch *keys, Error *error) {
-    const Side side = join->arrivals.side;
-    OrderedMap **maps =
-        ordered_maps_open(&join->sides[side_other(side)].rows, &join->base.arena, keys);
-    join_pairs_begin(&join->pairs, side, batch);
-    for (size_t row = 0; row < batch->row_count; row++) {
-        TRY(offer_partners(join, maps[row], row, error));
+    const Side other = side_other(join->arrivals.side);
+    OrderedMaps *partners = &join->sides[other].rows;
+    join_pairs_begin(&join->pairs, join->arrivals.side, batch);
+    TRY(!has_slices(join, other) || probe_slices(join, keys, error));
+    if (ordered_maps_entries(partners)->records.count > 0) {
+        OrderedMap **maps = ordered_maps_open(partners, &join->base.arena, keys);
+        for (size_t row = 0; row < batch->row_count; row++) {
+            TRY(offer_partners(join, maps[row], row, error));
+        }
     }
     return join_pairs_flush(&join->pairs, error);
 }
@@ -142,8 +195,8 @@ static const Slice *entry_keys(Arena *arena, const Batch *batch, const int64_t *
     return rows_pack(arena, prefixes, batch->columns, batch->column_count, batch->row_count);
 }
 
-static void keep(IntervalJoin *join, const Batch *batch, const KeyBatch *keys) {
-    const Arrivals *arrivals = &join->arrivals;
+static void keep_records(IntervalJoin *join, const Arrivals *arrivals, const Batch *batch,
+                         const KeyBatch *keys) {
     KeptSide *kept = &join->sides[arrivals->side];
     OrderedMap **maps = ordered_maps_open(&kept->rows, &join->base.arena, keys);
     const Slice *entries = entry_keys(&join->base.arena, batch, arrivals->times);
@@ -156,6 +209,52 @@ static void keep(IntervalJoin *join, const Batch *batch, const KeyBatch *keys) {
                             deadline_of(join, arrivals->side, arrivals->times[row]));
         }
         record->unmatched_count += may_be_padded && !arrivals->is_matched[row];
+    }
+}
+
+static Arrivals arrivals_gather(Arena *arena, const Arrivals *arrivals, const uint32_t *rows,
+                                size_t count) {
+    int64_t *times = ARENA_ARRAY(arena, int64_t, count);
+    const Arrivals chosen = {arrivals->side, times, ARENA_ARRAY(arena, int64_t, count),
+                             ARENA_ARRAY(arena, uint8_t, count)};
+    for (size_t i = 0; i < count; i++) {
+        times[i] = arrivals->times[rows[i]];
+        chosen.watermarks[i] = arrivals->watermarks[rows[i]];
+        chosen.is_matched[i] = arrivals->is_matched[rows[i]];
+    }
+    return chosen;
+}
+
+/* A row that comes after its deadline has to go with its step, and so needs a record. */
+static bool is_sliced(const IntervalJoin *join, size_t row) {
+    const Arrivals *arrivals = &join->arrivals;
+    return deadline_of(join, arrivals->side, arrivals->times[row]) >= arrivals->watermarks[row] &&
+           has_slices(join, arrivals->side);
+}
+
+/* Keeps the rows that go into slices, or else the others. */
+static void keep(IntervalJoin *join, Batch batch, KeyBatch keys, bool are_sliced) {
+    Arena *arena = &join->base.arena;
+    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, batch.row_count);
+    size_t count = 0;
+    for (size_t row = 0; row < batch.row_count; row++) {
+        rows[count] = (uint32_t)row;
+        count += is_sliced(join, row) == are_sliced;
+    }
+    if (count == 0) {
+        return;
+    }
+    Arrivals arrivals = join->arrivals;
+    if (count < batch.row_count) {
+        batch = batch_gather(arena, &batch, rows, count);
+        keys = keys_gather(arena, &keys, rows, count);
+        arrivals = arrivals_gather(arena, &arrivals, rows, count);
+    }
+    if (are_sliced) {
+        time_slices_add(&join->sides[arrivals.side].slices, arena, &batch, &keys, arrivals.times,
+                        arrivals.watermarks);
+    } else {
+        keep_records(join, &arrivals, &batch, &keys);
     }
 }
 
@@ -234,7 +333,8 @@ static bool interval_process(Operator *self, size_t input, const Batch *given, E
     batch.watermarks = NULL; /* The result's watermark is held back. */
     const KeyBatch keys = join_keys(&self->arena, &join->plan->join, &batch);
     TRY(probe(join, &batch, &keys, error));
-    keep(join, &batch, &keys);
+    keep(join, batch, keys, true);
+    keep(join, batch, keys, false);
     return true;
 }
 
@@ -272,9 +372,14 @@ static bool interval_end_step(Operator *self, Error *error) {
         join->plan->interval.is_processing_time && self->watermark != WATERMARK_END;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
         KeptSide *kept = &join->sides[side];
-        TRY(expire_side(join, kept, follows_clock ? self->step->now_ms : self->watermark, error));
-        int64_t deadline = 0;
-        if (follows_clock && timer_queue_first(&kept->deadlines, &deadline) != NULL) {
+        const int64_t watermark = follows_clock ? self->step->now_ms : self->watermark;
+        TRY(expire_side(join, kept, watermark, error));
+        int64_t deadline = time_slices_expire(&kept->slices, watermark);
+        int64_t due = 0;
+        if (timer_queue_first(&kept->deadlines, &due) != NULL) {
+            deadline = MIN(deadline, due);
+        }
+        if (follows_clock && deadline != TIME_NEVER) {
             self->wake_at_ms = MIN(self->wake_at_ms, deadline + 1);
         }
     }
@@ -292,6 +397,11 @@ static bool interval_open(Operator *self, Error *error) {
         kept->rows.table = operator_open_table(self, side == SIDE_LEFT ? "left" : "right",
                                                &kept->rows.codec, NULL);
         kept->deadlines = timer_queue_new();
+        const int64_t *reaches_ms = join->plan->interval.reaches_ms;
+        kept->slices = (TimeSlices){
+            operator_open_table(self, side == SIDE_LEFT ? "left slices" : "right slices",
+                                &row_lists_codec, NULL),
+            reaches_ms[SIDE_LEFT] + reaches_ms[SIDE_RIGHT], reaches_ms[side]};
         lone_rows_open(&kept->padded, self, &join->plan->join, side);
     }
     return true;

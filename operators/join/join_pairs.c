@@ -68,8 +68,11 @@ static bool keep_matching(JoinPairs *pairs, Error *error) {
         has_failed[failure->row] = 1;
         TRY(operator_reject(pairs->owner, &joined, failure->row, NULL, failure->reason, error));
     }
+    pairs->tried = joined;
+    pairs->passed = ARENA_ARRAY(&pairs->arena, uint32_t, pairs->count);
     size_t kept_count = 0;
     for (size_t i = 0; i < pairs->count; i++) {
+        pairs->passed[kept_count] = (uint32_t)i;
         pairs->probe_rows[kept_count] = pairs->probe_rows[i];
         pairs->stored[kept_count] = pairs->stored[i];
         pairs->records[kept_count] = pairs->records[i];
@@ -89,13 +92,16 @@ bool join_pairs_flush(JoinPairs *pairs, Error *error) {
 
 bool join_pairs_result(JoinPairs *pairs, Batch *result, Error *error) {
     const JoinSpec *spec = pairs->spec;
-    Batch joined;
-    TRY(join_chunk(pairs, &joined, error));
+    Batch joined = pairs->tried;
+    TRY(pairs->condition != NULL || join_chunk(pairs, &joined, error));
     Vector *columns = ARENA_ARRAY(&pairs->arena, Vector, spec->row->field_count);
     for (size_t i = 0; i < spec->row->field_count; i++) {
         columns[i] = joined.columns[spec->outputs[i]];
     }
     *result = batch_with_columns(&joined, columns, spec->row->field_count);
+    if (pairs->count < joined.row_count) {
+        *result = batch_gather(&pairs->arena, result, pairs->passed, pairs->count);
+    }
     return true;
 }
 

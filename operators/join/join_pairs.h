@@ -28,6 +28,10 @@ struct JoinPairs {
     uint32_t *probe_rows;
     Slice *stored;  /* The other side's row, as from rows_encode(). */
     void **records; /* The operator's own. */
+
+    /* With a condition: the chunk as it was joined for that, and which of its rows have passed. */
+    Batch tried;
+    uint32_t *passed;
 };
 
 /* In open(). Borrows `spec`. */
@@ -48,7 +52,7 @@ MUST_CHECK bool join_pairs_flush(JoinPairs *pairs, Error *error);
 /* `stored` must stay valid until the flush. */
 MUST_CHECK static inline bool join_pairs_offer(JoinPairs *pairs, size_t probe_row, Slice stored,
                                                void *record, Error *error) {
-    slice_prefetch(stored);
+    __builtin_prefetch(stored.data);
     pairs->probe_rows[pairs->count] = (uint32_t)probe_row;
     pairs->stored[pairs->count] = stored;
     pairs->records[pairs->count++] = record;

@@ -6,5 +6,6 @@ sources += files(
   'lone_rows.c',
   'regular_join.c',
   'temporal_join.c',
+  'time_slices.c',
   'window_join.c',
 )

@@ -46,7 +46,8 @@ typedef struct SideState {
     LoneRows lone;
     bool may_append;
     size_t append_allowance; /* In rows. */
-    RowLists appended;
+    StateTable *lists_table;
+    StateScope *lists;
     LIST(Row *) unsettled; /* Those that the end of the step has to look at. */
 } SideState;
 
@@ -254,7 +255,7 @@ static bool offer_appended(RegularJoin *self, const RowList *list, size_t row, E
 static bool probe(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys,
                   Error *error) {
     const Side other = side_other(side);
-    const RowList **lists = row_lists_find(&self->sides[other].appended, &self->base.arena, keys);
+    const RowList **lists = row_lists_find(self->sides[other].lists, &self->base.arena, keys);
     Batch probing = *batch;
     probing.changes = net_kinds(&self->base.arena, batch, self->weights);
     probing.watermarks = NULL;
@@ -298,7 +299,7 @@ static void append_rows(RegularJoin *self, Side side, const Batch *batch, const 
     SideState *state = &self->sides[side];
     const size_t count = batch->row_count;
     state->append_allowance -= count;
-    row_lists_add(&state->appended, arena, keys,
+    row_lists_add(state->lists, arena, keys,
                   rows_pack(arena, NULL, batch->columns, batch->column_count, count));
     self->places = (JoinPlaces){join_store_find(&self->store, arena, keys)};
     self->weights = integers_repeat(arena, 1, count);
@@ -426,9 +427,8 @@ static bool regular_open(Operator *base, Error *error) {
         state->may_append = join_type_has_pairs(type) && !state->has_lone_rows &&
                             plan->ttls_ms[side] == 0 &&
                             !base->node->inputs.items[side]->is_updating;
-        state->appended.table =
-            operator_open_table(base, side == SIDE_LEFT ? "left lists" : "right lists",
-                                &row_lists_codec, &state->appended);
+        state->lists_table = operator_open_table(
+            base, side == SIDE_LEFT ? "left lists" : "right lists", &row_lists_codec, NULL);
     }
     return true;
 }
@@ -448,12 +448,13 @@ static bool count_list(RegularJoin *self, Side side, const RowList *list, Error 
 
 /* For a job that has gained a TTL since it appended rows. */
 static bool count_appended_rows(RegularJoin *self, Side side, Error *error) {
-    RowLists *appended = &self->sides[side].appended;
-    const HashTable *lists = state_scope_entries(appended->scope);
+    SideState *state = &self->sides[side];
+    const HashTable *lists = state_scope_entries(state->lists);
     for (size_t i = 0; i < lists->records.count; i++) {
         TRY(count_list(self, side, lists->records.items[i], error));
     }
-    row_lists_clear(appended);
+    state_scope_drop(state->lists);
+    state->lists = state_table_scope(state->lists_table, (ScopeId){0});
     return true;
 }
 
@@ -462,7 +463,7 @@ static bool regular_start(Operator *base, Error *error) {
     self->store = join_store_new(state_table_scope(self->sides[SIDE_LEFT].table, (ScopeId){0}),
                                  state_table_scope(self->sides[SIDE_RIGHT].table, (ScopeId){0}));
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        row_lists_start(&self->sides[side].appended);
+        self->sides[side].lists = state_table_scope(self->sides[side].lists_table, (ScopeId){0});
         TRY(self->sides[side].may_append || count_appended_rows(self, side, error));
     }
     return true;
@@ -472,7 +473,6 @@ static void regular_close(Operator *base) {
     RegularJoin *self = (RegularJoin *)base;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
         lone_rows_close(&self->sides[side].lone);
-        row_lists_free(&self->sides[side].appended);
         free(self->sides[side].unsettled.items);
     }
     join_pairs_close(&self->pairs);

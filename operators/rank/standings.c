@@ -34,11 +34,35 @@ static void drop_shared_ends(Span *before, Span *after, bool has_ranks) {
     }
 }
 
+/* Rows that stay keep their order and their address. So where rows only enter, and push others out
+ * at the end, one pass finds them all. */
+static void drop_staying_rows(Span *before, Span *after) {
+    const Span new = *after;
+    after->count = 0;
+    for (size_t i = 0; i < new.count; i++) {
+        if (before->count > 0 && before->items->row.data == new.items[i].row.data) {
+            *before = (Span){before->items + 1, before->count - 1};
+        } else {
+            after->items[after->count++] = new.items[i];
+        }
+    }
+}
+
+typedef int (*StandingOrder)(const void *a, const void *b);
+
+static void sort_span(Span span, StandingOrder compare) {
+    for (size_t i = 1; i < span.count; i++) {
+        if (compare(&span.items[i - 1], &span.items[i]) > 0) {
+            qsort(span.items, span.count, sizeof(Standing), compare);
+            return;
+        }
+    }
+}
+
 static void drop_shared_rows(Span *before, Span *after, bool has_ranks) {
-    int (*const compare)(const void *, const void *) =
-        has_ranks ? compare_ranked_rows : compare_rows;
-    qsort(before->items, before->count, sizeof(Standing), compare);
-    qsort(after->items, after->count, sizeof(Standing), compare);
+    const StandingOrder compare = has_ranks ? compare_ranked_rows : compare_rows;
+    sort_span(*before, compare);
+    sort_span(*after, compare);
     const Span old = *before;
     const Span new = *after;
     before->count = 0;
@@ -69,6 +93,9 @@ bool standings_emit_changes(StandingsLog *log, const ChangedPartition *changed, 
     Span after = span_of(&log->after, 0, log->after.count);
     log->after.count = 0;
     drop_shared_ends(&before, &after, has_ranks);
+    if (!has_ranks) {
+        drop_staying_rows(&before, &after);
+    }
     if (before.count > 0 && after.count > 0 && before.count + after.count > 2) {
         drop_shared_rows(&before, &after, has_ranks);
     }

@@ -2,6 +2,10 @@
 
 #include "runtime/data/row_codec.h"
 
+/* Up to this length, a row is put in its place at once. */
+#define SHORT_LIST_ROWS 32
+#define PREFETCH_DISTANCE 8
+
 struct HeldRow {
     uint32_t order_length;
     uint32_t row_length;
@@ -29,32 +33,34 @@ static void free_row(TopLists *lists, HeldRow *held) {
 }
 
 static void free_array(TopLists *lists, const TopList *list) {
-    if (list->capacity > 1) {
-        pool_give_back(&lists->pool, list->rows, list->capacity * sizeof(HeldRow *));
+    if (list->capacity_bits > 0) {
+        pool_give_back(&lists->pool, list->rows, sizeof(HeldRow *) << list->capacity_bits);
     }
 }
 
 static void append(TopLists *lists, TopList *list, HeldRow *held) {
-    if (list->capacity == 0) {
+    if (list->rows == NULL) {
         list->rows = &list->only_row;
-        list->capacity = 1;
-    } else if (list->count == list->capacity) {
-        const uint32_t capacity = MAX(list->capacity * 2, 5);
-        HeldRow **rows = pool_take(&lists->pool, capacity * sizeof(HeldRow *));
+    } else if (list->count == (size_t)1 << list->capacity_bits) {
+        const uint8_t capacity_bits = (uint8_t)MAX(list->capacity_bits + 1, 2);
+        HeldRow **rows = pool_take(&lists->pool, sizeof(HeldRow *) << capacity_bits);
         memcpy(rows, list->rows, list->count * sizeof(HeldRow *));
         free_array(lists, list);
         list->rows = rows;
-        list->capacity = capacity;
+        list->capacity_bits = capacity_bits;
     }
     list->rows[list->count++] = held;
 }
 
 void top_list_prefetch(const void *record) {
     const TopList *list = record;
-    if (list->count == 1) {
-        slice_prefetch((Slice){(const char *)list->rows[0], 128});
-    } else {
-        __builtin_prefetch(list->rows);
+    __builtin_prefetch(list->rows);
+    __builtin_prefetch(list->only_row);
+}
+
+static void prefetch_rows(const TopList *list, size_t first, size_t end) {
+    for (size_t i = first; i < MIN(end, list->count); i++) {
+        __builtin_prefetch(list->rows[i]);
     }
 }
 
@@ -63,7 +69,10 @@ static void encode_list(void *context, const void *record, Buffer *value) {
     buffer_append_char(value, (char)list->is_full);
     wire_put_varint(value, list->count);
     wire_put_varint(value, list->sorted_count);
+    prefetch_rows(list, 0, SHORT_LIST_ROWS);
     for (size_t i = 0; i < list->count; i++) {
+        slice_prefetch(row_of(list->rows[MIN(i + 2, list->count - 1)]));
+        prefetch_rows(list, i + SHORT_LIST_ROWS, i + SHORT_LIST_ROWS + 1);
         wire_put_slice(value, order_of(list->rows[i]));
         wire_put_slice(value, row_of(list->rows[i]));
     }
@@ -105,19 +114,40 @@ static void drop(TopLists *lists, HeldRow *held) {
     }
 }
 
-/* Merges two sorted runs, of which the second holds the later rows. */
+/* How many of the sorted rows rank before a later one. */
+static size_t place_of(const TopLists *lists, HeldRow *const *rows, size_t count, Slice order) {
+    size_t low = 0;
+    while (low < count) {
+        const size_t middle = (low + count) / 2;
+        if (slice_compare(order, order_of(rows[middle])) < lists->spec->newest_wins) {
+            count = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* Merges two sorted runs, of which the second holds the later rows. It looks at few of the first
+ * if the second is short. */
 static void merge(TopLists *lists, HeldRow **rows, size_t middle, size_t count) {
     lists->spare.count = 0;
-    for (size_t i = 0; i < middle; i++) {
+    for (size_t i = middle; i < count; i++) {
         LIST_PUSH(&lists->spare, rows[i]);
     }
-    HeldRow *const *earlier = lists->spare.items;
-    for (size_t left = 0, right = middle; left < middle;) {
-        const bool takes_later =
-            right < count && slice_compare(order_of(rows[right]), order_of(earlier[left])) <
-                                 (lists->spec->newest_wins ? 1 : 0);
-        const size_t to = left + right - middle;
-        rows[to] = takes_later ? rows[right++] : earlier[left++];
+    for (size_t left = middle, right = lists->spare.count; right > 0; right--) {
+        HeldRow *later = lists->spare.items[right - 1];
+        /* Its place is most likely within this many rows of the end. */
+        const size_t stride = left <= right ? 1 : left / right;
+        size_t end = left;
+        while (end > stride && place_of(lists, rows + end - stride, 1, order_of(later)) == 0) {
+            end -= stride;
+        }
+        const size_t first = end > stride ? end - stride + 1 : 0;
+        const size_t place = first + place_of(lists, rows + first, end - first, order_of(later));
+        memmove(rows + place + right, rows + place, (left - place) * sizeof(HeldRow *));
+        rows[place + right - 1] = later;
+        left = place;
     }
 }
 
@@ -137,8 +167,9 @@ static void settle(TopLists *lists, TopList *list) {
     sort(lists, list->rows + list->sorted_count, list->count - list->sorted_count);
     merge(lists, list->rows, list->sorted_count, list->count);
     RankCounter counter = {spec->function};
-    uint32_t kept = 0;
-    while (kept < list->count &&
+    uint32_t kept =
+        spec->function == RANK_ROW_NUMBER ? (uint32_t)MIN(list->count, spec->last_rank) : 0;
+    while (spec->function != RANK_ROW_NUMBER && kept < list->count &&
            rank_counter_next(&counter, order_of(list->rows[kept])) <= spec->last_rank) {
         kept++;
     }
@@ -158,8 +189,12 @@ bool top_list_admits(const TopLists *lists, const TopList *list, Slice order) {
     return slice_compare(order, order_of(list->rows[list->sorted_count - 1])) < admits_equal;
 }
 
+static bool keeps_one_row(const RankSpec *spec) {
+    return spec->last_rank == 1 && spec->function == RANK_ROW_NUMBER;
+}
+
 void top_list_add(TopLists *lists, TopList *list, Slice order, Slice row) {
-    if (lists->spec->last_rank == 1 && lists->spec->function == RANK_ROW_NUMBER) {
+    if (keeps_one_row(lists->spec)) {
         if (list->count > 0) {
             drop(lists, list->rows[--list->count]);
         }
@@ -169,23 +204,48 @@ void top_list_add(TopLists *lists, TopList *list, Slice order, Slice row) {
         return;
     }
     append(lists, list, hold(lists, order, row));
-    if (list->count >= list->sorted_count * 2) {
+    if (list->count <= SHORT_LIST_ROWS || list->count >= list->sorted_count * 2) {
         settle(lists, list);
+    }
+}
+
+/* Leaves each list only its best candidate, which saves encoding the others. */
+static void keep_best(const TopLists *lists, Candidates *candidates, void *const *records) {
+    const size_t count = candidates->count;
+    for (size_t i = 0; i < count; i++) {
+        TopList *list = records[candidates->places[i]];
+        if (list->candidate == 0 ||
+            slice_compare(candidates->orders[i], candidates->orders[list->candidate - 1]) <
+                lists->spec->newest_wins) {
+            list->candidate = (uint32_t)i + 1;
+        }
+    }
+    candidates->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        TopList *list = records[candidates->places[i]];
+        const bool is_best = list->candidate == i + 1;
+        list->candidate = is_best ? 0 : list->candidate;
+        candidates->orders[candidates->count] = candidates->orders[i];
+        candidates->places[candidates->count] = candidates->places[i];
+        candidates->count += is_best;
     }
 }
 
 Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *batch,
                             void *const *records) {
+    const RankSpec *spec = lists->spec;
     Candidates candidates = {
         .places = ARENA_ARRAY(arena, uint32_t, batch->row_count),
-        .orders = sort_keys_encode(arena, batch, lists->spec->keys, lists->spec->key_count),
+        .orders = sort_keys_encode(arena, batch, spec->keys, spec->key_count),
     };
     for (uint32_t row = 0; row < batch->row_count; row++) {
-        top_list_prefetch(records[MIN(row + 8, batch->row_count - 1)]);
-        if (top_list_admits(lists, records[row], candidates.orders[row])) {
-            candidates.orders[candidates.count] = candidates.orders[row];
-            candidates.places[candidates.count++] = row;
-        }
+        top_list_prefetch(records[MIN(row + PREFETCH_DISTANCE, batch->row_count - 1)]);
+        candidates.orders[candidates.count] = candidates.orders[row];
+        candidates.places[candidates.count] = row;
+        candidates.count += top_list_admits(lists, records[row], candidates.orders[row]);
+    }
+    if (keeps_one_row(spec) && !spec->emits_every_change) {
+        keep_best(lists, &candidates, records);
     }
     const Batch chosen = candidates.count == batch->row_count
                              ? *batch
@@ -197,7 +257,9 @@ Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *ba
 void top_list_stand(TopLists *lists, TopList *list, Standings *standings) {
     settle(lists, list);
     RankCounter counter = {lists->spec->function};
+    prefetch_rows(list, 0, SHORT_LIST_ROWS);
     for (size_t i = 0; i < list->count; i++) {
+        prefetch_rows(list, i + SHORT_LIST_ROWS, i + SHORT_LIST_ROWS + 1);
         const int64_t rank = rank_counter_next(&counter, order_of(list->rows[i]));
         if (rank >= lists->spec->first_rank) {
             list->rows[i]->is_lent = true;

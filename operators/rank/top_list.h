@@ -1,6 +1,7 @@
 /* The best rows of one partition of an append-only input. A row that is no better than the last is
- * turned away with one comparison. Others wait behind the sorted ones until they are as many, and
- * are then merged in, so that a row costs a logarithm of the list's length.
+ * turned away with one comparison. A short list takes any other at once. In a long one they wait
+ * behind the sorted ones until they are as many, and are then merged in, so that a row costs a
+ * logarithm of the list's length.
  *
  * A stored value is whether the list is full (a byte), the number of rows and of the sorted ones
  * (varints), and each row's order and encoding (slices). */
@@ -14,8 +15,9 @@ typedef struct TopList {
     HeldRow **rows;
     HeldRow *only_row; /* What `rows` points to while one is enough. */
     uint32_t count;
-    uint32_t capacity;
     uint32_t sorted_count;
+    uint32_t candidate; /* While a batch is sifted for one row per list: its number plus one. */
+    uint8_t capacity_bits;
     bool is_full;    /* The sorted rows reach the last rank. */
     bool is_changed; /* For the operator. Not stored. */
 } TopList;

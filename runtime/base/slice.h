@@ -91,6 +91,13 @@ ALWAYS_INLINE bool slice_equal(Slice a, Slice b) {
 /* By unsigned bytes, which for UTF-8 is by code point. */
 static inline int slice_compare(Slice a, Slice b) {
     const size_t shared = MIN(a.length, b.length);
+    for (size_t at = 0; shared >= 8 && at < MIN(shared, 24); at += 8) {
+        const uint64_t a_word = load_u64(a.data + MIN(at, shared - 8));
+        const uint64_t b_word = load_u64(b.data + MIN(at, shared - 8));
+        if (a_word != b_word) {
+            return __builtin_bswap64(a_word) < __builtin_bswap64(b_word) ? -1 : 1;
+        }
+    }
     const int order = shared == 0 ? 0 : memcmp(a.data, b.data, shared);
     return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
 }

@@ -88,6 +88,10 @@ ALWAYS_INLINE void put_key(Buffer *output, const Vector *vector, Layout layout, 
         return buffer_append_char(output, key.nulls_first ? MARK_NULL_FIRST : MARK_NULL_LAST);
     }
     buffer_append_char(output, MARK_VALUE);
+    if (layout == LAYOUT_INT64) {
+        const uint64_t word = (uint64_t)vector->ints[row] ^ SIGN_BIT;
+        return put_word(output, key.is_descending ? ~word : word);
+    }
     const size_t start = output->length;
     put_value(output, vector, layout, row);
     char *bytes = output->data;

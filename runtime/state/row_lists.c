@@ -3,8 +3,8 @@
 /* A part ends with the run that passes this, so that a huge list makes no huge entry. */
 #define PART_BYTES (16 * KIB)
 
-static RowRun *add_run(RowLists *lists, RowRun **first, size_t capacity) {
-    RowRun *run = (RowRun *)arena_bytes(&lists->runs, sizeof(RowRun) + capacity);
+static RowRun *add_run(StateScope *scope, RowRun **first, size_t capacity) {
+    RowRun *run = (RowRun *)arena_bytes(state_scope_arena(scope), sizeof(RowRun) + capacity);
     run->next = *first;
     run->length = 0;
     *first = run;
@@ -16,7 +16,10 @@ static bool has_unstored_part(const void *record) {
 }
 
 static void prefetch_list(const void *record) {
-    __builtin_prefetch(((const RowList *)record)->unstored);
+    const RowRun *run = ((const RowList *)record)->unstored;
+    if (run != NULL) {
+        slice_prefetch((Slice){(const char *)run, 128});
+    }
 }
 
 static void encode_part(void *context, const void *record, Buffer *value) {
@@ -47,23 +50,9 @@ const StateCodec row_lists_codec = {.record_size = sizeof(RowList),
                                     .has_unstored_part = has_unstored_part,
                                     .prefetch = prefetch_list};
 
-void row_lists_start(RowLists *lists) {
-    lists->scope = state_table_scope(lists->table, (ScopeId){0});
-}
-
-void row_lists_free(RowLists *lists) {
-    arena_free(&lists->runs);
-}
-
-void row_lists_clear(RowLists *lists) {
-    state_scope_drop(lists->scope);
-    arena_free(&lists->runs);
-    row_lists_start(lists);
-}
-
-void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Slice *rows) {
+void row_lists_add(StateScope *scope, Arena *arena, const KeyBatch *keys, const Slice *rows) {
     void **records = ARENA_ARRAY(arena, void *, keys->count);
-    state_upsert(lists->scope, keys, records);
+    state_upsert(scope, keys, records);
     for (size_t row = 0; row < keys->count; row++) {
         RowList *list = records[row];
         list->arriving_bytes += varint_size(rows[row].length) + rows[row].length;
@@ -71,7 +60,7 @@ void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Sl
     for (size_t row = 0; row < keys->count; row++) {
         RowList *list = records[row];
         if (list->arriving_bytes > 0) {
-            add_run(lists, &list->unstored, list->arriving_bytes);
+            add_run(scope, &list->unstored, list->arriving_bytes);
             list->arriving_bytes = 0;
         }
         RowRun *run = list->unstored;
@@ -80,12 +69,12 @@ void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Sl
     }
 }
 
-const RowList **row_lists_find(const RowLists *lists, Arena *arena, const KeyBatch *keys) {
-    if (state_scope_entries(lists->scope)->records.count == 0) {
+const RowList **row_lists_find(const StateScope *scope, Arena *arena, const KeyBatch *keys) {
+    if (state_scope_entries(scope)->records.count == 0) {
         return NULL;
     }
     const RowList **found = ARENA_ARRAY(arena, const RowList *, keys->count);
-    state_find(lists->scope, keys, (void **)found);
+    state_find(scope, keys, (void **)found);
     for (size_t row = 0; row < keys->count; row++) {
         if (found[row] != NULL) {
             __builtin_prefetch(found[row]->unstored);

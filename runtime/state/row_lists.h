@@ -19,28 +19,14 @@ typedef struct RowList {
     size_t arriving_bytes; /* While a batch is added. */
 } RowList;
 
-/* All lists of one table. Open the table with row_lists_codec, and with this as its context. */
-typedef struct RowLists {
-    StateTable *table;
-    StateScope *scope;
-    Arena runs;
-} RowLists;
-
 extern const StateCodec row_lists_codec;
 
-/* Once the table has been loaded. */
-void row_lists_start(RowLists *lists);
-/* Accepts all zeroes. Does not touch the table. */
-void row_lists_free(RowLists *lists);
-/* Removes all lists. */
-void row_lists_clear(RowLists *lists);
-
 /* Copies each row into the list of its key. */
-void row_lists_add(RowLists *lists, Arena *arena, const KeyBatch *keys, const Slice *rows);
+void row_lists_add(StateScope *scope, Arena *arena, const KeyBatch *keys, const Slice *rows);
 /* Gives each key's list, or NULL. The result itself is NULL if there are no lists at all. */
-const RowList **row_lists_find(const RowLists *lists, Arena *arena, const KeyBatch *keys);
+const RowList **row_lists_find(const StateScope *scope, Arena *arena, const KeyBatch *keys);
 
-/* Reads a list, which may not change meanwhile. The rows stay valid until the lists are cleared. */
+/* Reads a list, which may not change meanwhile. The rows stay valid until the scope is dropped. */
 typedef struct RowListReader {
     WireReader run;
     const RowRun *next;

@@ -18,6 +18,7 @@ struct StateScope {
     StateTable *table;
     ScopeId id;
     HashTable entries;
+    Arena arena;
     size_t unchanged_count;
     Buffer removals; /* As delta entries. */
     bool is_stored;
@@ -96,6 +97,10 @@ ScopeId state_scope_id(const StateScope *scope) {
     return scope->id;
 }
 
+Arena *state_scope_arena(StateScope *scope) {
+    return &scope->arena;
+}
+
 const HashTable *state_scope_entries(const StateScope *scope) {
     return &scope->entries;
 }
@@ -114,6 +119,7 @@ static void free_scope(StateScope *scope, bool releases_records) {
         release_record(scope->table, entries->records.items[i]);
     }
     hash_table_free(&scope->entries);
+    arena_free(&scope->arena);
     buffer_free(&scope->removals);
     free(scope);
 }
@@ -136,6 +142,10 @@ static void list_as_changed(StateScope *scope, void *record) {
     const size_t index = record_head(record)->index;
     if (index < scope->unchanged_count) {
         hash_table_swap(&scope->entries, index, --scope->unchanged_count);
+        /* The records before the changed ones are the next to be swapped. */
+        const size_t ahead = MIN(scope->unchanged_count, PREFETCH_DISTANCE);
+        __builtin_prefetch(
+            record_head(scope->entries.records.items[scope->unchanged_count - ahead]));
     }
 }
 
@@ -370,7 +380,7 @@ bool state_table_restore(StateTable *table, ScopeId scope_id, const DeltaEntry *
     if (entry->is_removed) {
         hash_table_remove(&scope->entries, record);
     } else {
-        table->codec->decode(table->codec_context, &value, record);
+        table->codec->decode(is_part ? scope : table->codec_context, &value, record);
         restore_write_time(scope, &value, record);
     }
     scope->unchanged_count = scope->entries.records.count;

@@ -20,8 +20,9 @@ typedef struct StateCodec {
     bool is_pooled; /* The context frees all that records own when it closes, without release(). */
     /* Set for a record that only grows, and goes only with its scope. It is stored in *parts*:
      * encode() gives some of what has been added, and is called for as long as this says that there
-     * is more. decode() adds a part to the record, in no order. A part is stored under the record's
-     * key and a number (8 bytes, big-endian). The table has no TTL. */
+     * is more. decode() adds a part to the record, in no order, and has the scope as its context. A
+     * part is stored under the record's key and a number (8 bytes, big-endian). The table has no
+     * TTL. */
     bool (*has_unstored_part)(const void *record);
     /* Has the CPU fetch what the record points to, shortly before encode(). May be NULL. */
     void (*prefetch)(const void *record);
@@ -47,6 +48,8 @@ StateScope *state_table_scope_at(const StateTable *table, size_t index);
 ScopeId state_scope_id(const StateScope *scope);
 /* Frees the scope with all its records. It costs a checkpoint a few bytes, or none. */
 void state_scope_drop(StateScope *scope);
+/* Memory that is freed with the scope. */
+Arena *state_scope_arena(StateScope *scope);
 /* See hash_table_reserve(). */
 void state_scope_reserve(StateScope *scope, size_t record_count);
 

@@ -38,6 +38,9 @@ static void fill_row(Arena *arena, uint64_t *seed, Vector *vector, size_t row, s
         vector->bools[row] = random_below(seed, 2);
         break;
     case LAYOUT_INT64:
+        vector->ints[row] = (int64_t)random_next(seed);
+        vector->ints[row] >>= random_below(seed, 64);
+        break;
     case LAYOUT_DOUBLE:
         vector->ints[row] = (int64_t)random_next(seed);
         break;
@@ -94,6 +97,53 @@ static void rows_survive_every_reshaping(void **state) {
     }
 }
 
+static void packed_rows_decode_to_the_same(void **state) {
+    enum {
+        ROWS = 20,
+        COLUMNS = 4
+    };
+    for (uint64_t round = 0; round < 500; round++) {
+        Arena arena = {0};
+        Error error = {0};
+        uint64_t seed = round;
+        Field fields[COLUMNS];
+        Vector columns[COLUMNS];
+        for (size_t i = 0; i < COLUMNS; i++) {
+            const bool is_number = random_below(&seed, 2);
+            fields[i] = (Field){"x", is_number ? &type_bigint : random_type(&arena, &seed, 1)};
+            columns[i] = random_vector(&arena, &seed, fields[i].type, ROWS);
+        }
+        Slice *packed = rows_pack(&arena, NULL, columns, COLUMNS, ROWS);
+        Slice cut = {packed->data, packed->length - 1};
+        Vector decoded[COLUMNS];
+        assert_false(rows_decode(&arena, fields, COLUMNS, &cut, 1, decoded, &error));
+        ASSERT_OK(rows_decode(&arena, fields, COLUMNS, packed, ROWS, decoded, &error));
+        const Slice *expected = rows_encode(&arena, columns, COLUMNS, ROWS);
+        const Slice *found = rows_encode(&arena, decoded, COLUMNS, ROWS);
+        for (size_t row = 0; row < ROWS; row++) {
+            assert_true(slice_equal(found[row], expected[row]));
+            assert_int_equal(packed[row].length, 0);
+        }
+        arena_free(&arena);
+    }
+}
+
+static void slices_compare_as_their_bytes(void **state) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        char a[40] = {0};
+        char b[40] = {0};
+        a[random_below(&seed, sizeof(a))] = (char)random_next(&seed);
+        b[random_below(&seed, sizeof(b))] = (char)random_next(&seed);
+        const size_t a_length = random_below(&seed, sizeof(a));
+        const size_t b_length = random_below(&seed, sizeof(b));
+        const int shared = memcmp(a, b, MIN(a_length, b_length));
+        const int order = slice_compare((Slice){a, a_length}, (Slice){b, b_length});
+        assert_int_equal(ORDER_OF(order, 0),
+                         shared != 0 ? ORDER_OF(shared, 0) : ORDER_OF(a_length, b_length));
+    }
+}
+
 static void hash_table_agrees_with_an_array(void **state) {
     enum {
         KEYS = 20000,
@@ -136,6 +186,8 @@ static void hash_table_agrees_with_an_array(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_survive_every_reshaping),
+        cmocka_unit_test(packed_rows_decode_to_the_same),
+        cmocka_unit_test(slices_compare_as_their_bytes),
         cmocka_unit_test(hash_table_agrees_with_an_array),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/checkpoint/archive.h"
+#include "runtime/checkpoint/entry_sort.h"
+#include "runtime/state/row_lists.h"
 #include "tests/unit/testing.h"
 
 #include <fcntl.h>
@@ -33,8 +35,10 @@ typedef struct Rig {
     size_t worker_count;
     StateSet sets[MOST_WORKERS];
     StateTable *tables[MOST_WORKERS];
+    StateTable *lists[MOST_WORKERS];
     uint64_t next_checkpoint;
     int64_t expected[SCOPES][KEYS]; /* 0 for an absent key. */
+    uint64_t list_sums[KEYS];       /* Of the hashes of each list's rows. */
 } Rig;
 
 static void fail_test(void *context, const Error *error) {
@@ -83,6 +87,46 @@ static void change_something(Rig *rig) {
     }
 }
 
+static StateScope *lists_of(Rig *rig, size_t key) {
+    return state_table_scope(rig->lists[owner_of(rig, key)], (ScopeId){0});
+}
+
+/* A few of the rows are longer than a part, and than a section. */
+static void append_something(Rig *rig) {
+    enum {
+        ROWS = 3
+    };
+    Arena arena = {0};
+    const size_t key = random_below(&rig->seed, KEYS / 10);
+    Slice keys[ROWS];
+    Slice rows[ROWS];
+    for (size_t i = 0; i < ROWS; i++) {
+        const size_t length = random_below(&rig->seed, random_below(&rig->seed, 50) ? 200 : 100000);
+        keys[i] = (Slice){(const char *)&key, sizeof(key)};
+        rows[i] = (Slice){memset(arena_bytes(&arena, length), (int)key, length), length};
+        rig->list_sums[key] += hash_bytes(rows[i]);
+    }
+    const KeyBatch batch = keys_of_slices(&arena, keys, ROWS);
+    row_lists_add(lists_of(rig, key), &arena, &batch, rows);
+    arena_free(&arena);
+}
+
+static uint64_t list_sum(Rig *rig, size_t key) {
+    Arena arena = {0};
+    const Slice bytes = {(const char *)&key, sizeof(key)};
+    const KeyBatch keys = keys_of_slices(&arena, &bytes, 1);
+    const RowList **found = row_lists_find(lists_of(rig, key), &arena, &keys);
+    uint64_t sum = 0;
+    if (found != NULL && *found != NULL) {
+        RowListReader reader = row_list_read(*found);
+        for (Slice row; row_list_next(&reader, &row);) {
+            sum += hash_bytes(row);
+        }
+    }
+    arena_free(&arena);
+    return sum;
+}
+
 static void take_checkpoint(Rig *rig) {
     Error error = {0};
     Delta changes = {0};
@@ -109,6 +153,8 @@ static void start(Rig *rig) {
         rig->sets[worker] = state_set_new(worker, rig->worker_count);
         sets[worker] = &rig->sets[worker];
         rig->tables[worker] = state_set_open(sets[worker], "test", "numbers", 0, &codec, NULL);
+        rig->lists[worker] =
+            state_set_open(sets[worker], "test", "lists", 0, &row_lists_codec, NULL);
     }
     rig->archive = archive_create(rig->store, &rig->settings, fail_test, NULL);
     if (rig->next_checkpoint > 0) {
@@ -135,9 +181,15 @@ static void state_comes_back_whole_with_any_worker_count(void **folder) {
             const int64_t *record = look_up(rig, place / KEYS, place % KEYS, false);
             assert_int_equal(record ? *record : 0, rig->expected[place / KEYS][place % KEYS]);
         }
+        for (size_t key = 0; key < KEYS; key++) {
+            assert_int_equal(list_sum(rig, key), rig->list_sums[key]);
+        }
         for (size_t left = random_below(&rig->seed, 4) + 1; left > 0; left--) {
             for (int change = 0; change < 300; change++) {
                 change_something(rig);
+            }
+            for (int change = 0; change < 30; change++) {
+                append_something(rig);
             }
             take_checkpoint(rig);
         }
@@ -207,6 +259,60 @@ static void every_flipped_or_missing_byte_is_noticed(void **folder) {
     free(path);
 }
 
+/* The sizes put the end of the file on both sides of a block's, and on it. */
+static void a_checkpoint_of_several_blocks_comes_back(void **folder) {
+    Error error = {0};
+    char *path = memory_printf("%s/large", (char *)*folder);
+    uint64_t seed = 1;
+    uint64_t *words = MEMORY_NEW(uint64_t, 4 * MIB / sizeof(uint64_t));
+    for (size_t i = 0; i < 4 * MIB / sizeof(uint64_t); i++) {
+        words[i] = random_next(&seed);
+    }
+    Checkpoint written = {0};
+    LIST_PUSH(&written.changes, SLICE(""));
+    size_t frame_bytes = 0;
+    ASSERT_OK(checkpoint_write(&written, path, &frame_bytes, &error));
+    for (size_t wanted = 4 * MIB - 4; wanted <= 4 * MIB + 4; wanted += 4) {
+        written.changes.items[0] = (Slice){(const char *)words, wanted - frame_bytes};
+        size_t size = 0;
+        Checkpoint read;
+        ASSERT_OK(checkpoint_write(&written, path, &size, &error));
+        ASSERT_OK(checkpoint_read(path, &read, &error));
+        assert_true(size == wanted && read.size == wanted);
+        assert_true(slice_equal(read.changes.items[0], written.changes.items[0]));
+        checkpoint_free(&read);
+    }
+    checkpoint_free(&written);
+    free(words);
+    free(path);
+}
+
+static void entries_are_sorted_by_key_and_then_by_age(void **folder) {
+    static const char letters[] = {0, 1, 'a', -1};
+    for (uint64_t round = 0; round < 100; round++) {
+        Arena arena = {0};
+        uint64_t seed = round;
+        const size_t count = random_below(&seed, 1000);
+        DeltaEntry *entries = ARENA_NEW(&arena, DeltaEntry, count);
+        const DeltaEntry **sorted = ARENA_NEW(&arena, const DeltaEntry *, 2 * count);
+        for (size_t i = 0; i < count; i++) {
+            const size_t length = round % 20 + random_below(&seed, 6);
+            char *key = arena_zeroed(&arena, length);
+            for (size_t at = round % 20; at < length; at++) {
+                key[at] = letters[random_below(&seed, sizeof(letters))];
+            }
+            entries[i].key = (Slice){key, length};
+            sorted[i] = &entries[i];
+        }
+        entries_sort(sorted, sorted + count, count);
+        for (size_t i = 1; i < count; i++) {
+            const int order = slice_compare(sorted[i - 1]->key, sorted[i]->key);
+            assert_true(order < 0 || (order == 0 && sorted[i - 1] < sorted[i]));
+        }
+        arena_free(&arena);
+    }
+}
+
 static int make_folder(void **folder) {
     *folder = mkdtemp(memory_strdup(P_tmpdir "/weir-test-XXXXXX"));
     return *folder == NULL;
@@ -224,6 +330,8 @@ int main(void) {
         cmocka_unit_test(state_comes_back_whole_with_any_worker_count),
         cmocka_unit_test(state_that_came_and_went_is_never_written),
         cmocka_unit_test(every_flipped_or_missing_byte_is_noticed),
+        cmocka_unit_test(a_checkpoint_of_several_blocks_comes_back),
+        cmocka_unit_test(entries_are_sorted_by_key_and_then_by_age),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }
