@@ -25,7 +25,11 @@ typedef struct Conversion {
     Arena *arena;
     size_t row_count;
     const uint32_t *records; /* Per row. */
-    const Cell *parents;     /* Per row, the cell of the ROW around it. NULL outside a ROW. */
+    /* Inside a ROW, its null mask if it has one, and the rows where it is not NULL. */
+    const uint8_t *outer_nulls;
+    const uint32_t *rows;
+    size_t listed_count;
+    bool is_in_row;
     KnownMinute *minute;
 } Conversion;
 
@@ -88,10 +92,45 @@ ALWAYS_INLINE bool parse_integer(const Conversion *conversion, Cell cell, Vector
            vector->ints[row] >= -most - 1;
 }
 
+/* A number as most are written: up to 16 bytes, with at most eight digits on each side of a point
+ * and no exponent. */
+typedef struct PlainNumber {
+    int64_t digits;
+    int64_t sign; /* 1 or -1. */
+    size_t scale;
+} PlainNumber;
+
+/* Like parse_digits(), it has no loop. */
+ALWAYS_INLINE bool parse_plain_number(Cell cell, PlainNumber *number) {
+    TRY(cell.length - 1 < sizeof(TextLanes));
+    const size_t is_negative = cell.data[0] == '-';
+    const uint32_t points = lanes_high_bits((TextLanes)(text_load(cell.data) == '.'));
+    const size_t point = (unsigned)__builtin_ctz(points | 1U << cell.length);
+    const size_t scale = cell.length - point - (point < cell.length);
+    TRY(point - is_negative - 1 < 8 && scale <= 8);
+    const uint64_t whole = load_digits(cell.data + is_negative, point - is_negative);
+    const uint64_t fraction =
+        load_digits(cell.data + point + 1, MAX(scale, 1)) & -(uint64_t)(scale > 0);
+    *number = (PlainNumber){
+        .digits = digits_join(whole) * (int64_t)decimal_powers[scale] + digits_join(fraction),
+        .sign = 1 - 2 * (int64_t)is_negative,
+        .scale = scale,
+    };
+    return digits_are_valid(whole) && digits_are_valid(fraction);
+}
+
 ALWAYS_INLINE bool parse_decimal(const Conversion *conversion, Cell cell, Vector *vector,
                                  size_t row) {
-    return decimal_parse(cell_text(cell), vector->type->precision, vector->type->scale,
-                         &vector->wides[row]);
+    const size_t most_zeroes = 18;
+    const Type *type = vector->type;
+    PlainNumber number;
+    if (LIKELY(parse_plain_number(cell, &number) &&
+               (size_t)type->scale - number.scale <= most_zeroes)) {
+        const int64_t factor = (int64_t)decimal_powers[(size_t)type->scale - number.scale];
+        vector->wides[row] = (Int128)(number.digits * number.sign) * factor;
+        return (Int128)number.digits * factor < decimal_powers[type->precision];
+    }
+    return decimal_parse(cell_text(cell), type->precision, type->scale, &vector->wides[row]);
 }
 
 ALWAYS_INLINE bool parse_float(const Conversion *conversion, Cell cell, Vector *vector,
@@ -104,6 +143,13 @@ ALWAYS_INLINE bool parse_float(const Conversion *conversion, Cell cell, Vector *
 
 ALWAYS_INLINE bool parse_double(const Conversion *conversion, Cell cell, Vector *vector,
                                 size_t row) {
+    PlainNumber number;
+    if (LIKELY(parse_plain_number(cell, &number))) {
+        /* At most 15 digits and a power of ten are both exact, so the quotient is rounded once. */
+        const int64_t divisor = (int64_t)decimal_powers[number.scale] * number.sign;
+        vector->doubles[row] = (double)number.digits / (double)divisor;
+        return true;
+    }
     return double_parse(cell_text(cell), &vector->doubles[row]);
 }
 
@@ -203,9 +249,8 @@ ALWAYS_INLINE void set_null(const Conversion *conversion, const CellColumn *colu
         vector_ensure_nulls(conversion->arena, vector, conversion->row_count);
     }
     vector->nulls[row] = 1;
-    const bool is_missed = conversion->rules->fails_on_absent && kind == CELL_ABSENT &&
-                           conversion->parents != NULL &&
-                           conversion->parents[row].kind == CELL_NESTED;
+    const bool is_missed =
+        conversion->rules->fails_on_absent && kind == CELL_ABSENT && conversion->is_in_row;
     if (UNLIKELY(kind >= CELL_TEXT || is_missed)) {
         add_fault(conversion, column, row);
     }
@@ -217,24 +262,27 @@ static __attribute__((noinline)) bool parse_trimmed(const Conversion *conversion
     return parse(conversion, trimmed(cell), vector, row);
 }
 
+/* The copies cannot be changed by the stores, and so stay in registers. */
 ALWAYS_INLINE void parse_each(const Conversion *conversion, const CellColumn *column,
                               Vector *vector, size_t width, CellParser *parse) {
     const Cell *cells = column->cells;
-    const size_t row_count = conversion->row_count;
-    for (size_t row = 0; row < row_count; row++) {
-
+    const Conversion local = *conversion;
+    const Type type = *vector->type;
+    Vector values = {.type = &type, .values = vector->values};
+    for (size_t i = 0; i < local.listed_count; i++) {
+        const size_t row = local.rows[i];
         const Cell cell = cells[row];
-        if (cell.kind < CELL_TEXT ||
-            UNLIKELY(!parse(conversion, cell, vector, row) &&
-                     !parse_trimmed(conversion, cell, vector, row, parse))) {
-            memset(vector->bools + row * width, 0, width);
+        if (UNLIKELY(cell.kind < CELL_TEXT ||
+                     (!parse(&local, cell, &values, row) &&
+                      !parse_trimmed(conversion, cell, vector, row, parse)))) {
+            memset(values.bools + row * width, 0, width);
             set_null(conversion, column, vector, row);
         }
     }
 }
 
-static void convert_scalars(const Conversion *conversion, const CellColumn *column,
-                            Vector *vector) {
+static __attribute__((noinline)) void convert_scalars(const Conversion *conversion,
+                                                      const CellColumn *column, Vector *vector) {
     const size_t width = layout_width(type_layout(column->type));
     switch (column->type->kind) {
     case TYPE_NULL:
@@ -271,35 +319,61 @@ static void convert_scalars(const Conversion *conversion, const CellColumn *colu
 
 static Vector *convert_children(const Conversion *conversion, const CellColumn *column);
 
-/* The fields of a NULL row are absent, and so become NULL too. */
-static void convert_rows(const Conversion *conversion, const CellColumn *column, Vector *vector) {
-    for (size_t row = 0; row < conversion->row_count; row++) {
+/* For the cells that are neither objects nor plainly NULL. */
+static void report_rows(const Conversion *conversion, const CellColumn *column, Vector *vector) {
+    for (size_t i = 0; i < conversion->listed_count; i++) {
+        const size_t row = conversion->rows[i];
         if (column->cells[row].kind != CELL_NESTED) {
             set_null(conversion, column, vector, row);
         }
-        if (UNLIKELY(column->cells[row].kind >= CELL_TEXT)) {
-            /* It may have replaced an object under a repeated key. */
-            cells_clear(column, row, 1);
+    }
+}
+
+/* The fields of a NULL row are NULL too, and their cells are not looked at. */
+static void convert_rows(const Conversion *conversion, const CellColumn *column, Vector *vector) {
+    const Cell *cells = column->cells;
+    const uint32_t *outer_rows = conversion->rows;
+    const size_t outer_count = conversion->listed_count;
+    uint32_t *rows = ARENA_ARRAY(conversion->arena, uint32_t, outer_count);
+    size_t count = 0;
+    bool has_misfits = false;
+    for (size_t i = 0; i < outer_count; i++) {
+        const CellKind kind = cells[outer_rows[i]].kind;
+        rows[count] = outer_rows[i];
+        count += kind == CELL_NESTED;
+        has_misfits |= kind >= CELL_TEXT;
+    }
+    if (count < outer_count) {
+        uint8_t *nulls = arena_alloc(conversion->arena, conversion->row_count);
+        vector->nulls = memset(nulls, 1, conversion->row_count);
+        for (size_t i = 0; i < count; i++) {
+            nulls[rows[i]] = 0;
+        }
+        if (has_misfits || conversion->rules->fails_on_absent) {
+            report_rows(conversion, column, vector);
         }
     }
     Conversion inner = *conversion;
-    inner.parents = column->cells;
+    inner.outer_nulls = vector->nulls;
+    inner.rows = rows;
+    inner.listed_count = count;
+    inner.is_in_row = true;
     vector->children = convert_children(&inner, column);
 }
 
 /* Sets `origins` for the entries of one map, and returns how many remain: a key that is repeated
  * keeps its first place and takes its last value. `slots` is an open-addressed table of places
- * plus one, in which those of earlier maps count as free. */
+ * plus one, in which those of other maps count as free. */
 static uint32_t merge_keys(const Slice *keys, ListRange map, uint32_t *origins, uint32_t *slots,
                            size_t slot_mask) {
     uint32_t end = map.start;
     for (uint32_t entry = map.start; entry < map.start + map.length; entry++) {
         size_t slot = hash_bytes(keys[entry]) & slot_mask;
-        while (slots[slot] > map.start &&
+        while (slots[slot] > map.start && slots[slot] <= end &&
                !slice_equal(keys[origins[slots[slot] - 1]], keys[entry])) {
             slot = (slot + 1) & slot_mask;
         }
-        if (slots[slot] <= map.start) {
+        if (slots[slot] <= map.start || slots[slot] > end) {
             slots[slot] = ++end;
         }
         origins[slots[slot] - 1] = entry;
@@ -330,7 +404,8 @@ static void merge_repeated_keys(const Conversion *conversion, size_t entry_count
 }
 
 static void convert_lists(const Conversion *conversion, const CellColumn *column, Vector *vector) {
-    for (size_t row = 0; row < conversion->row_count; row++) {
+    for (size_t i = 0; i < conversion->listed_count; i++) {
+        const size_t row = conversion->rows[i];
         const Cell cell = column->cells[row];
         if (cell.kind == CELL_NESTED) {
             vector->lists[row] = (ListRange){(uint32_t)cell.first_element, cell.length};
@@ -354,6 +429,11 @@ static Vector *convert_children(const Conversion *conversion, const CellColumn *
             .type = child->type,
             .values = arena_alloc(conversion->arena, conversion->row_count * layout_width(layout)),
         };
+        if (conversion->outer_nulls != NULL) {
+            memset(vectors[i].values, 0, conversion->row_count * layout_width(layout));
+            vectors[i].nulls =
+                arena_copy(conversion->arena, conversion->outer_nulls, conversion->row_count);
+        }
         if (layout == LAYOUT_ROW) {
             convert_rows(conversion, child, &vectors[i]);
         } else if (layout == LAYOUT_LIST) {
@@ -366,11 +446,18 @@ static Vector *convert_children(const Conversion *conversion, const CellColumn *
 }
 
 Vector *cell_values_of_elements(const CellColumn *list, const CellRules *rules, Faults *faults) {
+    const size_t row_count = list->element_count;
+    uint32_t *rows = ARENA_ARRAY(faults->arena, uint32_t, row_count);
+    for (size_t row = 0; row < row_count; row++) {
+        rows[row] = (uint32_t)row;
+    }
     const Conversion conversion = {
         .rules = rules,
         .faults = faults,
         .arena = faults->arena,
-        .row_count = list->element_count,
+        .row_count = row_count,
+        .rows = rows,
+        .listed_count = row_count,
         .records = list->element_records,
         .minute = &(KnownMinute){.is_set = false},
     };

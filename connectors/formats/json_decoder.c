@@ -1,264 +1,64 @@
-/* Reads JSON records into cells, led by the wanted type. */
+/* Decodes JSON records: in groups where it can, and otherwise one by one. */
 #include "connectors/formats/json.h"
-#include "connectors/formats/json_keys.h"
-#include "connectors/formats/lines.h"
-#include "runtime/text/json_text.h"
+#include "connectors/formats/json_group.h"
 
 typedef struct JsonDecoder {
-    JsonReader reader;
-    size_t record; /* The one being read. */
+    JsonRecordReader single;
+    JsonGroup group;
     JsonField rows;
     JsonField unwanted;
+    JsonKeys unwanted_keys;
     CellColumn spare_column;
     Cell spare_cell;
-    /* A record is marked while the one before it is still to be read. By the time that its marks
-     * are needed they have reached the cache, from where they can be loaded at any offset. */
-    JsonMarks marks[2];
     const ByteScanner *scanner;
     CellRules rules;
     bool ignores_parse_errors;
-    Buffer scratch;
     Arena arena;
 } JsonDecoder;
 
-static size_t read_other(JsonDecoder *decoder, const JsonField *field, size_t at, size_t row,
-                         size_t depth);
-
-ALWAYS_INLINE Cell *cell_at(const JsonField *field, size_t row) {
-    return &field->column->cells[row & field->row_mask];
-}
-
-/* `at` must lie inside the record. */
-ALWAYS_INLINE size_t read_value(JsonDecoder *decoder, const JsonText *text, const JsonField *field,
-                                size_t at, size_t row, size_t depth) {
-    const char byte = text->bytes[at];
-
-    if (LIKELY(byte == '"')) {
-        Slice value;
-        at = json_read_string(&decoder->reader, text, at, field->row_mask != 0, &value);
-        *cell_at(field, row) = cell_of(CELL_TEXT, value);
-        return at;
-    }
-    if (json_starts_number(byte)) {
-        const size_t end = json_skip_number(&decoder->reader, text, at);
-        *cell_at(field, row) = cell_of(CELL_TOKEN, (Slice){text->bytes + at, end - at});
-        return end;
-    }
-    return read_other(decoder, field, at, row, depth);
-}
-
-/* Reads a lead that starts with the two bytes of `opening`, and has no white space or escapes. */
-ALWAYS_INLINE bool read_plain_lead(const JsonText *text, const char *opening, size_t *at,
-                                   Slice *name) {
-    const size_t start = *at + 2;
-    TRY(start < text->length && memcmp(text->bytes + *at, opening, 2) == 0);
-    const size_t stop = json_next_mark(text->stops, start);
-    TRY(stop + 2 < text->length && memcmp(text->bytes + stop, "\":", 2) == 0 &&
-        text->bytes[stop + 2] != ' ');
-    *name = (Slice){text->bytes + start, stop - start};
-    *at = stop + 2;
-    return true;
-}
-
-/* Returns false if the object has ended or is malformed. */
-ALWAYS_INLINE bool read_any_lead(JsonReader *reader, const JsonText *text, bool is_first,
-                                 size_t *at, Slice *name) {
-    TRY(json_next_item(reader, text, at, is_first, '}'));
-    *at = json_read_key(reader, text, *at, name);
-    if (UNLIKELY(*at >= text->length)) {
-        *at = json_fail(reader, *at, "a value");
-        return false;
-    }
-    return true;
-}
-
-/* Reads the members that follow `key`, expecting the remembered leads and learning new ones. */
-static size_t read_members(JsonDecoder *decoder, JsonKeys *keys, JsonKey *key, size_t at,
-                           size_t row, size_t depth) {
-    const JsonText text = decoder->reader.text;
-    while (true) {
-        if (LIKELY(json_lead_matches(key, &text, at))) {
-            at += key->lead_length;
-            key = key->next;
-        } else {
-            const size_t lead_start = at;
-            Slice name;
-            if (!read_any_lead(&decoder->reader, &text, key == &keys->start, &at, &name)) {
-                return at;
-            }
-            key = json_keys_missed(keys, key, name,
-                                   (Slice){text.bytes + lead_start, at - lead_start});
-        }
-        at = read_value(decoder, &text, &key->field, at, row, depth);
-    }
-}
-
-/* Looks every key up, for as long as the leads are plain. */
-static size_t read_unordered_members(JsonDecoder *decoder, JsonKeys *keys, size_t at, size_t row,
-                                     size_t depth) {
-    const JsonText text = decoder->reader.text;
-    JsonKey *key = &keys->start;
-    Slice name;
-    for (const char *opening = "{\""; read_plain_lead(&text, opening, &at, &name);
-         opening = ",\"") {
-        key = json_keys_find(keys, name);
-        at = read_value(decoder, &text, &key->field, at, row, depth);
-    }
-    return json_peek(&text, at) == '}' ? at + 1 : read_members(decoder, keys, key, at, row, depth);
-}
-
-ALWAYS_INLINE size_t read_row(JsonDecoder *decoder, const JsonField *field, size_t at, size_t row,
-                              size_t depth) {
-    JsonKeys *keys = field->keys;
-    cell_at(field, row)->kind = CELL_NESTED;
-    return json_keys_begin_object(keys)
-               ? read_members(decoder, keys, &keys->start, at, row, depth + 1)
-               : read_unordered_members(decoder, keys, at, row, depth + 1);
-}
-
-/* An array's elements, or a map's entries. */
-static size_t read_list(JsonDecoder *decoder, const JsonField *field, size_t at, size_t row,
-                        size_t depth) {
-    JsonReader *reader = &decoder->reader;
-    const JsonText text = reader->text;
-    CellColumn *list = field->column;
-    const bool is_map = list->type->kind != TYPE_ARRAY;
-    const size_t first_element = list->element_count;
-    for (bool is_first = true; json_next_item(reader, &text, &at, is_first, is_map ? '}' : ']');
-         is_first = false) {
-        const size_t element = cells_add_element(list, decoder->record);
-        if (is_map) {
-            Slice name;
-            at = json_read_key(reader, &text, at, &name);
-            list->children[0].cells[element] = cell_of(CELL_TEXT, name);
-        }
-        if (at >= text.length) {
-            return json_fail(reader, at, "a value");
-        }
-        at = read_value(decoder, &text, &field->children[is_map], at, element, depth + 1);
-    }
-    *cell_at(field, row) = cell_of_list(list, first_element);
-    return at;
-}
-
-/* An object or an array where no such thing is declared. */
-static size_t read_whole(JsonDecoder *decoder, const JsonField *field, size_t at, size_t row,
-                         size_t depth) {
-    JsonReader *reader = &decoder->reader;
-    const size_t end = json_skip_value(reader, at, depth);
-    Slice token = {reader->text.bytes + at, end - at};
-    if (end != JSON_FAILED && type_is_text(field->column->type)) {
-        decoder->scratch.length = 0;
-        json_write_compact(&decoder->scratch, reader, at, end);
-        token.length = decoder->scratch.length;
-        token.data = arena_grow(reader->arena, decoder->scratch.data, token.length,
-                                token.length + CELL_PADDING_BYTES);
-    }
-    *cell_at(field, row) = cell_of(CELL_TOKEN, token);
-    return end;
-}
-
-/* All but strings and numbers. */
-static size_t read_other(JsonDecoder *decoder, const JsonField *field, size_t at, size_t row,
-                         size_t depth) {
-    const JsonText *text = &decoder->reader.text;
-    const TypeKind kind = field->column->type->kind;
-    const char byte = text->bytes[at];
-    if (kind == TYPE_ROW && UNLIKELY(cell_at(field, row)->kind != CELL_ABSENT)) {
-        /* The key is repeated, and the fields of its first value must not stay. */
-        cells_clear(field->column, row, 1);
-    }
-    if (byte == '{' && kind == TYPE_ROW) {
-        return read_row(decoder, field, at, row, depth);
-    }
-    if ((byte == '{' && (kind == TYPE_MAP || kind == TYPE_MULTISET)) ||
-        (byte == '[' && kind == TYPE_ARRAY)) {
-        return read_list(decoder, field, at, row, depth);
-    }
-    if (byte == '{' || byte == '[') {
-        return read_whole(decoder, field, at, row, depth);
-    }
-    if (json_is_space(byte)) {
-        /* More white space than the remembered lead has. */
-        at = json_skip_space(text, at);
-        return at < text->length ? read_value(decoder, text, field, at, row, depth)
-                                 : json_fail(&decoder->reader, at, "a value");
-    }
-    const size_t end = json_skip_literal(&decoder->reader, at);
-    *cell_at(field, row) =
-        cell_of(byte == 'n' ? CELL_NULL : CELL_TOKEN, (Slice){text->bytes + at, end - at});
-    return end;
-}
-
-ALWAYS_INLINE size_t read_top_object(JsonDecoder *decoder, size_t at, size_t depth) {
-    if (UNLIKELY(json_peek(&decoder->reader.text, at) != '{')) {
-        return json_fail(&decoder->reader, at, "an object");
-    }
-    const size_t row = cells_add_element(decoder->rows.column, decoder->record);
-    return read_row(decoder, decoder->rows.children, at, row, depth);
-}
-
-/* What a record may be, other than an object from its first byte on. */
-static size_t read_unusual_record(JsonDecoder *decoder) {
-    const JsonText *text = &decoder->reader.text;
-    const bool has_mark = slice_starts_with((Slice){text->bytes, text->length}, BYTE_ORDER_MARK);
-    size_t at = json_skip_space(text, has_mark ? BYTE_ORDER_MARK.length : 0);
-    if (at == text->length) {
-        return at;
-    }
-    if (text->bytes[at] != '[') {
-        return read_top_object(decoder, at, 0);
-    }
-    for (bool is_first = true; json_next_item(&decoder->reader, text, &at, is_first, ']');
-         is_first = false) {
-        at = read_top_object(decoder, at, 1);
-    }
-    return at;
-}
-
-static bool read_record(JsonDecoder *decoder, const JsonText *text) {
-    decoder->reader.text = *text;
-    decoder->reader.expected = NULL;
-    size_t at =
-        json_peek(text, 0) == '{' ? read_top_object(decoder, 0, 0) : read_unusual_record(decoder);
-    at = json_skip_space(text, at);
-    if (UNLIKELY(at != text->length)) {
-        const bool follows_return = at < text->length && text->bytes[at - 1] == '\r';
-        json_fail(&decoder->reader, at,
-                  follows_return ? "a line feed (a carriage return alone does not end a line)"
-                                 : "the end of the record (a line or message holds one value)");
-        return false;
-    }
-    return true;
-}
-
-static const char *explain(const JsonDecoder *decoder, const JsonMarks *marks) {
-    const Slice record = {marks->text.bytes, marks->text.length};
+static const char *explain(JsonReader *reader, Slice record, bool is_utf8) {
     const char *reason = fault_not_plain_text(record);
     if (reason != NULL) {
         return reason;
     }
-    return marks->is_utf8 ? json_failure_reason(&decoder->reader)
-                          : fault_not_utf8(decoder->reader.arena, record);
+    return is_utf8 ? json_failure_reason(reader) : fault_not_utf8(reader->arena, record);
+}
+
+static void read_singly(JsonDecoder *decoder, const Slice *records, size_t record, Faults *faults) {
+    const bool is_utf8 = decoder->scanner->is_utf8(records[record]);
+    json_record_turn_to(&decoder->single, records, record);
+    if (UNLIKELY(!is_utf8 || !json_record_read(&decoder->single))) {
+        cells_take_back(decoder->rows.column, record);
+        faults_add(
+            faults, record, NULL,
+            faults->are_ignored ? "" : explain(&decoder->single.reader, records[record], is_utf8));
+    }
+}
+
+/* How many of the first records can be a group. */
+static size_t count_groupable(const JsonDecoder *decoder, const Slice *records, size_t most) {
+    size_t count = 0;
+    while (count < most && records[count].length > 0 && records[count].data[0] == '{' &&
+           decoder->scanner->is_utf8(records[count])) {
+        count++;
+    }
+    return count;
 }
 
 CellColumn *json_decoder_scan(void *untyped_decoder, const Slice *records, Faults *faults) {
     JsonDecoder *decoder = untyped_decoder;
-    const size_t record_count = faults->record_count;
-    decoder->reader.arena = faults->arena;
-    if (record_count > 0) {
-        json_mark(decoder->scanner, records[0], &decoder->marks[0]);
-    }
-    for (size_t record = 0; record < record_count; record++) {
-        if (record + 1 < record_count) {
-            json_mark(decoder->scanner, records[record + 1], &decoder->marks[(record + 1) % 2]);
+    decoder->single.reader.arena = faults->arena;
+    for (size_t first = 0; first < faults->record_count;) {
+        const size_t most = MIN(faults->record_count - first, JSON_GROUP_RECORDS);
+        const size_t count = count_groupable(decoder, records + first, most);
+        const size_t end = first + MAX(count, 1);
+        if (count < JSON_GROUP_LEAST_RECORDS ||
+            !json_group_read(&decoder->group, records, first, count)) {
+            for (size_t record = first; record < end; record++) {
+                read_singly(decoder, records, record, faults);
+            }
         }
-        const JsonMarks *marks = &decoder->marks[record % 2];
-        decoder->record = record;
-        if (UNLIKELY(!marks->is_utf8 || !read_record(decoder, &marks->text))) {
-            cells_take_back(decoder->rows.column, record);
-            faults_add(faults, record, NULL, faults->are_ignored ? "" : explain(decoder, marks));
-        }
+        first = end;
     }
     return decoder->rows.column;
 }
@@ -306,15 +106,18 @@ static void *json_decoder_open(const void *untyped_config, const Type *declared,
     decoder->spare_column = (CellColumn){.cells = &decoder->spare_cell, .type = &type_null};
     decoder->unwanted.column = &decoder->spare_column;
     open_field(decoder, cells_open(&decoder->arena, wanted), &decoder->rows);
+    decoder->single.rows = &decoder->rows;
+    decoder->group.single = &decoder->single;
+    json_keys_init(&decoder->unwanted_keys, &decoder->arena, 0, &decoder->unwanted);
+    decoder->group.unwanted_keys = &decoder->unwanted_keys;
+    decoder->group.passes = json_passes_fastest();
     return decoder;
 }
 
 static void json_decoder_close(void *untyped_decoder) {
     JsonDecoder *decoder = untyped_decoder;
     cells_close(decoder->rows.column);
-    free(decoder->marks[0].words);
-    free(decoder->marks[1].words);
-    buffer_free(&decoder->scratch);
+    buffer_free(&decoder->single.scratch);
     arena_free(&decoder->arena);
     free(decoder);
 }

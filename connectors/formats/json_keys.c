@@ -59,7 +59,6 @@ JsonKey *json_keys_probe(JsonKeys *keys, Slice name) {
 
 JsonKey *json_keys_missed(JsonKeys *keys, JsonKey *key, Slice name, Slice lead) {
     JsonKey *next = json_keys_find(keys, name);
-    keys->miss_count++;
     if (lead.length <= JSON_LEAD_MOST_BYTES) {
         memcpy(key->lead, lead.data, JSON_LEAD_MOST_BYTES);
         key->lead_mask = json_mask(lead.length);

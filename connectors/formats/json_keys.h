@@ -9,8 +9,6 @@
 #include "runtime/text/json_syntax.h"
 
 #define JSON_LEAD_MOST_BYTES 48
-/* After an object in which most leads missed, so many are read without expecting any order. */
-#define JSON_UNORDERED_OBJECTS 63
 
 typedef struct JsonKeys JsonKeys;
 
@@ -40,8 +38,11 @@ struct JsonKeys {
     unsigned hash_shift;
     size_t key_count;
     size_t most_keys;
-    size_t miss_count;        /* In the current object. */
-    size_t unordered_objects; /* Still to come. */
+    /* The last group of records in which this ROW's key came, and in which of them. */
+    uint64_t group_number;
+    uint64_t records_met;
+    size_t unordered_visits; /* So many more groups' objects are read without expecting an order. */
+    struct JsonSpellings *spellings; /* NULL until they have been. */
     Arena *arena;
 };
 
@@ -53,22 +54,9 @@ JsonKey *json_keys_missed(JsonKeys *keys, JsonKey *key, Slice name, Slice lead);
 /* For json_keys_find(). */
 JsonKey *json_keys_probe(JsonKeys *keys, Slice name);
 
-/* Returns whether the leads are worth trying on this object. */
-ALWAYS_INLINE bool json_keys_begin_object(JsonKeys *keys) {
-    if (UNLIKELY(keys->miss_count * 2 > keys->key_count)) {
-        keys->unordered_objects = JSON_UNORDERED_OBJECTS;
-    }
-    keys->miss_count = 0;
-    if (LIKELY(keys->unordered_objects == 0)) {
-        return true;
-    }
-    keys->unordered_objects--;
-    return false;
-}
-
-/* 16 bytes that select the first `length`, for a length up to JSON_LEAD_MOST_BYTES. */
+/* 24 bytes that select the first `length`, for a length up to JSON_LEAD_MOST_BYTES. */
 ALWAYS_INLINE const char *json_mask(size_t length) {
-    static const uint64_t window[JSON_LEAD_MOST_BYTES / 8 + 2] = {
+    static const uint64_t window[JSON_LEAD_MOST_BYTES / 8 + 3] = {
         [0 ... JSON_LEAD_MOST_BYTES / 8 - 1] = UINT64_MAX};
     return (const char *)window + JSON_LEAD_MOST_BYTES - length;
 }

@@ -1,9 +1,9 @@
 /* The loops that look at every input byte, once with AVX2 and once in portable C. Each reads up to
  * 65 bytes past the end of its text, which the padding after a record allows. */
 #pragma once
-#include "runtime/base/slice.h"
+#include "runtime/text/byte_bits.h"
 
-#define SCAN_BLOCK_BYTES 64
+#define SCAN_BLOCK_BYTES ((size_t)64)
 
 /* Bytes to look for. Repeat one to look for fewer. */
 typedef struct ByteSet {
@@ -13,10 +13,8 @@ typedef struct ByteSet {
 typedef struct ByteScanner {
     /* Bit i says whether block[i] is in the set. */
     uint64_t (*match)(const char *block, ByteSet set);
-    /* Writes one bit per byte, for text.length / 64 + 1 blocks: to `stops` for a quote or a
-     * backslash, and to `non_digits` for all but 0 to 9. Returns whether all of those blocks are
-     * ASCII. */
-    bool (*mark_json)(Slice text, uint64_t *stops, uint64_t *non_digits);
+    /* Writes the offsets of the first `most` occurrences of `byte`, and returns how many. */
+    size_t (*find_all)(Slice text, char byte, uint32_t *offsets, size_t most);
     bool (*is_utf8)(Slice text);
 } ByteScanner;
 
@@ -24,11 +22,6 @@ extern const ByteScanner byte_scanner_portable;
 /* NULL if this processor lacks AVX2. */
 const ByteScanner *byte_scanner_avx2(void);
 const ByteScanner *byte_scanner_fastest(void);
-
-/* The low `count` bits, for a count below 64. */
-static inline uint64_t low_bits(size_t count) {
-    return (UINT64_C(1) << count) - 1;
-}
 
 /* Visits, in order, the bytes of a text that are in a set. */
 typedef struct ByteSearch {

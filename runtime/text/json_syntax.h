@@ -13,22 +13,11 @@
 /* So many readable bytes follow a string that has been read. */
 #define JSON_PADDING_BYTES 16
 
-/* A record with one bit per byte that says where strings and numbers end. The bits at the end of
- * the record and after it are set, so a search needs no bounds check. */
+/* SCAN_BLOCK_BYTES of any value must be readable after it. */
 typedef struct JsonText {
     const char *bytes;
     size_t length;
-    const uint8_t *stops; /* Quotes and backslashes. */
-    const uint8_t *non_digits;
 } JsonText;
-
-/* Holds the bits of one record at a time. All zeroes is empty; release `words` with free(). */
-typedef struct JsonMarks {
-    JsonText text;
-    bool is_utf8;
-    uint64_t *words;
-    size_t word_capacity;
-} JsonMarks;
 
 typedef struct JsonReader {
     JsonText text;
@@ -37,13 +26,12 @@ typedef struct JsonReader {
     size_t failed_at;
 } JsonReader;
 
-void json_mark(const ByteScanner *scanner, Slice record, JsonMarks *marks);
-
 /* Returns JSON_FAILED. */
 __attribute__((cold)) size_t json_fail(JsonReader *reader, size_t at, const char *expected);
 
-/* For json_read_string(): reads the string that starts at `at` and has a backslash at `stop`. */
-size_t json_read_escaped(JsonReader *reader, size_t at, size_t stop, Slice *value);
+/* For json_read_string(): reads the string that starts at `at`, which has a backslash or no end.
+ * `value` may be NULL. */
+size_t json_read_escaped(JsonReader *reader, size_t at, Slice *value);
 /* Any value, at `depth` levels inside others. */
 size_t json_skip_value(JsonReader *reader, size_t at, size_t depth);
 /* true, false or null. */
@@ -71,21 +59,26 @@ ALWAYS_INLINE size_t json_skip_space(const JsonText *text, size_t at) {
     return at;
 }
 
-/* The first set bit from `at` on, which must not lie past the end of the record. */
-ALWAYS_INLINE size_t json_next_mark(const uint8_t *marks, size_t at) {
-    uint64_t bits = load_u64(marks + at / 8) >> (at % 8);
+/* The first byte from `at` on that passes the test, or else the end of the record, past which `at`
+ * must not lie. */
+ALWAYS_INLINE size_t json_find(const JsonText *text, size_t at, BytesTest *test) {
+    uint32_t bits = test(text->bytes + at);
     while (UNLIKELY(bits == 0)) {
-        at += 56;
-        bits = load_u64(marks + at / 8) >> (at % 8);
+        at += BITS_BYTES;
+        if (at >= text->length) {
+            return text->length;
+        }
+        bits = test(text->bytes + at);
     }
-    return (uint32_t)at + (uint32_t)__builtin_ctzll(bits);
+    at += (unsigned)__builtin_ctz(bits);
+    return MIN(at, text->length);
 }
 
 /* `at` is at the opening quote. The value is borrowed unless it has escapes, and either way 16
  * readable bytes follow it. Unless it is wanted it is only checked, and `value` is of no use. */
 ALWAYS_INLINE size_t json_read_string(JsonReader *reader, const JsonText *text, size_t at,
                                       bool is_wanted, Slice *value) {
-    const size_t stop = json_next_mark(text->stops, at + 1);
+    const size_t stop = json_find(text, at + 1, bits_of_stops);
     *value = (Slice){text->bytes + at + 1, stop - at - 1};
     /* A quote in the padding gives an offset past the end, at which the caller fails. */
     if (LIKELY(text->bytes[stop] == '"')) {
@@ -93,14 +86,14 @@ ALWAYS_INLINE size_t json_read_string(JsonReader *reader, const JsonText *text, 
     }
     /* A variable of its own, so that the caller's can stay in registers. */
     Slice unescaped = *value;
-    at = json_read_escaped(reader, at, stop, is_wanted ? &unescaped : NULL);
+    at = json_read_escaped(reader, at, is_wanted ? &unescaped : NULL);
     *value = unescaped;
     return at;
 }
 
 /* `at` is at a digit or a minus sign. */
 ALWAYS_INLINE size_t json_skip_number(JsonReader *reader, const JsonText *text, size_t at) {
-    const size_t end = json_next_mark(text->non_digits, at + 1);
+    const size_t end = json_find(text, at + 1, bits_of_non_digits);
     if (UNLIKELY(text->bytes[at] <= '0')) {
         const size_t first_digit = at + (text->bytes[at] == '-');
         if (end == first_digit || (text->bytes[first_digit] == '0' && end > first_digit + 1)) {

@@ -10,6 +10,7 @@ unit_tests = [
   'lookup_cache',
   'formats',
   'json_decoder',
+  'json_groups',
   'sql_mutations',
   'state',
   'team',
@@ -18,7 +19,11 @@ unit_tests = [
 ]
 
 foreach name : unit_tests
-  test(name, executable('test_' + name, 'test_' + name + '.c',
-                        dependencies: [engine, cmocka], build_by_default: false),
-       timeout: 120)
+  program = executable('test_' + name, 'test_' + name + '.c',
+                       dependencies: [engine, cmocka], build_by_default: false)
+  test(name, program, timeout: 120)
+  if name in ['formats', 'json_decoder', 'json_groups']
+    test(name + '_portable', program, env: {'GLIBC_TUNABLES': 'glibc.cpu.hwcaps=-AVX2'},
+         timeout: 120)
+  endif
 endforeach

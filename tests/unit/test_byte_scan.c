@@ -57,41 +57,48 @@ static void damaged_text_is_judged_as_by_utf8proc(void **state) {
     }
 }
 
-static bool bit_at(const uint64_t *words, size_t at) {
-    return words[at / 64] >> at % 64 & 1;
-}
-
-static void check_marks(const ByteScanner *scanner, Slice text, ByteSet set) {
-    uint64_t stops[LONGEST_TEXT / 64 + 1];
-    uint64_t non_digits[LONGEST_TEXT / 64 + 1];
-    const bool is_ascii = scanner->mark_json(text, stops, non_digits);
-    bool has_high_byte = false;
+static void check_search(const ByteScanner *scanner, Slice text, ByteSet set, size_t most) {
+    uint32_t commas[LONGEST_TEXT];
+    const size_t comma_count = scanner->find_all(text, ',', commas, most);
+    size_t expected_count = 0;
     ByteSearch search = byte_search_start(scanner, set, text);
     for (size_t at = 0; at < text.length; at++) {
-        const char byte = text.data[at];
-        assert_int_equal(bit_at(stops, at), byte == '"' || byte == '\\');
-        assert_int_equal(bit_at(non_digits, at), byte < '0' || byte > '9');
-        has_high_byte |= (uint8_t)byte >= 0x80;
-        if (memchr(set.members, byte, sizeof(set.members)) != NULL) {
+        if (memchr(set.members, text.data[at], sizeof(set.members)) != NULL) {
             assert_int_equal(byte_search_next(&search), at);
+        }
+        if (text.data[at] == ',' && expected_count < most) {
+            assert_int_equal(commas[expected_count++], at);
         }
     }
     assert_int_equal(byte_search_next(&search), text.length);
-    assert_int_equal(is_ascii, !has_high_byte);
+    assert_int_equal(comma_count, expected_count);
 }
 
-static void both_scanners_mark_the_right_bytes(void **state) {
+static void high_bits_are_gathered_without_sse2_too(void **state) {
+    for (uint64_t seed = 0, round = 0; round < 1000; round++) {
+        const TextLanes lanes = (TextLanes)(TextWords){random_next(&seed), random_next(&seed)};
+        uint32_t expected = 0;
+        for (size_t lane = 0; lane < sizeof(lanes); lane++) {
+            expected |= (uint32_t)(lanes[lane] >> 7) << lane;
+        }
+        assert_int_equal(lanes_high_bits_portable(lanes), expected);
+        assert_int_equal(lanes_high_bits(lanes), expected);
+    }
+}
+
+static void both_scanners_find_the_right_bytes(void **state) {
     for (uint64_t round = 0; round < 3000; round++) {
         uint64_t seed = round;
         char bytes[LONGEST_TEXT];
         const size_t length = random_below(&seed, LONGEST_TEXT);
         for (size_t at = 0; at < length; at++) {
-            bytes[at] = (char)random_below(&seed, round % 2 == 0 ? 0x80 : 0x100);
+            bytes[at] = (char)random_below(&seed, round % 2 == 0 ? 0x30 : 0x100);
         }
+        const size_t most = random_below(&seed, 8);
         const ByteSet set = {{',', '\0', (char)random_next(&seed), (char)random_next(&seed)}};
         const Slice text = padded_copy((Slice){bytes, length}, SLICE(",\"1"));
-        check_marks(&byte_scanner_portable, text, set);
-        check_marks(byte_scanner_fastest(), text, set);
+        check_search(&byte_scanner_portable, text, set, most);
+        check_search(byte_scanner_fastest(), text, set, most);
         free_records(&text, 1);
     }
 }
@@ -100,7 +107,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(utf8_is_judged_as_by_utf8proc),
         cmocka_unit_test(damaged_text_is_judged_as_by_utf8proc),
-        cmocka_unit_test(both_scanners_mark_the_right_bytes),
+        cmocka_unit_test(high_bits_are_gathered_without_sse2_too),
+        cmocka_unit_test(both_scanners_find_the_right_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
-/* A packed document is its head, the two arrays of marks, the text, padding, and the root's keys.
- */
+/* A packed document is its head, the text, padding, and the root's keys. */
 #include "operators/expr/json/document.h"
 
 #include "runtime/base/error.h"
@@ -15,14 +14,6 @@ typedef struct PackedHead {
     uint32_t length;
     uint32_t root;
 } PackedHead;
-
-static size_t mark_word_count(size_t length) {
-    return length / SCAN_BLOCK_BYTES + 2;
-}
-
-static size_t text_offset(size_t length) {
-    return sizeof(PackedHead) + 2 * mark_word_count(length) * sizeof(uint64_t);
-}
 
 static JsonReader reader_of(Arena *arena, JsonItem item) {
     return (JsonReader){.text = item.document->text, .arena = arena};
@@ -77,23 +68,19 @@ Slice json_document_pack(Arena *arena, Slice text) {
         text.length = 0;
     }
     const size_t most_keys = text.length / LEAST_MEMBER_BYTES;
-    const size_t keys_offset = text_offset(text.length) + text.length + SCAN_PADDING_BYTES;
+    const size_t keys_offset = sizeof(PackedHead) + text.length + SCAN_PADDING_BYTES;
     char *packed = arena_alloc(arena, keys_offset + most_keys * sizeof(uint32_t));
-    char *copy = packed + text_offset(text.length);
-    memset(packed, 0, text_offset(text.length));
+    char *copy = packed + sizeof(PackedHead);
     memset(bytes_copy(copy, text.data, text.length), 0, SCAN_PADDING_BYTES);
 
-    JsonMarks marks = {.words = (uint64_t *)(packed + sizeof(PackedHead)),
-                       .word_capacity = mark_word_count(text.length)};
-    json_mark(byte_scanner_fastest(), (Slice){copy, text.length}, &marks);
-    JsonReader reader = {.text = marks.text, .arena = arena};
-    const size_t root = json_skip_space(&marks.text, 0);
+    JsonReader reader = {.text = {copy, text.length}, .arena = arena};
+    const size_t root = json_skip_space(&reader.text, 0);
     size_t key_count = 0;
     const size_t end =
-        json_peek(&marks.text, root) == '{'
+        json_peek(&reader.text, root) == '{'
             ? skip_root_object(&reader, root, packed + keys_offset, most_keys, &key_count)
             : json_skip_value(&reader, root, 0);
-    const bool is_valid = reader.expected == NULL && ends_cleanly(&marks.text, root, end) &&
+    const bool is_valid = reader.expected == NULL && ends_cleanly(&reader.text, root, end) &&
                           !has_control_in_string((Slice){copy, end});
     *(PackedHead *)packed = (PackedHead){(uint32_t)text.length, is_valid ? root : JSON_FAILED};
     return (Slice){packed, keys_offset + key_count * sizeof(uint32_t)};
@@ -102,12 +89,10 @@ Slice json_document_pack(Arena *arena, Slice text) {
 JsonDocument json_document_unpack(Slice packed) {
     PackedHead head;
     memcpy(&head, packed.data, sizeof(head));
-    const uint8_t *stops = (const uint8_t *)packed.data + sizeof(head);
-    const uint8_t *non_digits = stops + mark_word_count(head.length) * sizeof(uint64_t);
-    const size_t offset = text_offset(head.length);
-    return (JsonDocument){.text = {packed.data + offset, head.length, stops, non_digits},
+    return (JsonDocument){.text = {packed.data + sizeof(head), head.length},
                           .root = head.root,
-                          .keys = slice_skip(packed, offset + head.length + SCAN_PADDING_BYTES)};
+                          .keys =
+                              slice_skip(packed, sizeof(head) + head.length + SCAN_PADDING_BYTES)};
 }
 
 bool json_parse(Arena *arena, Slice text, JsonItem *root) {
