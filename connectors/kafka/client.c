@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 
 #define FIRST_TIMEOUT_MS 500
 #define LONGEST_TIMEOUT_MS 8000
@@ -19,6 +20,7 @@
 #define OUTAGE_SILENCE_MS 90000
 /* Earlier versions of librdkafka send their nonce twice. */
 #define SOUND_SCRAM_VERSION 0x02060100
+#define TIMER_SLACK_NS 1000000UL
 
 struct KafkaClient {
     rd_kafka_t *handle;
@@ -108,6 +110,21 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
     }
 }
 
+/* A handle's main thread rounds the time to its next timer down to milliseconds, and spins through
+ * the rest, which is most of what an idle job costs. It has no rest if it may oversleep. */
+static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *handle, rd_kafka_thread_type_t type,
+                                           const char *name, void *opaque) {
+    if (type == RD_KAFKA_THREAD_MAIN) {
+        prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+    }
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static rd_kafka_resp_err_t on_new_handle(rd_kafka_t *handle, const rd_kafka_conf_t *conf,
+                                         void *opaque, char *reason, size_t reason_size) {
+    return rd_kafka_interceptor_add_on_thread_start(handle, "weir", on_thread_start, NULL);
+}
+
 static const Property default_properties[] = {
     {"client.id", "weir"},
     {"socket.nagle.disable", "true"},
@@ -178,6 +195,7 @@ bool kafka_client_create(KafkaRole role, const char *servers, const PropertyList
 
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, created);
+    rd_kafka_conf_interceptor_add_on_new(conf, "weir", on_new_handle, NULL);
     rd_kafka_conf_set_background_event_cb(conf, on_event);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_ERROR |
                                        (role == KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
