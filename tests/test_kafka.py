@@ -199,6 +199,18 @@ def test_full_queues_do_not_stall_the_read(weir, kafka):
     assert cpu_seconds_in(process, 2) <= 0.05, "an idle job should cost almost nothing"
 
 
+@pytest.mark.parametrize("options", [{}, {"properties.message.max.bytes": 8_000_000}])
+def test_records_that_are_larger_than_a_response(weir, kafka, options):
+    topic = kafka.topic(partitions=3, **{"max.message.bytes": "8000000"})
+    producer = kafka.producer({"message.max.bytes": 8_000_000})
+    for number in range(12):
+        record = {"id": number, "filler": "x" * (5_000_000 if number % 4 == 1 else 400_000)}
+        producer.produce(topic, json.dumps(record), partition=number % 3)
+    assert producer.flush(60) == 0
+    rows = weir.query(select(kafka, topic, WHOLE | options))
+    assert sorted(row["id"] for row in rows) == list(range(12))
+
+
 def test_offsets_reach_the_group_but_not_from_a_query(weir, kafka):
     source, sink, group = kafka.topic(), kafka.topic(), unique_name("group")
     kafka.produce(source, records(range(5)))

@@ -12,6 +12,11 @@
 #define PATIENT_TOTAL_BYTES (16 * MIB)
 #define PATIENT_MOST_BYTES MIB
 #define LEAST_BYTES (4 * KIB)
+/* librdkafka goes through a response record by record once all of it has come, which costs a cache
+ * miss for each unless it still lies in the core's cache. */
+#define EAGER_RESPONSE_BYTES MIB
+/* Queued records keep the whole response that they came in alive. */
+#define PATIENT_RESPONSE_BYTES (4 * MIB)
 
 #define EAGER_WAIT_MS 5
 #define PATIENT_WAIT_MS 200
@@ -83,10 +88,10 @@ static bool create_lanes(const SourceContext *context, size_t partition_count, L
         share_of(EAGER_TOTAL_BYTES, MIN(partition_count, EAGER_PLACES), EAGER_MOST_BYTES);
     const int64_t patient = share_of(PATIENT_TOTAL_BYTES, partition_count, PATIENT_MOST_BYTES);
     *lanes = (Lanes){partition_count, eager, patient};
-    return kafka_lane_create(config, (KafkaLaneManner){eager, eager, EAGER_WAIT_MS, records},
-                             context->waker, &lanes->eager, error) &&
-           kafka_lane_create(config, (KafkaLaneManner){patient, patient, wait_ms, records},
-                             context->waker, &lanes->patient, error);
+    const KafkaLaneManner eagerly = {EAGER_RESPONSE_BYTES, eager, eager, EAGER_WAIT_MS, records};
+    const KafkaLaneManner patiently = {PATIENT_RESPONSE_BYTES, patient, patient, wait_ms, records};
+    return kafka_lane_create(config, eagerly, context->waker, &lanes->eager, error) &&
+           kafka_lane_create(config, patiently, context->waker, &lanes->patient, error);
 }
 
 static bool learn_topics(const Lanes *lanes, const KafkaPartitions *partitions, Error *error) {

@@ -1,7 +1,5 @@
 #include "connectors/kafka/lane.h"
 
-/* Queued records keep the whole response that they came in alive, so responses are kept small. */
-#define RESPONSE_BYTES (4 * MIB)
 /* Roughly what librdkafka allocates per queued record, beside its bytes. */
 #define RECORD_OVERHEAD_BYTES 256
 
@@ -16,10 +14,12 @@ struct KafkaLane {
 static PropertyList lane_properties(Arena *arena, const KafkaConfig *config,
                                     KafkaLaneManner manner) {
     PropertyList list = {0};
-    const int64_t largest_bytes =
-        kafka_property_number(&config->consumer_properties, "max.partition.fetch.bytes", 0);
+    /* A response must have room for what the table's properties allow a partition or a message. */
+    const PropertyList *given = &config->consumer_properties;
+    const int64_t partition_bytes = kafka_property_number(given, "max.partition.fetch.bytes", 0);
+    const int64_t message_bytes = kafka_property_number(given, "message.max.bytes", 0);
     kafka_properties_add_number(arena, &list, "fetch.max.bytes",
-                                MAX((int64_t)RESPONSE_BYTES, largest_bytes));
+                                MAX(manner.response_bytes, MAX(partition_bytes, message_bytes)));
     kafka_properties_add_number(arena, &list, "max.partition.fetch.bytes", manner.fetch_bytes);
     kafka_properties_add_number(arena, &list, "queued.max.messages.kbytes",
                                 manner.queue_bytes / (int64_t)KIB);
@@ -27,7 +27,7 @@ static PropertyList lane_properties(Arena *arena, const KafkaConfig *config,
                                 manner.queue_bytes / RECORD_OVERHEAD_BYTES);
     kafka_properties_add(arena, &list, "fetch.error.backoff.ms", "100");
     kafka_properties_add(arena, &list, "topic.metadata.propagation.max.ms", "10000");
-    kafka_properties_add_all(arena, &list, &config->consumer_properties);
+    kafka_properties_add_all(arena, &list, given);
 
     kafka_properties_add_number(arena, &list, "fetch.wait.max.ms", manner.wait_ms);
     kafka_properties_add_number(arena, &list, "consume.callback.max.messages", manner.poll_records);

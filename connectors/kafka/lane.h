@@ -9,9 +9,10 @@ typedef struct KafkaLane KafkaLane;
 
 /* The table's own properties override the sizes. */
 typedef struct KafkaLaneManner {
-    int64_t fetch_bytes; /* Per partition and request. */
-    int64_t queue_bytes; /* A partition that has this much queued is left out of requests. */
-    int64_t wait_ms;     /* How long a broker may hold a request that it has no records for. */
+    int64_t response_bytes; /* Per request. A broker sends a batch that is larger all the same. */
+    int64_t fetch_bytes;    /* Per partition and request. */
+    int64_t queue_bytes;    /* A partition that has this much queued is left out of requests. */
+    int64_t wait_ms;        /* How long a broker may hold a request that it has no records for. */
     int64_t poll_records;
 } KafkaLaneManner;
 
