@@ -223,6 +223,23 @@ def test_batches_fit_a_topic_with_a_small_limit(weir, kafka):
     assert committed_ids(kafka, sink) == list(range(20000))
 
 
+@pytest.mark.parametrize("partitions", [2, 20])
+def test_a_full_queue_drains_with_or_without_full_batches(weir, kafka, partitions):
+    """The queue has room for four batches, and no record is due before the test gives up."""
+    source, sink = kafka.topic(), kafka.topic(partitions=partitions)
+    kafka.produce(source, records(range(2000)))
+    options = {
+        "key.format": "json",
+        "key.fields": "id",
+        "properties.queue.buffering.max.messages": 400,
+        "properties.batch.num.messages": 100,
+        "properties.linger.ms": 300_000,
+        "properties.transaction.timeout.ms": 600_000,
+    }
+    weir.run(copy(kafka, source, sink, WHOLE, options))
+    assert sorted(committed_ids(kafka, sink)) == list(range(2000))
+
+
 def test_settings_that_rule_out_transactions(weir, kafka, source):
     sink = kafka.topic()
 

@@ -110,7 +110,8 @@ static bool connect_once(KafkaCommitter *committer, Error *error) {
     kafka_properties_add_number(arena, &properties, "transaction.timeout.ms",
                                 transaction_timeout_ms(&properties, committer->first->settings));
     return kafka_sender_connect(committer->sender, config_of(committer->first)->servers,
-                                &properties, error);
+                                &properties, committer->first->settings->checkpoint_interval_ms,
+                                error);
 }
 
 static bool read_marker(void *self, char marker[MARKER_BYTES], Error *error) {

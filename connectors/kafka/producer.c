@@ -13,6 +13,8 @@
 #define LINGER_MS 20
 #define NUDGE_MS 1
 #define FLUSH_PAUSE_MS 4
+/* So that a commit has only the last part of its transaction to wait for. */
+#define NUDGES_PER_COMMIT_INTERVAL 4
 /* A broker says at first that it does not know a topic which it has just begun to create. */
 #define CREATION_PATIENCE_MS 4000
 #define PARTITION_COUNT_AGE_MS 300000
@@ -30,6 +32,8 @@ static const Property default_properties[] = {
     /* The hash that Java's client uses, so that a key's records stay in their partition. */
     {"partitioner", "murmur2_random"},
     {"message.max.bytes", "1048576"},
+    {"batch.size", "1000000"},
+    {"batch.num.messages", "10000"},
     {"queue.buffering.max.kbytes", "16384"},
     {"queue.buffering.max.messages", "100000"},
 };
@@ -67,17 +71,29 @@ static PropertyList producer_properties(Arena *arena, const PropertyList *given)
     return list;
 }
 
+static void measure_queue(KafkaProducer *producer, const PropertyList *properties) {
+    const int64_t bytes =
+        kafka_property_number(properties, "queue.buffering.max.kbytes", 0) * (int64_t)KIB;
+    const int64_t records = kafka_property_number(properties, "queue.buffering.max.messages", 0);
+    const int64_t batch_records = kafka_property_number(properties, "batch.num.messages", 0);
+    producer->batch_bytes = kafka_property_number(properties, "batch.size", 0);
+    producer->batches_in_full_queue =
+        MIN(bytes / MAX(producer->batch_bytes, 1), records / MAX(batch_records, 1));
+}
+
 bool kafka_producer_open(KafkaProducer *producer, const char *servers,
-                         const PropertyList *properties, const atomic_bool *is_cancelled,
-                         Error *error) {
+                         const PropertyList *properties, int64_t commit_interval_ms,
+                         const atomic_bool *is_cancelled, Error *error) {
     const char *id = kafka_property_text(properties, "transactional.id", NULL);
     *producer = (KafkaProducer){.is_cancelled = is_cancelled,
                                 .topics = hash_table_new(sizeof(Topic)),
                                 .transactional_id = id == NULL ? NULL : memory_strdup(id),
+                                .commit_interval_ms = commit_interval_ms,
                                 .transaction_timeout_ms =
                                     kafka_property_number(properties, "transaction.timeout.ms", 0)};
     Arena arena = {0};
     const PropertyList all = producer_properties(&arena, properties);
+    measure_queue(producer, &all);
     const bool succeeded =
         kafka_client_create(KAFKA_PRODUCER, servers, &all, &producer->client, error);
     arena_free(&arena);
@@ -186,6 +202,22 @@ static void unpack_records(KafkaProducer *producer, const KafkaParcel *parcel) {
     }
 }
 
+static void nudge(KafkaProducer *producer) {
+    rd_kafka_flush(kafka_client_handle(producer->client), NUDGE_MS);
+    producer->nudged_at_ms = clock_steady_ms();
+}
+
+/* Whether a queue that has no room for this record must hold a full batch, which is sent unasked.
+ * With many partitions the queue fills up before any of their batches does. */
+static bool drains_by_itself(const KafkaProducer *producer, const rd_kafka_message_t *refused) {
+    size_t partition_count = 0;
+    for (size_t i = 0; i < producer->topics.records.count; i++) {
+        partition_count += ((const Topic *)producer->topics.records.items[i])->partition_count;
+    }
+    return (int64_t)partition_count < producer->batches_in_full_queue &&
+           (int64_t)refused->len <= producer->batch_bytes;
+}
+
 /* For a record that librdkafka has not taken. True if it is to be offered again. */
 static bool await_room(KafkaProducer *producer, const Topic *topic,
                        const rd_kafka_message_t *message, Error *error) {
@@ -194,10 +226,9 @@ static bool await_room(KafkaProducer *producer, const Topic *topic,
             kafka_describe_failure(message, rd_kafka_topic_name(topic->handle));
         return kafka_producer_fail_record(producer, &failure, error);
     }
-    /* With many partitions the queue fills up before any of their batches does. */
-    if (clock_steady_ms() - producer->nudged_at_ms >= LINGER_MS) {
-        rd_kafka_flush(kafka_client_handle(producer->client), NUDGE_MS);
-        producer->nudged_at_ms = clock_steady_ms();
+    if (clock_steady_ms() - producer->nudged_at_ms >= LINGER_MS &&
+        !drains_by_itself(producer, message)) {
+        nudge(producer);
     } else {
         clock_sleep_ms(QUEUE_FULL_PAUSE_MS);
     }
@@ -269,12 +300,23 @@ static bool send_one_by_one(KafkaProducer *producer, const KafkaParcel *parcel, 
     return true;
 }
 
+static void send_ahead_of_commit(KafkaProducer *producer) {
+    const int64_t since_ms = MAX(producer->nudged_at_ms, producer->transaction_began_ms);
+    const int64_t period_ms = producer->commit_interval_ms / NUDGES_PER_COMMIT_INTERVAL;
+    if (producer->transaction_began_ms != 0 &&
+        clock_steady_ms() - since_ms >= MAX(period_ms, LINGER_MS)) {
+        nudge(producer);
+    }
+}
+
 bool kafka_producer_send(KafkaProducer *producer, const KafkaParcel *parcel, Error *error) {
     TRY(kafka_producer_check(producer, error));
     producer->parcel_count++;
     unpack_records(producer, parcel);
-    return parcel->envelopes.length == 0 ? send_plain(producer, parcel, error)
-                                         : send_one_by_one(producer, parcel, error);
+    TRY(parcel->envelopes.length == 0 ? send_plain(producer, parcel, error)
+                                      : send_one_by_one(producer, parcel, error));
+    send_ahead_of_commit(producer);
+    return true;
 }
 
 bool kafka_producer_flush(KafkaProducer *producer, Error *error) {

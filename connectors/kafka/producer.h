@@ -12,19 +12,23 @@ typedef struct KafkaProducer {
     const atomic_bool *is_cancelled; /* Once it is set, waiting ends with ERROR_CANCELLED. */
     HashTable topics;
     uint64_t parcel_count;
-    int64_t nudged_at_ms;              /* When a full queue was last made to send what it has. */
+    int64_t batch_bytes;
+    int64_t batches_in_full_queue;
+    int64_t nudged_at_ms;              /* When librdkafka was last made to send what it has. */
     LIST(rd_kafka_message_t) messages; /* Room for one call. */
 
     char *transactional_id; /* NULL without transactions. */
     int64_t transaction_timeout_ms;
+    int64_t commit_interval_ms;   /* What to expect between two commits. */
     int64_t transaction_began_ms; /* 0 while none is open. */
 } KafkaProducer;
 
 /* Connects. `properties` are the table's, with transactional.id and transaction.timeout.ms added
- * for a producer with transactions. It leaves what it has made in *producer even if it fails. */
+ * for a producer with transactions, and only that heeds the interval. It leaves what it has made in
+ * *producer even if it fails. */
 MUST_CHECK bool kafka_producer_open(KafkaProducer *producer, const char *servers,
-                                    const PropertyList *properties, const atomic_bool *is_cancelled,
-                                    Error *error);
+                                    const PropertyList *properties, int64_t commit_interval_ms,
+                                    const atomic_bool *is_cancelled, Error *error);
 /* Accepts one that is all zeroes. */
 void kafka_producer_close(KafkaProducer *producer);
 

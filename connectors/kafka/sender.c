@@ -65,8 +65,9 @@ static bool has_transactions(const KafkaSender *sender) {
 }
 
 bool kafka_sender_connect(KafkaSender *sender, const char *servers, const PropertyList *properties,
-                          Error *error) {
-    TRY(kafka_producer_open(&sender->producer, servers, properties, &sender->is_cancelled, error));
+                          int64_t commit_interval_ms, Error *error) {
+    TRY(kafka_producer_open(&sender->producer, servers, properties, commit_interval_ms,
+                            &sender->is_cancelled, error));
     sender->open_checkpoint = has_transactions(sender) ? 0 : UINT64_MAX;
     return true;
 }

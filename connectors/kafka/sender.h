@@ -10,7 +10,8 @@ typedef struct KafkaSender KafkaSender;
 KafkaSender *kafka_sender_create(void);
 /* Opens the producer as kafka_producer_open() does. */
 MUST_CHECK bool kafka_sender_connect(KafkaSender *sender, const char *servers,
-                                     const PropertyList *properties, Error *error);
+                                     const PropertyList *properties, int64_t commit_interval_ms,
+                                     Error *error);
 /* Waits for the topics to exist, fences if the producer has transactions, and starts the thread. */
 MUST_CHECK bool kafka_sender_start(KafkaSender *sender, const KafkaNames *topics, Error *error);
 

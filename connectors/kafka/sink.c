@@ -62,7 +62,7 @@ static bool connect_own_sender(KafkaSink *sink, Error *error) {
     kafka_properties_add_all(&arena, &properties, &config->producer_properties);
     const bool succeeded =
         kafka_limit_batches(&arena, config->servers, &config->topics, &properties, error) &&
-        kafka_sender_connect(sink->sender, config->servers, &properties, error);
+        kafka_sender_connect(sink->sender, config->servers, &properties, 0, error);
     arena_free(&arena);
     return succeeded;
 }
