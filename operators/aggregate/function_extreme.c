@@ -30,11 +30,26 @@ ALWAYS_INLINE void update_as(const BoundCall *call, const AccumulatorInput *inpu
     }
 }
 
+/* In a small group it cannot be foreseen whether a value wins, so this does not branch on it. */
+static void update_integers(const BoundCall *call, const AccumulatorInput *input) {
+    const BoundCall local = *call;
+    const int64_t flip = local.call.function->extreme > 0 ? 0 : -1; /* It reverses the order. */
+    const int64_t *values = input->args->ints;
+    for (size_t row = 0, row_count = input->row_count; row < row_count; row++) {
+        Extreme *extreme = call_accumulator(&local, input->records[row]);
+        const int64_t old = extreme->value.integer;
+        const bool counts = input->weights[row] != 0;
+        const bool wins = counts & (!extreme->is_set | ((values[row] ^ flip) > (old ^ flip)));
+        extreme->value.integer = old ^ ((old ^ values[row]) & -(int64_t)wins);
+        extreme->is_set |= counts;
+    }
+}
+
 /* The common layouts get loops of their own. */
 static void extreme_update(const BoundCall *call, const AccumulatorInput *input) {
     const Layout layout = type_layout(call->value_type);
     if (layout == LAYOUT_INT64) {
-        update_as(call, input, LAYOUT_INT64);
+        update_integers(call, input);
     } else if (layout == LAYOUT_DOUBLE) {
         update_as(call, input, LAYOUT_DOUBLE);
     } else {

@@ -114,12 +114,12 @@ void **keyed_rows_look_up(StateTable *table, StateLookup lookup, Arena *arena, c
 
 KeyBatch keys_of_records(Arena *arena, const HashTable *table, void *const *records, size_t count) {
     Slice *slices = ARENA_ARRAY(arena, Slice, count);
+    uint64_t *hashes = ARENA_ARRAY(arena, uint64_t, count);
     uint16_t *groups = ARENA_ARRAY(arena, uint16_t, count);
     for (size_t i = 0; i < count; i++) {
         slices[i] = hash_table_key(table, records[i]);
+        hashes[i] = record_hash(records[i]);
         groups[i] = record_head(records[i])->key_group;
     }
-    KeyBatch keys = keys_of_slices(arena, slices, count);
-    keys.groups = groups;
-    return keys;
+    return (KeyBatch){.count = count, .keys = slices, .hashes = hashes, .groups = groups};
 }

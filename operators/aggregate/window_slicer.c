@@ -34,8 +34,23 @@ bool window_slicer_slice(WindowSlicer *slicer, Operator *self, Batch *batch, Win
     return true;
 }
 
+/* Whether each row has windows, and none of them has closed. That is so in most batches. */
+static bool are_all_open(WindowSlicer *slicer, const Operator *self, const Batch *batch,
+                         const WindowWalk *slices) {
+    TRY(batch->watermarks == NULL);
+    const int64_t horizon = window_clock_row_horizon(&slicer->clock, self, batch, 0);
+    bool are_open = true;
+    for (size_t row = 0; row < batch->row_count; row++) {
+        are_open &= (slices->firsts[row] > horizon) & (slices->firsts[row] <= slices->lasts[row]);
+    }
+    return are_open;
+}
+
 void window_slicer_keep_open(WindowSlicer *slicer, Operator *self, Batch *batch,
                              WindowWalk *slices) {
+    if (are_all_open(slicer, self, batch, slices)) {
+        return;
+    }
     int64_t *firsts = (int64_t *)slices->firsts;
     int64_t *lasts = (int64_t *)slices->lasts;
     const size_t row_count = batch->row_count;

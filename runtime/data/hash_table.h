@@ -47,6 +47,12 @@ static inline EntryHead *record_head(const void *record) {
     return (EntryHead *)record - 1;
 }
 
+/* Stands for the hash of the record's key in any table, and gives the record's key group. */
+static inline uint64_t record_hash(const void *record) {
+    const EntryHead *head = record_head(record);
+    return (uint64_t)head->key_group << (64 - KEY_GROUP_BITS) | head->hash;
+}
+
 static inline Slice hash_table_key(const HashTable *table, const void *record) {
     return (Slice){(const char *)record + table->record_size, record_head(record)->key_length};
 }
