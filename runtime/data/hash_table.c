@@ -4,8 +4,11 @@
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 #define FEWEST_SLOTS 8
 /* Below this the table is in the CPU's cache, and prefetching only costs. */
-#define PREFETCH_FROM_SLOTS 8192
+#define PREFETCH_FROM_SLOTS 4096
 #define PREFETCH_DISTANCE 12
+#define PREFETCH_GROUP ((size_t)32)
+/* Nearly every key is within so many slots of its own. */
+#define LIKELY_SLOTS 3
 
 /* Mixed, so that keys whose hashes agree in the bits that pick the slot still differ here. */
 static uint64_t tag_of(uint32_t hash) {
@@ -109,41 +112,43 @@ ALWAYS_INLINE uint64_t *probe(const HashTable *table, Slice key, uint32_t hash) 
     }
 }
 
-ALWAYS_INLINE void prefetch_slot(const HashTable *table, const KeyBatch *keys, size_t row) {
-    if (row < keys->count) {
+ALWAYS_INLINE void prefetch_slots(const HashTable *table, const KeyBatch *keys, size_t first) {
+    for (size_t row = first; row < MIN(first + PREFETCH_GROUP, keys->count); row++) {
         __builtin_prefetch(&table->slots[keys->hashes[row] & table->slot_mask]);
+        __builtin_prefetch(
+            &table->slots[(keys->hashes[row] + LIKELY_SLOTS - 1) & table->slot_mask]);
     }
 }
 
-ALWAYS_INLINE void prefetch_entry(const HashTable *table, const KeyBatch *keys, size_t row) {
-    if (row >= keys->count) {
-        return;
-    }
-    const uint32_t hash = (uint32_t)keys->hashes[row];
-    const uint64_t tag = tag_of(hash);
-    uint64_t slot = table->slots[hash & table->slot_mask];
-    slot = (slot & ~ADDRESS_MASK) == tag ? slot : table->slots[(hash + 1) & table->slot_mask];
-    if ((slot & ~ADDRESS_MASK) == tag && slot != 0) {
-        __builtin_prefetch(record_head(slot_record(slot)));
-        __builtin_prefetch((char *)slot_record(slot) + table->record_size + 16);
+/* Without a branch, since whether a key is there cannot be foreseen. */
+ALWAYS_INLINE void prefetch_entries(const HashTable *table, const KeyBatch *keys, size_t first) {
+    for (size_t row = first; row < MIN(first + PREFETCH_GROUP, keys->count); row++) {
+        const uint32_t hash = (uint32_t)keys->hashes[row];
+        const uint64_t tag = tag_of(hash);
+        uint64_t found = (uintptr_t)table->slots;
+        for (size_t step = LIKELY_SLOTS; step-- > 0;) {
+            const uint64_t slot = table->slots[(hash + step) & table->slot_mask];
+            found ^= (found ^ slot) & -(uint64_t)(((slot & ~ADDRESS_MASK) == tag) & (slot != 0));
+        }
+        const char *key = (const char *)slot_record(found) + table->record_size;
+        __builtin_prefetch(record_head(slot_record(found)));
+        __builtin_prefetch(key);
+        __builtin_prefetch(key + keys->keys[row].length);
     }
 }
 
-/* Fetches the slot of a row far ahead, and the entry of one whose slot has arrived by now. */
+/* Fetches the slots of the next group of rows but one, and the entries of the next. */
 ALWAYS_INLINE void prefetch(const HashTable *table, const KeyBatch *keys, size_t row) {
-    if (table->slot_mask < PREFETCH_FROM_SLOTS) {
+    if (row % PREFETCH_GROUP != 0 || table->slot_mask < PREFETCH_FROM_SLOTS) {
         return;
     }
-    if (UNLIKELY(row == 0)) {
-        for (size_t near = 1; near < MIN(keys->count, (size_t)2 * PREFETCH_DISTANCE); near++) {
-            prefetch_slot(table, keys, near);
-        }
-        for (size_t near = 1; near < MIN(keys->count, PREFETCH_DISTANCE); near++) {
-            prefetch_entry(table, keys, near);
-        }
+    if (row == 0) {
+        prefetch_slots(table, keys, 0);
+        prefetch_slots(table, keys, PREFETCH_GROUP);
+        prefetch_entries(table, keys, 0);
     }
-    prefetch_slot(table, keys, row + (size_t)2 * PREFETCH_DISTANCE);
-    prefetch_entry(table, keys, row + PREFETCH_DISTANCE);
+    prefetch_slots(table, keys, row + 2 * PREFETCH_GROUP);
+    prefetch_entries(table, keys, row + PREFETCH_GROUP);
 }
 
 void hash_table_upsert(HashTable *table, const KeyBatch *keys, void **records) {
