@@ -11,6 +11,7 @@ unit_tests = [
   'formats',
   'json_decoder',
   'json_groups',
+  'source_run',
   'sql_mutations',
   'state',
   'team',
