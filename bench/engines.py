@@ -1,7 +1,5 @@
 """Runs a job on weir or on Flink, and says what it cost."""
 
-import os
-import re
 import resource
 import select
 import subprocess
@@ -12,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.processes import cpu_s, cpu_s_in, resident_bytes
 from bench.transports import CORES, Job
 from tools.flink import runner
 from tools.weir import Weir
@@ -56,12 +55,11 @@ class Cost:
 
 def watch_peak_memory(pid: int, has_ended: Callable[[], bool]) -> int:
     """Waits for the end. Exit statistics would not do: they count the parent's memory too."""
-    peak_kb = 0
+    peak_bytes = 0
     while not has_ended():
-        if found := re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
-            peak_kb = max(peak_kb, int(found[1]))
-        time.sleep(0.01)
-    return peak_kb * 1024
+        peak_bytes = max(peak_bytes, resident_bytes(pid))
+        time.sleep(0.005)
+    return peak_bytes
 
 
 def children_cpu_s() -> float:
@@ -81,11 +79,6 @@ def run_on_weir(
         cost = Cost(children_cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
         process.wait()
     return cost
-
-
-def cpu_s_in(stat_line: str) -> float:
-    user_ticks, system_ticks = stat_line.rpartition(")")[2].split()[11:13]
-    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 class Flink:
@@ -117,9 +110,8 @@ class Flink:
         return bool(select.select([self._jvm.stdout], [], [], 0.1)[0])
 
     def _cpu_s(self) -> float:
-        process = Path(f"/proc/{self._jvm.pid}")
-        total_s = cpu_s_in((process / "stat").read_text())
-        for thread in process.glob("task/*/stat"):
+        total_s = cpu_s(self._jvm.pid)
+        for thread in Path(f"/proc/{self._jvm.pid}/task").glob("*/stat"):
             with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
                 if "CompilerThre" in (stat_line := thread.read_text()):
                     total_s -= cpu_s_in(stat_line)

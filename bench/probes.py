@@ -4,8 +4,6 @@ Each runs weir with its defaults, in a scratch folder that exists and is its own
 """
 
 import json
-import os
-import re
 import statistics
 import subprocess
 import time
@@ -16,6 +14,7 @@ from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
+from bench.processes import cpu_s, resident_bytes
 from tools import endpoints, project
 from tools.sandbox import TIMEOUT_S, KafkaSandbox
 from tools.weir import Weir, WeirError
@@ -120,19 +119,6 @@ def latency(scratch: Path, kafka: KafkaSandbox, duration_s: float = 30) -> Laten
         consumer.close()
     percentiles = statistics.quantiles(ages_s, n=100)
     return Latency(count / duration_s, percentiles[49], percentiles[98], max(ages_s))
-
-
-def cpu_s(pid: int) -> float:
-    """User and system time so far, to a clock tick."""
-    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def resident_bytes(pid: int) -> int:
-    """The pages of shared libraries included."""
-    found = re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    assert found
-    return int(found[1]) * 1024
 
 
 def idle_cost(scratch: Path, kafka: KafkaSandbox, duration_s: float = 30) -> IdleCost:

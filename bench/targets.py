@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import variations
+from bench import lookups, probes, variations
 from bench.comparison import Result
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR
 from bench.workloads import MAIN_JOB_WITH_LOOKUPS
+from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox
 
 # Times Flink's rows per CPU-second: the geometric mean, and the least of any query.
 RATIOS = {
@@ -82,3 +83,22 @@ def of_variations(scratch: Path) -> Iterator[Figure]:
         yield Figure(f"Two workers against one{name}", speedup, 1.7, "×")
     for name, slowdown in variations.untidy_slowdowns(scratch).items():
         yield Figure(f"Time with {name}, against tidy input", slowdown, 1.5, "×", is_limit=True)
+
+
+def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Iterator[Figure]:
+    name = "Lookups that miss the cache, from"
+    yield Figure(f"{name} Redis", lookups.redis_lookups_per_second(scratch, redis), 500_000, "/s")
+    yield Figure(f"{name} MariaDB", lookups.mysql_lookups_per_second(scratch, mysql), 100_000, "/s")
+
+
+def of_probes(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
+    latency = probes.latency(scratch, kafka)
+    name = f"p99 of the latency at {round(latency.records_per_second, -3):,.0f} records a second"
+    yield Figure(name, latency.p99_s * 1000, 250, " ms", is_limit=True)
+    start_up_ms = probes.start_up(scratch).median_s * 1000
+    yield Figure("From a file job's start to its first row", start_up_ms, 50, " ms", is_limit=True)
+    idle = probes.idle_cost(scratch, kafka)
+    yield Figure("An idle Kafka job's memory", idle.resident_bytes / 1e6, 40, " MB", is_limit=True)
+    yield Figure(
+        "An idle Kafka job's share of a core", idle.core_share * 100, 0.5, " %", is_limit=True
+    )

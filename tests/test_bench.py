@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 from bench import chart, comparison, targets, variations
-from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR, Cost, cpu_s_in
+from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR, Cost
 from bench.orders.workloads import EVENTS, ORDERS
+from bench.processes import cpu_s_in
 
 RECORDS = 2000
 
