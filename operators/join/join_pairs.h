@@ -26,7 +26,7 @@ struct JoinPairs {
     /* The chunk, in the order in which it was offered. */
     size_t count;
     uint32_t *probe_rows;
-    Slice *stored;  /* The other side's row, as from rows_encode(). */
+    Slice *stored;  /* The other side's row, for rows_decode(). */
     void **records; /* The operator's own. */
 
     /* With a condition: the chunk as it was joined for that, and which of its rows have passed. */

@@ -21,7 +21,7 @@ void lone_rows_open(LoneRows *rows, Operator *owner, const JoinSpec *spec, Side 
 /* Accepts all zeroes. */
 void lone_rows_close(LoneRows *rows);
 
-/* Inserts so many copies, or deletes them if `copies` is negative. `stored` is from rows_encode(),
+/* Inserts so many copies, or deletes them if `copies` is negative. `stored` is for rows_decode(),
  * and must stay valid until the flush. */
 MUST_CHECK bool lone_rows_add(LoneRows *rows, Slice stored, int64_t copies, bool mark,
                               Error *error);

@@ -42,6 +42,7 @@ static bool publish(AppendTop *self, Error *error) {
         const size_t last = self->log.changed.count - 1;
         __builtin_prefetch(self->log.changed.items[MIN(i + 16, last)].partition);
         top_list_prefetch(self->log.changed.items[MIN(i + 8, last)].partition);
+        top_list_prefetch_rows(self->log.changed.items[MIN(i + 3, last)].partition);
         TopList *list = self->log.changed.items[i].partition;
         list->is_changed = false;
         top_list_stand(&self->lists, list, &self->log.after);

@@ -64,12 +64,16 @@ static void prefetch_rows(const TopList *list, size_t first, size_t end) {
     }
 }
 
+void top_list_prefetch_rows(const TopList *list) {
+    prefetch_rows(list, 0, SHORT_LIST_ROWS);
+}
+
 static void encode_list(void *context, const void *record, Buffer *value) {
     const TopList *list = record;
     buffer_append_char(value, (char)list->is_full);
     wire_put_varint(value, list->count);
     wire_put_varint(value, list->sorted_count);
-    prefetch_rows(list, 0, SHORT_LIST_ROWS);
+    top_list_prefetch_rows(list);
     for (size_t i = 0; i < list->count; i++) {
         slice_prefetch(row_of(list->rows[MIN(i + 2, list->count - 1)]));
         prefetch_rows(list, i + SHORT_LIST_ROWS, i + SHORT_LIST_ROWS + 1);
@@ -257,7 +261,7 @@ Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *ba
 void top_list_stand(TopLists *lists, TopList *list, Standings *standings) {
     settle(lists, list);
     RankCounter counter = {lists->spec->function};
-    prefetch_rows(list, 0, SHORT_LIST_ROWS);
+    top_list_prefetch_rows(list);
     for (size_t i = 0; i < list->count; i++) {
         prefetch_rows(list, i + SHORT_LIST_ROWS, i + SHORT_LIST_ROWS + 1);
         const int64_t rank = rank_counter_next(&counter, order_of(list->rows[i]));

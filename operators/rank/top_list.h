@@ -43,6 +43,8 @@ typedef struct Candidates {
 
 /* Has the CPU fetch what a list points to. */
 void top_list_prefetch(const void *record);
+/* Some time after that: has it fetch the first rows. */
+void top_list_prefetch_rows(const TopList *list);
 /* `records` has each row's list. */
 Candidates top_lists_select(const TopLists *lists, Arena *arena, const Batch *batch,
                             void *const *records);

@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/database.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
 #include "runtime/checkpoint/entry_sort.h"
@@ -13,15 +14,18 @@
 #define SIGN_BIT (UINT64_C(1) << 63)
 
 #define PREFETCH_DISTANCE 8
+#define MOST_UNMERGED_FILES 24
 
 /* The table format is pinned so that an older RocksDB can still read what a newer one wrote. Each
  * incoming file spans all keys, so levels would rewrite most of the database for every few of them.
- * Universal compaction merges files of like size, and rewrites an entry a few times in all. */
+ * Universal compaction merges files of like size, and rewrites an entry a few times in all. A
+ * second thread merges new files during a long compaction. */
 #define OPTIONS                                                                        \
     "create_if_missing=true;compression=kLZ4Compression;max_open_files=256;"           \
     "info_log_level=WARN_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"           \
     "stats_persist_period_sec=0;write_buffer_size=8388608;max_file_opening_threads=1;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;" \
+    "max_background_compactions=2;max_background_flushes=1;"                           \
     "block_based_table_factory={format_version=5;block_size=16384}"
 
 struct Database {
@@ -333,6 +337,21 @@ static bool build_incoming(Database *database, const DeltaSum *sum, uint64_t che
     return succeeded;
 }
 
+static uint64_t read_number(const Database *database, const char *property) {
+    char *text = rocksdb_property_value(database->handle, property);
+    const uint64_t number = text == NULL ? 0 : strtoull(text, NULL, 10);
+    rocksdb_free(text);
+    return number;
+}
+
+/* RocksDB holds up writes when its compactions fall behind, but not files that it ingests. */
+static void await_compactions(const Database *database) {
+    while (read_number(database, "rocksdb.num-files-at-level0") >= MOST_UNMERGED_FILES &&
+           read_number(database, "rocksdb.num-running-compactions") > 0) {
+        clock_sleep_ms(10);
+    }
+}
+
 static bool ingest_incoming(Database *database, Error *error) {
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
@@ -347,6 +366,7 @@ bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint
     TRY(apply_drops(database, sum, error));
     crash_point("apply-dropped");
     TRY(build_incoming(database, sum, checkpoint, error));
+    await_compactions(database);
     TRY(ingest_incoming(database, error));
     crash_point("apply-ingested");
     database->next_checkpoint = checkpoint + 1;

@@ -33,7 +33,8 @@ const Option settings_options[] = {
     {"state.checkpoints.dir", OPTION_STRING, AT(checkpoint_folder),
      .help = "The older name of `execution.checkpointing.dir`."},
     {"state.apply-threshold", OPTION_SIZE, AT(apply_threshold_bytes), .default_value = "256 mb",
-     .help = "Committed deltas are written to RocksDB once this much has gathered."},
+     .help = "Committed deltas are written to RocksDB once this much has gathered. The job waits "
+             "while twice as much has gathered behind those being written."},
     {"state.apply-interval", OPTION_DURATION, AT(apply_interval_ms), .default_value = "1 min",
      .help = "Committed deltas are also written to RocksDB once the oldest is this old."},
     {"table.exec.state.ttl", OPTION_DURATION, AT(state_ttl_ms),
