@@ -84,7 +84,9 @@ static OpenPart *part_of_row(FileWriter *writer, const Batch *batch, size_t row)
 static bool changes_partition(const Table *table, const Batch *batch, size_t row) {
     for (size_t key = 0; key < table->partition_key_count; key++) {
         const Vector *column = &batch->columns[table->partition_keys[key]];
-        if (vector_compare(column, row, column, row + 1) != 0) {
+        const bool are_strings = column->nulls == NULL && type_is_text(column->type);
+        if (are_strings ? !slice_equal(column->strings[row], column->strings[row + 1])
+                        : vector_compare(column, row, column, row + 1) != 0) {
             return true;
         }
     }

@@ -1,6 +1,7 @@
 #include "connectors/formats/json.h"
 #include "runtime/data/scalar_text.h"
 #include "runtime/text/json_text.h"
+#include "runtime/types/time_text.h"
 
 #include <math.h>
 
@@ -19,6 +20,7 @@ struct JsonWriter {
     ScalarWriter *write_scalar;
     Slice label; /* In a ROW: `,"name":`. */
     JsonWriter *children;
+    WrittenMinute *minute;
     const char *column_name;
     JsonEncoder *encoder;
 };
@@ -42,6 +44,24 @@ static void write_quoted(const JsonWriter *writer, const Vector *vector, size_t 
     char *to = buffer_reserve(output, SCALAR_TEXT_BYTES + 2);
     *to++ = '"';
     to = writer->write_scalar(to, vector, row);
+    *to++ = '"';
+    buffer_commit(output, to);
+}
+
+static void write_integer(const JsonWriter *writer, const Vector *vector, size_t row,
+                          Buffer *output) {
+    buffer_commit(output,
+                  integer_write(buffer_reserve(output, SCALAR_TEXT_BYTES), vector->ints[row]));
+}
+
+static void write_timestamp(const JsonWriter *writer, const Vector *vector, size_t row,
+                            Buffer *output) {
+    char *to = buffer_reserve(output, SCALAR_TEXT_BYTES + 2);
+    *to++ = '"';
+    to = timestamp_write_next(to, vector_timestamp(vector, row),
+                              json_timestamp_separator(writer->encoder->config), writer->minute);
+    *to = 'Z';
+    to += vector->type->kind == TYPE_TIMESTAMP_LTZ;
     *to++ = '"';
     buffer_commit(output, to);
 }
@@ -94,13 +114,16 @@ ALWAYS_INLINE void write_label(Slice label, Buffer *output) {
 
 static void write_row(const JsonWriter *writer, const Vector *vector, size_t row, Buffer *output) {
     const bool omits_nulls = writer->encoder->config->omits_null_fields;
-    const size_t field_count = vector->type->field_count;
     const size_t start = output->length;
-    for (size_t i = 0; i < field_count; i++) {
-        const Vector *field = &vector->children[i];
-        if (!omits_nulls || !vector_is_null(field, row)) {
-            write_label(writer->children[i].label, output);
-            write_value(&writer->children[i], field, row, output);
+    const JsonWriter *field_writer = writer->children;
+    const Vector *field = vector->children;
+    for (size_t left = vector->type->field_count; left > 0; left--, field++, field_writer++) {
+        if (!vector_is_null(field, row)) {
+            write_label(field_writer->label, output);
+            field_writer->write(field_writer, field, row, output);
+        } else if (!omits_nulls) {
+            write_label(field_writer->label, output);
+            buffer_append_slice(output, SLICE("null"));
         }
     }
     enclose(output, start, '{', '}');
@@ -155,6 +178,12 @@ static void write_map(const JsonWriter *writer, const Vector *vector, size_t row
 }
 
 static WriteValue *choose_write(const Type *type) {
+    if (type_is_integer(type)) {
+        return write_integer;
+    }
+    if (type_is_timestamp(type)) {
+        return write_timestamp;
+    }
     switch (type_layout(type)) {
     case LAYOUT_ROW:
         return write_row;
@@ -186,6 +215,7 @@ static JsonWriter make_writer(JsonEncoder *encoder, const Type *type, const char
         .write = choose_write(type),
         .write_scalar = scalar_writer(type, json_timestamp_separator(encoder->config)),
         .children = ARENA_NEW(&encoder->arena, JsonWriter, type->field_count),
+        .minute = ARENA_NEW(&encoder->arena, WrittenMinute, 1),
         .column_name = column_name,
         .encoder = encoder,
     };

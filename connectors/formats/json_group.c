@@ -3,7 +3,8 @@
 /* Deeper objects are left to the reader of single records, which limits the depth. */
 #define MOST_DEPTH 16
 /* Costs, in comparisons with a lead: of parsing a leader's lead and starting the passes, and of
- * looking a member up. Reading in step is given up once it has cost so much more than that. */
+ * looking a member up. Reading in step is given up once the leads that some records
+ * missed have cost so much more than that. */
 #define LEADER_COST 32
 #define LOOK_UP_COST 4
 #define MOST_EXTRA_COST 256
@@ -192,8 +193,9 @@ static bool read_in_step(JsonGroup *group, Objects *objects) {
         }
         objects->unopened &= ~matched;
         missed = objects->open & ~matched;
-        const size_t peer_count = record_set_count(peers);
-        cost += LEADER_COST + peer_count + record_set_count(peers & ~matched);
+        if (matched != peers) {
+            cost += LEADER_COST + record_set_count(peers) + record_set_count(peers & ~matched);
+        }
         match_count += record_set_count(matched);
     }
     if (record_set_count(objects->open) * 2 > record_count) {

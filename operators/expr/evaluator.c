@@ -94,6 +94,10 @@ static Vector input_value(Run *run, Term *term) {
         term->value = run->rows == NULL
                           ? *whole
                           : vector_gather(run->arena, whole, run->rows, run->row_count);
+        /* A filter often leaves no NULL, and all that follows is faster without a mask. */
+        if (term->value.nulls != NULL && memchr(term->value.nulls, 1, run->row_count) == NULL) {
+            term->value.nulls = NULL;
+        }
         term->pass = run->evaluator->pass;
     }
     return term->value;

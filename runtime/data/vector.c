@@ -71,6 +71,7 @@ void vector_extend(Arena *arena, Vector *vector, size_t row_count, size_t capaci
 
 ALWAYS_INLINE void gather_fixed(char *restrict to, const char *restrict from, size_t width,
                                 const uint32_t *restrict rows, size_t row_count) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < row_count; i++) {
         memcpy(to + i * width, from + rows[i] * width, width);
     }

@@ -38,21 +38,6 @@ ALWAYS_INLINE size_t bits_first_or_last(uint64_t block_bits) {
     return (unsigned)__builtin_ctzll(block_bits | UINT64_C(1) << 63);
 }
 
-/* The multiplication moves the high bits of a word's bytes next to each other. */
-ALWAYS_INLINE uint32_t lanes_high_bits_portable(TextLanes lanes) {
-    const TextWords high = (TextWords)(lanes & 0x80);
-    const uint64_t gather = UINT64_C(0x0002040810204081);
-    return (uint32_t)(high[0] * gather >> 56 | (high[1] * gather >> 56) << 8);
-}
-
-ALWAYS_INLINE uint32_t lanes_high_bits(TextLanes lanes) {
-#ifdef __x86_64__
-    return (uint32_t)_mm_movemask_epi8((__m128i)lanes);
-#else
-    return lanes_high_bits_portable(lanes);
-#endif
-}
-
 ALWAYS_INLINE uint32_t lanes_join_bits(TextLanes low, TextLanes high) {
     return lanes_high_bits(low) | lanes_high_bits(high) << sizeof(TextLanes);
 }

@@ -33,55 +33,70 @@ static char *write_surrogate_pair(char *to, const uint8_t *bytes) {
     return write_code_unit(to, 0xdc00 + (code & 0x3ff));
 }
 
-/* Writes the characters that start in the next `count` bytes, and returns the rest of the text. */
-static Slice escape_some(Buffer *output, Slice text, size_t count, bool escapes_pairs) {
+/* Writes the character that `text` starts with, and sets `*length` to how much of the text that is.
+ */
+ALWAYS_INLINE char *write_special(char *to, Slice text, bool escapes_pairs, size_t *length) {
     static const char letters[256] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
                                       ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
     const uint8_t *bytes = (const uint8_t *)text.data;
-    char *to = buffer_reserve(output, count * LONGEST_ESCAPE_BYTES);
-    size_t at = 0;
-    while (at < count) {
-        const uint8_t byte = bytes[at++];
-        if (letters[byte] != 0) {
-            *to++ = '\\';
-            *to++ = letters[byte];
-        } else if (byte < ' ') {
-            to = write_code_unit(to, byte);
-        } else if (byte >= FIRST_LEAD_OF_FOUR && escapes_pairs && at + 3 <= text.length) {
-            to = write_surrogate_pair(to, bytes + at - 1);
-            at += 3;
-        } else {
-            *to++ = (char)byte;
-        }
+    *length = 1;
+    if (LIKELY(letters[bytes[0]] != 0)) {
+        to[0] = '\\';
+        to[1] = letters[bytes[0]];
+        return to + 2;
     }
-    buffer_commit(output, to);
-    return slice_skip(text, at);
+    if (bytes[0] < ' ') {
+        return write_code_unit(to, bytes[0]);
+    }
+    if (escapes_pairs && text.length >= 4) {
+        *length = 4;
+        return write_surrogate_pair(to, bytes);
+    }
+    *to = text.data[0];
+    return to + 1;
 }
 
-static void write_escaped(Buffer *output, Slice text, bool escapes_pairs) {
-    buffer_append_char(output, '"');
-    while (text.length > 0) {
-        const Slice piece = {text.data, MIN(text.length, sizeof(TextLanes))};
-        if (text_has_special(piece, needs_escape, NULL)) {
-            text = escape_some(output, text, piece.length, escapes_pairs);
-        } else {
-            buffer_append_slice(output, piece);
-            text = slice_skip(text, piece.length);
-        }
+/* The text has no padding, so the last loads overlap. The length costs no branch from 16 on. */
+ALWAYS_INLINE void copy_block(char *to, Slice text) {
+    if (text.length < sizeof(TextLanes)) {
+        bytes_copy(to, text.data, text.length);
+        return;
     }
-    buffer_append_char(output, '"');
+    for (size_t next = 0; next < TEXT_BLOCK_BYTES; next += sizeof(TextLanes)) {
+        const size_t at = MIN(next, text.length - sizeof(TextLanes));
+        memcpy(to + at, text.data + at, sizeof(TextLanes));
+    }
+}
+
+/* Each turn copies up to a block, and keeps what comes before the first special byte. */
+ALWAYS_INLINE void write_escaped(Buffer *output, Slice text, bool escapes_pairs) {
+    const size_t turn_bytes = TEXT_BLOCK_BYTES + LONGEST_ESCAPE_BYTES + strlen("\"\"");
+    char *to = buffer_reserve(output, turn_bytes);
+    *to++ = '"';
+    while (true) {
+        const uint64_t specials = text_block_bits(text, needs_escape, NULL);
+        copy_block(to, text);
+        if (specials == 0 && text.length <= TEXT_BLOCK_BYTES) {
+            break;
+        }
+        const size_t plain_length =
+            specials == 0 ? TEXT_BLOCK_BYTES : (unsigned)__builtin_ctzll(specials);
+        to += plain_length;
+        text = (Slice){text.data + plain_length, text.length - plain_length};
+        if (specials != 0) {
+            size_t length = 0;
+            to = write_special(to, text, escapes_pairs, &length);
+            text = (Slice){text.data + length, text.length - length};
+        }
+        buffer_commit(output, to);
+        to = buffer_reserve(output, turn_bytes);
+    }
+    to[text.length] = '"';
+    buffer_commit(output, to + text.length + 1);
 }
 
 void json_write_string(Buffer *output, Slice text) {
-    if (UNLIKELY(text_has_special(text, needs_escape, NULL))) {
-        write_escaped(output, text, true);
-        return;
-    }
-    char *to = buffer_reserve(output, text.length + 2);
-    *to++ = '"';
-    to = bytes_copy(to, text.data, text.length);
-    *to++ = '"';
-    buffer_commit(output, to);
+    write_escaped(output, text, true);
 }
 
 void json_write_text(Buffer *output, Slice text) {
@@ -117,7 +132,7 @@ void json_write_compact(Buffer *output, JsonReader *reader, size_t at, size_t en
         if (byte == '"') {
             Slice value;
             at = json_read_string(reader, text, at, true, &value);
-            write_escaped(output, value, false);
+            json_write_text(output, value);
         } else if (json_starts_number(byte)) {
             at = json_skip_number(reader, text, at);
             write_compact_number(output, (Slice){text->bytes + start, at - start});

@@ -1,7 +1,7 @@
 /* Checking, writing, counting and cutting UTF-8. All but the check take valid text. Runs of ASCII
- * go eight bytes at a time. */
+ * go eight bytes or more at a time. */
 #pragma once
-#include "runtime/base/slice.h"
+#include "runtime/text/text_search.h"
 
 #define HIGH_BITS UINT64_C(0x8080808080808080)
 
@@ -39,16 +39,15 @@ static inline size_t utf8_width(char first) {
     return 1 + (byte >= 0xc0) + (byte >= 0xe0) + (byte >= 0xf0);
 }
 
+ALWAYS_INLINE TextLanes utf8_continuations(TextLanes bytes, const void *context) {
+    return (TextLanes)((bytes & 0xc0) == 0x80);
+}
+
 static inline size_t utf8_length(Slice text) {
     size_t length = text.length;
-    size_t at = 0;
-    for (; at + 8 <= text.length; at += 8) {
-        const uint64_t word = load_u64(text.data + at);
-        const uint64_t continuations = (word & ~(word << 1) & HIGH_BITS) >> 7;
-        length -= (continuations * (HIGH_BITS >> 7)) >> 56;
-    }
-    for (; at < text.length; at++) {
-        length -= utf8_is_continuation(text.data[at]);
+    for (size_t at = 0; at < text.length; at += TEXT_BLOCK_BYTES) {
+        const uint64_t bits = text_block_bits(slice_skip(text, at), utf8_continuations, NULL);
+        length -= bits == 0 ? 0 : (unsigned)__builtin_popcountll(bits);
     }
     return length;
 }

@@ -209,3 +209,30 @@ char *timestamp_write(char *to, Timestamp timestamp, char separator, int digits)
     *to++ = separator;
     return write_clock(to, timestamp, digits);
 }
+
+char *timestamp_write_next(char *to, Timestamp timestamp, char separator, WrittenMinute *minute) {
+    const uint64_t millis = (uint64_t)timestamp.millis - (uint64_t)minute->millis;
+    if (UNLIKELY(millis >= MILLIS_PER_MINUTE || !minute->is_set)) {
+        char *end = timestamp_write(to, timestamp, separator, FRACTION_SHORTEST);
+        /* A year with a sign makes the text longer. */
+        minute->is_set = digit_is(to[0]);
+        if (minute->is_set) {
+            minute->millis = timestamp.millis - floor_modulo(timestamp.millis, MILLIS_PER_MINUTE);
+            memcpy(minute->text, to, sizeof(minute->text));
+        }
+        return end;
+    }
+    memcpy(to, minute->text, sizeof(minute->text));
+    to += sizeof(minute->text);
+    *to++ = ':';
+    to = write_pair(to, (uint32_t)millis / 1000);
+    const uint32_t fraction = (uint32_t)millis % 1000;
+    if (timestamp.nanos != 0) {
+        return write_fraction(to, fraction * NANOS_PER_MILLI + (uint32_t)timestamp.nanos,
+                              FRACTION_SHORTEST);
+    }
+    to[0] = '.';
+    to[1] = (char)('0' + fraction / 100);
+    write_pair(to + 2, fraction % 100);
+    return to + (size_t)(fraction != 0) * 2 + (fraction % 100 != 0) + (fraction % 10 != 0);
+}

@@ -23,3 +23,13 @@ MUST_CHECK bool time_parse_lenient(Slice text, int64_t *millis_of_day);
 char *date_write(char *to, int64_t days);
 char *time_write(char *to, int64_t millis_of_day, int digits);
 char *timestamp_write(char *to, Timestamp timestamp, char separator, int digits);
+
+/* The text of the last minute that was written, which the next timestamps tend to share. */
+typedef struct WrittenMinute {
+    int64_t millis;
+    char text[sizeof("yyyy-MM-dd HH:mm") - 1];
+    bool is_set;
+} WrittenMinute;
+
+/* timestamp_write() with FRACTION_SHORTEST. `minute` starts as zeroes, and serves one separator. */
+char *timestamp_write_next(char *to, Timestamp timestamp, char separator, WrittenMinute *minute);

@@ -15,6 +15,7 @@ unit_tests = [
   'sql_mutations',
   'state',
   'team',
+  'text_search',
   'numbers',
   'time',
 ]

@@ -1,6 +1,7 @@
 /* What each format writes, it frames and reads back, however the file arrives in pieces. */
 #include "runtime/text/utf8.h"
 #include "runtime/types/decimal.h"
+#include "runtime/types/number_text.h"
 #include "tests/unit/format_testing.h"
 
 #define ROWS 20
@@ -329,11 +330,55 @@ static void raw_reads_what_it_writes(void **state) {
     }
 }
 
+static void check_number(Arena *arena, const Type *type, Slice text) {
+    const void *config = format_config(arena, &csv_format, (const char *[]){NULL});
+    const Type *row = type_row(arena, &(Field){"x", type}, 1);
+    void *decoder = csv_format.decoder->open(config, row, row);
+    const Slice record = padded_copy(text, SLICE("1."));
+    Decoded decoded;
+    csv_format.decoder->decode(decoder, arena, &record, 1, &decoded);
+    Vector expected = vector_new(arena, type, 1);
+    const bool is_number = type->kind == TYPE_DOUBLE
+                               ? double_parse(text, expected.doubles)
+                               : decimal_parse(text, type->precision, type->scale, expected.wides);
+    assert_int_equal(decoded.batch.row_count, is_number);
+    if (is_number) {
+        assert_memory_equal(decoded.batch.columns[0].values, expected.values,
+                            layout_width(type_layout(type)));
+    }
+    free_records(&record, 1);
+    csv_format.decoder->close(decoder);
+}
+
+static void short_numbers_are_read_as_by_the_full_parsers(void **state) {
+    static const char characters[] = "000011223344556677889999..-e";
+    Arena arena = {0};
+    for (uint64_t seed = 1, round = 0; round < 20000; round++) {
+        char text[18];
+        const size_t length = 1 + random_below(&seed, sizeof(text));
+        for (size_t at = 0; at < length; at++) {
+            text[at] = characters[random_below(&seed, strlen(characters))];
+        }
+        if (round % 3 == 0) {
+            text[0] = '-';
+        }
+        const int precision = 1 + (int)random_below(&seed, DECIMAL_MAX_PRECISION);
+        const Type decimal = {.kind = TYPE_DECIMAL,
+                              .precision = precision,
+                              .scale = (int)random_below(&seed, (size_t)precision + 1)};
+        check_number(&arena, &type_double, (Slice){text, length});
+        check_number(&arena, &decimal, (Slice){text, length});
+        arena_reset(&arena);
+    }
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_reads_what_it_writes),
         cmocka_unit_test(csv_reads_what_it_writes),
         cmocka_unit_test(csv_frames_any_text_the_same_in_any_pieces),
+        cmocka_unit_test(short_numbers_are_read_as_by_the_full_parsers),
         cmocka_unit_test(raw_reads_what_it_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -146,11 +146,30 @@ static void gaps_overlaps_and_names(void **state) {
     arena_free(&arena);
 }
 
+static void a_known_minute_changes_no_text(void **state) {
+    static const int64_t steps_ms[] = {1, 10, 100, 1000, 59999, -60000, YEAR_SECONDS * 1000 * 300};
+    uint64_t seed = 2;
+    WrittenMinute minute = {0};
+    int64_t millis = 0;
+    for (int round = 0; round < 50000; round++) {
+        millis += steps_ms[random_below(&seed, COUNT_OF(steps_ms))] *
+                  ((int64_t)random_below(&seed, 3) - 1);
+        millis -= round % 50 == 0 ? millis % 1000 : 0;
+        const Timestamp timestamp = {
+            millis, round % 4 == 1 ? (int32_t)random_below(&seed, 1000) * 1000 : 0};
+        char expected[TIME_TEXT_BYTES];
+        char text[TIME_TEXT_BYTES];
+        *timestamp_write(expected, timestamp, ' ', FRACTION_SHORTEST) = '\0';
+        *timestamp_write_next(text, timestamp, ' ', &minute) = '\0';
+        assert_string_equal(text, expected);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timestamps_match_libc),   cmocka_unit_test(impossible_times_are_refused),
         cmocka_unit_test(short_and_odd_forms),     cmocka_unit_test(zones_match_libc),
-        cmocka_unit_test(gaps_overlaps_and_names),
+        cmocka_unit_test(gaps_overlaps_and_names), cmocka_unit_test(a_known_minute_changes_no_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

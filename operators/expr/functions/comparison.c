@@ -74,8 +74,16 @@ static void equal(Call *call) {
     const Slice *a = call->args[0].strings;
     const Slice *b = call->args[1].strings;
     uint8_t *restrict result = call->result.bools;
+    /* The lengths are compared without a branch, which would be mispredicted. */
+    uint32_t *rows = ARENA_ARRAY(call->arena, uint32_t, call->row_count);
+    size_t listed_count = 0;
     for (size_t row = 0, count = call->row_count; row < count; row++) {
-        result[row] = slice_equal(a[row], b[row]);
+        rows[listed_count] = (uint32_t)row;
+        listed_count += a[row].length == b[row].length;
+    }
+    memset(result, 0, call->row_count);
+    for (size_t i = 0; i < listed_count; i++) {
+        result[rows[i]] = bytes_equal(a[rows[i]].data, b[rows[i]].data, a[rows[i]].length);
     }
 }
 

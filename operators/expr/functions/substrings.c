@@ -177,8 +177,23 @@ static inline bool find_separator(Slice text, Slice separator, size_t *offset) {
     return false;
 }
 
+/* One look at the text finds all the separators of a block. */
+static inline bool find_part_by_byte(Slice text, char separator, int64_t index, Slice *part) {
+    TextSearch search = text_search_start(text, text_is_byte, &separator);
+    size_t start = 0;
+    for (; index > 0; index--) {
+        start = text_search_next(&search, text_is_byte, &separator) + 1;
+        TRY(start <= text.length);
+    }
+    *part = (Slice){text.data + start, text_search_next(&search, text_is_byte, &separator) - start};
+    return true;
+}
+
 static inline bool find_part(Slice text, Slice separator, int64_t index, Slice *part) {
     TRY(index >= 0 && text.length > 0);
+    if (separator.length == 1) {
+        return find_part_by_byte(text, separator.data[0], index, part);
+    }
     size_t offset = 0;
     for (; index > 0; index--) {
         TRY(find_separator(text, separator, &offset));

@@ -28,7 +28,13 @@ bool ascii_change_case(Slice text, bool to_upper, char *to) {
         memcpy(to + at, &changed, sizeof(changed));
         seen |= word;
     }
-    for (size_t at = 0; text.length < 8 && at < text.length; at++) {
+    if (text.length >= 4 && text.length < 8) {
+        seen = load_u32(text.data) | (uint64_t)load_u32(text.data + text.length - 4) << 32;
+        const uint64_t changed = change_word(seen, first);
+        memcpy(to, &(uint32_t){(uint32_t)changed}, 4);
+        memcpy(to + text.length - 4, &(uint32_t){(uint32_t)(changed >> 32)}, 4);
+    }
+    for (size_t at = 0; text.length < 4 && at < text.length; at++) {
         to[at] = (char)change_word((uint8_t)text.data[at], first);
         seen |= (uint8_t)text.data[at];
     }

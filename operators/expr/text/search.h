@@ -1,27 +1,15 @@
 /* Finding one text in another. */
 #pragma once
-#include "runtime/base/slice.h"
+#include "runtime/text/text_search.h"
 
 /* The offset of the first occurrence, if there is one. An empty needle occurs at 0. */
 bool text_find(Slice text, Slice needle, size_t *offset);
 
 /* The same for one byte. It is meant for separators, which are too near for memchr() to pay. */
 static inline bool text_find_byte(Slice text, char byte, size_t *offset) {
-    const uint64_t ones = UINT64_C(0x0101010101010101);
-    size_t at = 0;
-    for (; at + 8 <= text.length; at += 8) {
-        const uint64_t word = load_u64(text.data + at) ^ (ones * (uint8_t)byte);
-        const uint64_t zeroes = (word - ones) & ~word & (ones << 7);
-        if (zeroes != 0) {
-            *offset = at + (size_t)__builtin_ctzll(zeroes) / 8;
-            return true;
-        }
-    }
-    while (at < text.length && text.data[at] != byte) {
-        at++;
-    }
-    *offset = at;
-    return at < text.length;
+    TextSearch search = text_search_start(text, text_is_byte, &byte);
+    *offset = text_search_next(&search, text_is_byte, &byte);
+    return *offset < text.length;
 }
 
 static inline bool text_ends_with(Slice text, Slice suffix) {
