@@ -71,6 +71,11 @@ def sample_lines(count: int) -> bytes:
     return "".join(json.dumps({"id": number, **row}) + "\n" for number in range(count)).encode()
 
 
+def settle_disk() -> None:
+    """Or else a checkpoint's sync may queue behind gigabytes that earlier runs have written."""
+    os.sync()
+
+
 def read_ages(consumer: Consumer, duration_s: float) -> tuple[int, list[float]]:
     """How many records arrive in that time, and how old a sample of them is on arrival."""
     count = 0
@@ -104,6 +109,7 @@ def latency(scratch: Path, kafka: KafkaSandbox, duration_s: float = 30) -> Laten
     job.write_text(endless_kafka_job(source, sink))
     feeder.write_text(feeder_sql)
     settings = {"execution.checkpointing.interval": LATENCY_CHECKPOINT_INTERVAL}
+    settle_disk()
     consumer = kafka.consumer()
     try:
         consumer.assign([TopicPartition(sink.name, p, OFFSET_BEGINNING) for p in range(PARTITIONS)])
@@ -156,5 +162,6 @@ def start_up(scratch: Path) -> StartUp:
     source.write([sample_lines(START_UP_RECORDS)])
     job = scratch / "start_up.sql"
     job.write_text(copying_job(source.source_options(), {"connector": "print"}))
+    settle_disk()
     times_s = [time_first_row(job, scratch / f"state-{run}") for run in range(START_UP_RUNS)]
     return StartUp(statistics.median(times_s), max(times_s))
