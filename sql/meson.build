@@ -78,6 +78,7 @@ sources += files(
   'parse/aggregate.c',
   'parse/call.c',
   'parse/declaration.c',
+  'parse/escape.c',
   'parse/expression.c',
   'parse/from.c',
   'parse/hints.c',

@@ -30,6 +30,10 @@ static bool set_contains(const KeySet *set, const KeySet *part) {
     return true;
 }
 
+static bool set_equal(const KeySet *a, const KeySet *b) {
+    return set_contains(a, b) && set_contains(b, a);
+}
+
 static KeySet set_union(Arena *arena, const KeySet *a, const KeySet *b) {
     KeySet both = {0};
     for (size_t i = 0; i < a->count + b->count; i++) {
@@ -109,8 +113,24 @@ static bool bind_rollup(const SetBinder *binder, const Ast *ast, KeySets *sets) 
     return add_sets(binder, ast, &level, sets);
 }
 
+static bool bind_distinct_sets(const SetBinder *binder, const Ast *ast, KeySets *sets) {
+    KeySets all = {0};
+    TRY(bind_product(binder, &ast->args, false, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        bool is_repeated = false;
+        for (size_t kept = 0; kept < sets->count; kept++) {
+            is_repeated |= set_equal(&all.items[i], &sets->items[kept]);
+        }
+        TRY(is_repeated || add_set(binder, ast, all.items[i], sets));
+    }
+    return true;
+}
+
 /* `sets` is empty at first. */
 static bool bind_element(const SetBinder *binder, const Ast *ast, KeySets *sets) {
+    if (ast_is_call(ast, GROUPING_DISTINCT)) {
+        return bind_distinct_sets(binder, ast, sets);
+    }
     if (ast_is_call(ast, GROUPING_LIST) || ast_is_call(ast, GROUPING_CUBE)) {
         return bind_product(binder, &ast->args, ast_is_call(ast, GROUPING_CUBE), sets);
     }
@@ -159,8 +179,7 @@ bool is_grouping_function(const char *name) {
 static void count_earlier_copies(const KeySets *sets, int64_t *values) {
     for (size_t i = 0; i < sets->count; i++) {
         for (size_t earlier = 0; earlier < i; earlier++) {
-            values[i] += set_contains(&sets->items[i], &sets->items[earlier]) &&
-                         set_contains(&sets->items[earlier], &sets->items[i]);
+            values[i] += set_equal(&sets->items[i], &sets->items[earlier]);
         }
     }
 }

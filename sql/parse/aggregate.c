@@ -59,10 +59,17 @@ static bool parse_grouping_element(Parser *parser, const Ast **element) {
 }
 
 bool parse_group_by(Parser *parser, AstList *elements) {
+    Ast *all = ast_call(parser, GROUPING_DISTINCT, parser->token->position, NULL);
+    const bool is_distinct = !parser_accept(parser, "ALL") && parser_accept(parser, "DISTINCT");
     do {
         const Ast *element = NULL;
         TRY(parse_grouping_element(parser, &element));
-        ARENA_PUSH(parser->arena, elements, element);
+        ast_add(parser, all, element);
     } while (parser_accept(parser, ","));
+    if (is_distinct) {
+        ARENA_PUSH(parser->arena, elements, all);
+    } else {
+        *elements = all->args;
+    }
     return true;
 }

@@ -61,6 +61,7 @@ typedef enum NullTreatment {
 #define GROUPING_ROLLUP "ROLLUP ("
 #define GROUPING_CUBE "CUBE ("
 #define GROUPING_LIST "("
+#define GROUPING_DISTINCT "GROUP BY DISTINCT"
 
 typedef struct Ast Ast;
 typedef struct Query Query;

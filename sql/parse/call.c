@@ -134,13 +134,13 @@ static const struct {
     {"JSON_OBJECTAGG", parse_json_object_aggregate},
 };
 
-bool parse_call(Parser *parser, const Ast **call) {
+bool parse_call(Parser *parser, const char *function, const Ast **call) {
     static const Unsupported clauses[] = {
         {"WITHIN GROUP", "WITHIN GROUP", "For a sorted list, use ARRAY_AGG(... ORDER BY ...)."},
         {0},
     };
     const Token *name = parser_take(parser);
-    Ast *node = ast_call(parser, name->text, name->position, NULL);
+    Ast *node = ast_call(parser, function, name->position, NULL);
     *call = node;
     ARENA_PUSH(parser->arena, &parser->statement->calls, node);
     bool (*parse_arguments)(Parser *, Ast *) = parse_plain_arguments;

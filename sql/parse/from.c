@@ -142,6 +142,8 @@ static bool parse_pattern(Parser *parser, const From **item) {
 
 static bool parse_from_item(Parser *parser, const From **item) {
     static const Unsupported suffixes[] = {
+        {"PIVOT (", "PIVOT", "Use GROUP BY, and an aggregate with FILTER for each column."},
+        {"UNPIVOT", "UNPIVOT", "Write CROSS JOIN UNNEST(MAP['a', a, 'b', b])."},
         {"TABLESAMPLE", "TABLESAMPLE", "Filter with WHERE RAND() < a fraction."},
         {"CROSS APPLY", "CROSS APPLY", "Write CROSS JOIN LATERAL."},
         {"OUTER APPLY", "OUTER APPLY", "Write LEFT JOIN LATERAL ... ON TRUE."},
@@ -152,7 +154,8 @@ static bool parse_from_item(Parser *parser, const From **item) {
     }
     From *from = from_new(parser, FROM_TABLE);
     *item = from;
-    TRY(parse_source(parser, from) && parse_aliases(parser, from));
+    TRY(parse_source(parser, from) && parser_refuse(parser, suffixes) &&
+        parse_aliases(parser, from));
     TRY(!parser_at(parser, "MATCH_RECOGNIZE") || parse_pattern(parser, item));
     return parser_refuse(parser, suffixes);
 }

@@ -34,8 +34,10 @@ MUST_CHECK bool parse_quantified(Parser *parser, Ast *comparison);
 
 /* primary.c: an operand without operators, but with its subscripts and fields. */
 MUST_CHECK bool parse_primary(Parser *parser, const Ast **primary);
-/* call.c: the next tokens are a function's name and "(". */
-MUST_CHECK bool parse_call(Parser *parser, const Ast **call);
+/* call.c: the next tokens are a name, which stands for `function`, and "(". */
+MUST_CHECK bool parse_call(Parser *parser, const char *function, const Ast **call);
+/* escape.c: what follows "{". */
+MUST_CHECK bool parse_escape(Parser *parser, SqlPosition position, const Ast **escape);
 /* aggregate.c */
 MUST_CHECK bool parse_group_by(Parser *parser, AstList *elements);
 MUST_CHECK bool parse_array_aggregate(Parser *parser, Ast *call);
@@ -53,9 +55,14 @@ MUST_CHECK bool parse_json_array_aggregate(Parser *parser, Ast *call);
 const char *parse_json_test(Parser *parser);
 /* literal.c: gives NULL if none comes next. */
 MUST_CHECK bool parse_literal(Parser *parser, const Ast **literal);
+/* The quoted text of a date, a time or a timestamp. */
+MUST_CHECK bool parse_temporal(Parser *parser, const Type *type, SqlPosition position,
+                               const Ast **literal);
 /* interval.c: what follows the word INTERVAL, in a literal and in a type. */
 MUST_CHECK bool parse_interval(Parser *parser, SqlPosition position, const Ast **literal);
 MUST_CHECK bool parse_interval_type(Parser *parser, const Type **type);
+/* Makes *expression, which stood in parentheses, an interval if it is a - b and a unit follows. */
+MUST_CHECK bool parse_time_difference(Parser *parser, const Ast **expression);
 /* type.c */
 MUST_CHECK bool parse_type(Parser *parser, const Type **type);
 

@@ -41,14 +41,23 @@ static bool skip_precision(Parser *parser) {
     return parser_expect(parser, ")");
 }
 
-static bool parse_unit(Parser *parser, const IntervalUnit **unit) {
+/* NULL if no unit comes next. */
+static const IntervalUnit *next_unit(const Parser *parser) {
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (parser_accept(parser, units[i].singular) || parser_accept(parser, units[i].plural)) {
-            *unit = &units[i];
-            return skip_precision(parser);
+        if (parser_at(parser, units[i].singular) || parser_at(parser, units[i].plural)) {
+            return &units[i];
         }
     }
-    return parser_expected(parser, "YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE or SECOND");
+    return NULL;
+}
+
+static bool parse_unit(Parser *parser, const IntervalUnit **unit) {
+    *unit = next_unit(parser);
+    if (*unit == NULL) {
+        return parser_expected(parser, "YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE or SECOND");
+    }
+    parser_take(parser);
+    return skip_precision(parser);
 }
 
 static bool parse_range(Parser *parser, UnitRange *range) {
@@ -98,8 +107,36 @@ static bool read_value(const char *text, UnitRange range, int64_t *value) {
     return text[strspn(text, " ")] == '\0';
 }
 
+static const Ast *interval_new(Parser *parser, SqlPosition position, const Type *type,
+                               int64_t value) {
+    Ast *interval = ast_new(parser, AST_INTERVAL, position, NULL);
+    interval->type = type;
+    interval->number = value;
+    return interval;
+}
+
+/* The length is a column, or an expression in parentheses. It counts one unit. */
+static bool parse_computed_interval(Parser *parser, SqlPosition position, bool is_negative,
+                                    const Ast **interval) {
+    Ast *product = ast_call(parser, "*", position, NULL);
+    *interval = product;
+    if (parser_accept(parser, "(")) {
+        TRY(parse_operand(parser, PRECEDENCE_OR, product) && parser_expect(parser, ")"));
+    } else {
+        TRY(parse_operand(parser, PRECEDENCE_SIGN, product));
+    }
+    const IntervalUnit *unit = NULL;
+    TRY(parse_unit(parser, &unit));
+    ast_add(parser, product,
+            interval_new(parser, position, unit->type, is_negative ? -unit->factor : unit->factor));
+    return true;
+}
+
 bool parse_interval(Parser *parser, SqlPosition position, const Ast **literal) {
     const bool is_negative = !parser_accept(parser, "+") && parser_accept(parser, "-");
+    if (parser_at(parser, "(") || token_is_name(parser->token)) {
+        return parse_computed_interval(parser, position, is_negative, literal);
+    }
     if (parser->token->kind != TOKEN_TEXT && parser->token->kind != TOKEN_NUMBER) {
         return parser_expected(parser, "the length of the interval, as in INTERVAL '5' SECOND");
     }
@@ -113,10 +150,7 @@ bool parse_interval(Parser *parser, SqlPosition position, const Ast **literal) {
                         length->text, range.first->singular, is_range ? " TO " : "",
                         is_range ? range.last->singular : "");
     }
-    Ast *interval = ast_new(parser, AST_INTERVAL, position, NULL);
-    interval->type = range.first->type;
-    interval->number = is_negative ? -value : value;
-    *literal = interval;
+    *literal = interval_new(parser, position, range.first->type, is_negative ? -value : value);
     return true;
 }
 
@@ -124,5 +158,19 @@ bool parse_interval_type(Parser *parser, const Type **type) {
     UnitRange range = {0};
     TRY(parse_range(parser, &range));
     *type = range.first->type;
+    return true;
+}
+
+bool parse_time_difference(Parser *parser, const Ast **expression) {
+    const Ast *minus = *expression;
+    if (!ast_is_call(minus, "-") || minus->args.count != 2 || next_unit(parser) == NULL) {
+        return true;
+    }
+    const Type *type = NULL;
+    TRY(parse_interval_type(parser, &type));
+    const char *name = type == &type_interval_months ? "DIFFERENCE IN MONTHS" : "TIME DIFFERENCE";
+    Ast *difference = ast_call(parser, name, minus->position, minus->args.items[0]);
+    ast_add(parser, difference, minus->args.items[1]);
+    *expression = difference;
     return true;
 }

@@ -201,6 +201,34 @@ static size_t bare_setting_length(const Lexer *lexer) {
     return length;
 }
 
+/* The length of what stands before the quote in _UTF16'...', or 0 if no such string comes next. */
+static size_t charset_prefix_length(const Lexer *lexer) {
+    if (peek(lexer, 0) != '_' || !isalpha(peek(lexer, 1))) {
+        return 0;
+    }
+    size_t length = 2;
+    while (isalnum(peek(lexer, length)) || peek(lexer, length) == '-') {
+        length++;
+    }
+    return peek(lexer, length) == '\'' && peek(lexer, length - 1) != '-' ? length : 0;
+}
+
+/* The script is UTF-8 whichever character set a string names, so the name changes nothing. */
+static bool take_text_with_charset(Lexer *lexer, size_t prefix_length) {
+    static const char *const charsets[] = {"UTF8",     "UTF-8",    "UTF16",  "UTF-16",
+                                           "UTF-16BE", "UTF-16LE", "LATIN1", "ISO-8859-1",
+                                           "GBK",      "GB2312",   "BIG5"};
+    const char *name = arena_string(lexer->arena, (Slice){lexer->rest.data + 1, prefix_length - 1});
+    for (size_t i = 0; i < COUNT_OF(charsets); i++) {
+        if (strcasecmp(name, charsets[i]) == 0) {
+            return take_quoted(lexer, TOKEN_TEXT, prefix_length);
+        }
+    }
+    error_at(lexer->error, lexer->position, "unknown character set \"%.200s\"", name);
+    error_hint(lexer->error, "Leave it out: a string can hold any character.");
+    return take_faulty(lexer, prefix_length);
+}
+
 static bool take_token(Lexer *lexer) {
     static const struct {
         const char *opening;
@@ -208,7 +236,8 @@ static bool take_token(Lexer *lexer) {
     } quoted[] = {
         {"'", TOKEN_TEXT},           {"`", TOKEN_QUOTED_NAME},    {"X'", TOKEN_HEX},
         {"x'", TOKEN_HEX},           {"E'", TOKEN_ESCAPED_TEXT},  {"e'", TOKEN_ESCAPED_TEXT},
-        {"U&'", TOKEN_UNICODE_TEXT}, {"u&'", TOKEN_UNICODE_TEXT},
+        {"U&'", TOKEN_UNICODE_TEXT}, {"u&'", TOKEN_UNICODE_TEXT}, {"N'", TOKEN_TEXT},
+        {"n'", TOKEN_TEXT},
     };
     const size_t bare_length = bare_setting_length(lexer);
     if (bare_length > 0) {
@@ -219,6 +248,10 @@ static bool take_token(Lexer *lexer) {
         if (looks_at(lexer, quoted[i].opening)) {
             return take_quoted(lexer, quoted[i].kind, strlen(quoted[i].opening) - 1);
         }
+    }
+    const size_t prefix_length = charset_prefix_length(lexer);
+    if (prefix_length > 0) {
+        return take_text_with_charset(lexer, prefix_length);
     }
     if (looks_at(lexer, "${")) {
         error_at(lexer->error, lexer->position, "a variable cannot stand here");

@@ -130,11 +130,44 @@ static Slice parse_plain_text(Parser *parser) {
     return whole;
 }
 
+bool parse_temporal(Parser *parser, const Type *type, SqlPosition position, const Ast **literal) {
+    if (parser->token->kind != TOKEN_TEXT) {
+        return parser_expected(parser, "a date or a time in quotes");
+    }
+    Ast *node = ast_new(parser, AST_TEMPORAL, position, NULL);
+    node->type = type;
+    node->text = slice_of(parser_take(parser)->text);
+    *literal = node;
+    return true;
+}
+
+/* DECIMAL '1.50' is the number 1.50. */
+static bool parse_quoted_number(Parser *parser, SqlPosition position, const Ast **literal) {
+    static const char digits[] = "0123456789";
+    const char *text = parser_take(parser)->text;
+    const char *rest = text + (*text == '-' || *text == '+');
+    rest += strspn(rest, digits);
+    rest += *rest == '.';
+    if (rest[strspn(rest, digits)] != '\0' || strpbrk(text, digits) == NULL) {
+        return error_at(parser->error, position, "\"%.200s\" is not a valid DECIMAL", text);
+    }
+    Ast *number = ast_new(parser, AST_NUMBER, position, NULL);
+    number->text = slice_of(text);
+    *literal = number;
+    return true;
+}
+
 static bool parse_keyword_literal(Parser *parser, const Ast **literal) {
     static const Type *const temporal_types[] = {&type_date, &type_time, &type_timestamp};
     const SqlPosition position = parser->token->position;
     if (parser_accept(parser, "INTERVAL")) {
         return parse_interval(parser, position, literal);
+    }
+    if (parser_accept(parser, "TIMESTAMP WITH LOCAL TIME ZONE")) {
+        return parse_temporal(parser, &type_timestamp_ltz, position, literal);
+    }
+    if (parser_peek(parser, 1)->kind == TOKEN_TEXT && parser_accept(parser, "DECIMAL")) {
+        return parse_quoted_number(parser, position, literal);
     }
     Ast *node = NULL;
     if (parser_at(parser, "TRUE") || parser_at(parser, "FALSE")) {
@@ -149,9 +182,7 @@ static bool parse_keyword_literal(Parser *parser, const Ast **literal) {
     for (size_t i = 0; node == NULL && i < COUNT_OF(temporal_types); i++) {
         if (parser_peek(parser, 1)->kind == TOKEN_TEXT &&
             parser_accept(parser, type_kind_name(temporal_types[i]->kind))) {
-            node = ast_new(parser, AST_TEMPORAL, position, NULL);
-            node->type = temporal_types[i];
-            node->text = slice_of(parser_take(parser)->text);
+            return parse_temporal(parser, temporal_types[i], position, literal);
         }
     }
     *literal = node;

@@ -90,6 +90,7 @@ static bool parse_frame(Parser *parser, OverClause *window) {
     TRY(parse_frame_edge(parser, &window->start));
     window->end = (FrameEdge){.kind = EDGE_CURRENT_ROW, .position = window->start.position};
     TRY(!has_end || (parser_expect(parser, "AND") && parse_frame_edge(parser, &window->end)));
+    parser_accept(parser, "ALLOW PARTIAL"); /* A frame may always be short. */
     return parser_refuse(parser, exclusions);
 }
 

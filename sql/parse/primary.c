@@ -87,10 +87,14 @@ static bool parse_atom(Parser *parser, const Ast **primary) {
     }
     if (parser_accept(parser, "(")) {
         TRY(parse_constructor(parser, "ROW", ")", position, primary));
-        if ((*primary)->args.count == 1) {
-            *primary = (*primary)->args.items[0];
+        if ((*primary)->args.count > 1) {
+            return true;
         }
-        return true;
+        *primary = (*primary)->args.items[0];
+        return parse_time_difference(parser, primary);
+    }
+    if (parser_accept(parser, "{")) {
+        return parse_escape(parser, position, primary);
     }
     if (parser_accept(parser, "ROW (") || parser_accept(parser, "PERIOD (")) {
         return parse_constructor(parser, "ROW", ")", position, primary);
@@ -105,7 +109,7 @@ static bool parse_atom(Parser *parser, const Ast **primary) {
         return parse_case(parser, position, primary);
     }
     if (at_call(parser)) {
-        return parse_call(parser, primary);
+        return parse_call(parser, parser->token->text, primary);
     }
     for (size_t i = 0; i < COUNT_OF(bare_functions); i++) {
         if (parser_accept(parser, bare_functions[i])) {

@@ -63,6 +63,9 @@ static bool parse_scalar(Parser *parser, const TypeSpelling *spelling, const Typ
         parser_accept(parser, "WITHOUT TIME ZONE");
     }
     *type = type_new(parser->arena, kind, precision, scale);
+    Name charset = {0}; /* Text can hold any character, whichever is named. */
+    TRY(!type_is_text(*type) || !parser_accept(parser, "CHARACTER SET") ||
+        parse_name(parser, "a character set", &charset));
     return parser_refuse(parser, zones);
 }
 

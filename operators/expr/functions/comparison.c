@@ -178,11 +178,41 @@ static const Type *type_of_set(const Binding *binding) {
     return type_is_nested(type) || type_layout(type) == LAYOUT_BOOL ? NULL : type;
 }
 
+/* Unlike =, IN casts numbers to look for text among them, and text to look for a number. */
+static const Type *type_of_candidate(Arena *arena, const Type *value, const Type *written) {
+    if (type_is_text(value) && type_is_numeric(written)) {
+        return &type_string;
+    }
+    if (type_is_numeric(value) && type_is_text(written)) {
+        return type_with_not_null(arena, value, false);
+    }
+    const size_t count = written->field_count;
+    if (value->kind != TYPE_ROW || written->kind != TYPE_ROW || value->field_count != count) {
+        return written;
+    }
+    Field *fields = arena_copy(arena, written->fields, count * sizeof(Field));
+    for (size_t i = 0; i < count; i++) {
+        fields[i].type = type_of_candidate(arena, value->fields[i].type, fields[i].type);
+    }
+    return type_row(arena, fields, count);
+}
+
+static bool cast_candidates(Binding *binding) {
+    for (size_t i = 1; i < binding->arg_count; i++) {
+        const Type *written = binding->args[i]->type;
+        const Type *type =
+            type_of_candidate(binding->builder->arena, binding->args[0]->type, written);
+        TRY(type_equal(type, written) || binding_cast(binding, i, type));
+    }
+    return true;
+}
+
 /* Constants become one ARRAY, which is the second argument. Anything else becomes an OR. */
 static bool bind_in(Binding *binding) {
     const ExprBuilder *builder = binding->builder;
     const Expr **args = binding->args;
     const size_t count = binding->arg_count - 1;
+    TRY(cast_candidates(binding));
     const Type *type = type_of_set(binding);
     if (type == NULL || count == 1) {
         for (size_t i = 1; i <= count; i++) {
@@ -234,6 +264,7 @@ const ScalarFunction comparison_functions[] = {
     {"IS NOT DISTINCT FROM", not_distinct, OPERATOR | SEES_NULLS, .bind = bind_comparison},
     {"IN", in_set, OPERATOR | REPEATS_LAST, .bind = bind_in, .prepare = prepare_in,
      .syntax = "value [NOT] IN (a, ...)",
-     .help = "Whether the value is in the list. NULL if it is not, and the list holds a NULL."},
+     .help = "Whether the value is in the list. NULL if it is not, and the list holds a NULL. "
+             "Where one is text and the other a number, the list is cast to the value's type."},
     {0},
 };

@@ -152,6 +152,21 @@ static bool bind_row_item(Binding *binding) {
     return true;
 }
 
+static bool bind_named_item(Binding *binding) {
+    const Type *row = binding->args[0]->type;
+    const Vector *name = expr_value(binding->args[1]);
+    TRY(row->kind == TYPE_ROW || binding_mismatch(binding));
+    size_t index = 0;
+    if (name == NULL ||
+        !type_find_field(row, arena_string(binding->builder->arena, name->strings[0]), &index)) {
+        return error_at(binding->error, binding->args[1]->position,
+                        "this must be a constant that names a field of %s",
+                        type_text(binding->builder->arena, row));
+    }
+    binding->replacement = expr_field(binding->builder, binding->args[0], index);
+    return true;
+}
+
 static void cardinality(Call *call) {
     for (size_t row = 0, count = call->row_count; row < count; row++) {
         call->result.ints[row] = call->args[0].lists[row].length;
@@ -200,6 +215,12 @@ const ScalarFunction nested_functions[] = {
      .bind = bind_row_item,
      .syntax = "row[index]",
      .help = "The field at a constant index from 1."},
+    {"ITEM",
+     NULL,
+     {ARG_ANY, ARG_TEXT},
+     .bind = bind_named_item,
+     .syntax = "row['name']",
+     .help = "The field of a constant name."},
     {"ELEMENT",
      only_element,
      {ARG_ARRAY},

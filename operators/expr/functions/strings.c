@@ -315,6 +315,8 @@ const ScalarFunction string_functions[] = {
     {"TRANSLATE", translate, THREE_TEXTS, .traits = SEES_NULLS | GIVES_NULLS,
      .syntax = "TRANSLATE(text, from, to)",
      .help = "Replaces each character in from by the one at its place in to, or by nothing."},
+    {"TRANSLATE3", translate, THREE_TEXTS, .traits = SEES_NULLS | GIVES_NULLS,
+     .syntax = "TRANSLATE3(text, from, to)", .help = "The same."},
     {"PRINTF",
      print_formatted,
      {ARG_TEXT, ARG_ANY},

@@ -140,28 +140,33 @@ static bool bind_timestamp_add(Binding *binding) {
     return binding_replace(binding, "+", sum, 2);
 }
 
-/* Whole months, where `to` is not before `from`. */
+/* Whole months. */
 static int64_t months_between(int64_t from, int64_t to) {
+    if (from > to) {
+        return -months_between(to, from);
+    }
     const CivilDate first = calendar_date(floor_divide(from, MILLIS_PER_DAY));
     const CivilDate last = calendar_date(floor_divide(to, MILLIS_PER_DAY));
     const int64_t months = (last.year - first.year) * INT64_C(12) + last.month - first.month;
     return months - (add_months(from, months) > to);
 }
 
+static int64_t units_between(const TimeUnit *unit, Timestamp from, Timestamp to) {
+    if (unit->kind == UNIT_MICROSECOND) {
+        const Int128 nanos = (Int128)(to.millis - from.millis) * NANOS_PER_MILLI;
+        return (int64_t)((nanos + to.nanos - from.nanos) / 1000);
+    }
+    return unit->months == 0 ? (to.millis - from.millis) / unit->millis
+                             : months_between(from.millis, to.millis) / unit->months;
+}
+
 static void timestamp_diff(Call *call) {
     const TimeUnit *unit = time_unit_of(call, 0);
     call->zone = time_zone_utc();
-    const int64_t *from = wall_clocks_read(call, &call->args[1]).millis;
-    const int64_t *to = wall_clocks_read(call, &call->args[2]).millis;
+    const WallClocks from = wall_clocks_read(call, &call->args[1]);
+    const WallClocks to = wall_clocks_read(call, &call->args[2]);
     FOR_EACH_VALUE(call, row) {
-        int64_t count = 0;
-        if (unit->months == 0) {
-            count = (to[row] - from[row]) / unit->millis;
-        } else if (from[row] <= to[row]) {
-            count = months_between(from[row], to[row]) / unit->months;
-        } else {
-            count = -months_between(to[row], from[row]) / unit->months;
-        }
+        const int64_t count = units_between(unit, wall_clock_at(from, row), wall_clock_at(to, row));
         call->result.ints[row] = count;
         if (UNLIKELY(count != (int32_t)count)) {
             call_fail_overflow(call, row);
@@ -172,7 +177,33 @@ static void timestamp_diff(Call *call) {
 static bool bind_timestamp_diff(Binding *binding) {
     const TimeUnit *unit = NULL;
     const Type *common = NULL;
-    return time_unit_bind(binding, 0, true, &unit) && binding_unify(binding, 1, 1, &common);
+    TRY(time_unit_bind(binding, 0, false, &unit));
+    TRY(unit->kind == UNIT_MICROSECOND || time_unit_bind(binding, 0, true, &unit));
+    return binding_unify(binding, 1, 1, &common);
+}
+
+static void difference(Call *call) {
+    const bool is_in_months = call->result.type->kind == TYPE_INTERVAL_MONTHS;
+    call->zone = time_zone_utc();
+    const int64_t *to = wall_clocks_read(call, &call->args[0]).millis;
+    const int64_t *from = wall_clocks_read(call, &call->args[1]).millis;
+    FOR_EACH_VALUE(call, row) {
+        call->result.ints[row] =
+            is_in_months ? months_between(from[row], to[row]) : to[row] - from[row];
+    }
+}
+
+static bool bind_difference(Binding *binding) {
+    const Type *common = NULL;
+    return binding_unify(binding, 0, 1, &common);
+}
+
+static void format_difference(const Expr *expr, const Type *input, Buffer *text) {
+    buffer_append_text(text, "((");
+    expr_format(expr->args[0], input, text);
+    buffer_append_text(text, ") - (");
+    expr_format(expr->args[1], input, text);
+    buffer_append_text(text, expr->type->kind == TYPE_INTERVAL_MONTHS ? ")) MONTH" : ")) SECOND");
 }
 
 typedef struct Period {
@@ -261,6 +292,24 @@ const ScalarFunction time_arithmetic_functions[] = {
      OPERATOR,
      .syntax = "interval / number",
      .help = "A fraction, truncated to milliseconds or months."},
+    {"TIME DIFFERENCE",
+     difference,
+     {ARG_POINT, ARG_POINT},
+     &type_interval_millis,
+     .bind = bind_difference,
+     .format = format_difference,
+     .syntax = "(time - time) DAY TO SECOND",
+     .help = "The interval between them, to the millisecond, whichever units from WEEK to SECOND "
+             "are named."},
+    {"DIFFERENCE IN MONTHS",
+     difference,
+     {ARG_POINT, ARG_POINT},
+     &type_interval_months,
+     .bind = bind_difference,
+     .format = format_difference,
+     .syntax = "(time - time) YEAR TO MONTH",
+     .help = "The interval between them in whole months, whichever of YEAR, QUARTER and MONTH is "
+             "named."},
     {"TIMESTAMPADD",
      NULL,
      {ARG_TEXT, ARG_INTEGER, ARG_POINT},

@@ -72,7 +72,6 @@ static void extract_fraction(Call *call, WallClocks clocks, int64_t unit_nanos) 
 
 static void extract(Call *call) {
     const UnitKind kind = time_unit_of(call, 0)->kind;
-    call->zone = kind == UNIT_EPOCH ? time_zone_utc() : call->zone;
     const WallClocks clocks = wall_clocks_read(call, &call->args[1]);
     if (kind == UNIT_HOUR) {
         count_within(call, clocks.millis, MILLIS_PER_HOUR, MILLIS_PER_DAY);
@@ -197,7 +196,8 @@ const ScalarFunction time_part_functions[] = {
      .syntax = "EXTRACT(unit FROM time or interval)",
      .help =
          "One part: NANOSECOND, MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY, DOW, "
-         "ISODOW, DOY, WEEK, MONTH, QUARTER, YEAR, ISOYEAR, DECADE, CENTURY, MILLENNIUM or EPOCH."},
+         "ISODOW, DOY, WEEK, MONTH, QUARTER, YEAR, ISOYEAR, DECADE, CENTURY, MILLENNIUM or EPOCH. "
+         "As in Flink, even EPOCH is read off the clock in the job's time zone."},
     {"EXTRACT",
      extract_from_interval,
      {ARG_TEXT, ARG_INTERVAL},

@@ -45,7 +45,8 @@ static bool accept_prefix(Slice *text, Slice prefix) {
 
 /* Java refuses a URL unless it could open it. */
 static bool parse_protocol(Slice *text, Url *url) {
-    static const char *const protocols[] = {"https:", "http:", "ftp:", "file:", "mailto:"};
+    static const char *const protocols[] = {
+        "https:", "http:", "ftp:", "file:", "mailto:", "jar:", "jrt:", "jmod:"};
     accept_prefix(text, SLICE("url:"));
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
         const Slice protocol = slice_of(protocols[i]);
@@ -97,11 +98,30 @@ static bool parse_authority(Slice authority, Url *url) {
     return parse_host(host, url);
 }
 
+static bool parse_url(Slice text, Url *url);
+
+/* What follows jar: is the URL of an archive that lies in no other, then !/ and an entry. */
+static bool is_archive_entry(Slice text) {
+    size_t length = text.length;
+    while (length > 0 && !slice_starts_with(slice_skip(text, length), SLICE("!/"))) {
+        length--;
+    }
+    const Slice archive = {text.data, length};
+    Slice rest = text_without_blanks(archive);
+    Url url;
+    return parse_protocol(&rest, &url) && !slice_equal(url.parts[URL_PROTOCOL], SLICE("jar")) &&
+           parse_url(archive, &url);
+}
+
 static bool parse_url(Slice text, Url *url) {
     *url = (Url){.parts[URL_HOST] = SLICE("")};
     text = text_without_blanks(text);
     TRY(parse_protocol(&text, url));
     url->parts[URL_REF] = cut_at(&text, '#');
+    TRY(!slice_equal(url->parts[URL_PROTOCOL], SLICE("jar")) || is_archive_entry(text));
+    if (slice_equal(url->parts[URL_PROTOCOL], SLICE("mailto"))) {
+        url->parts[URL_REF] = (Slice){0};
+    }
     const char *file_end = text.data + text.length;
     url->parts[URL_QUERY] = cut_at(&text, '?');
     if (!slice_starts_with(text, SLICE("////")) && accept_prefix(&text, SLICE("//"))) {
@@ -216,7 +236,7 @@ const ScalarFunction url_functions[] = {
      .syntax = "PARSE_URL(url, part), PARSE_URL(url, 'QUERY', key)",
      .help = "The 'PROTOCOL', 'AUTHORITY', 'USERINFO', 'HOST', 'FILE', 'PATH', 'QUERY' or 'REF', "
              "or a key's first value, not decoded. NULL unless the protocol is http, https, ftp, "
-             "file or mailto."},
+             "file, mailto, jar, jrt or jmod."},
     {"URL_ENCODE",
      url_encode,
      {ARG_TEXT},
