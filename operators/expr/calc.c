@@ -1,5 +1,4 @@
 #include "operators/expr/calc.h"
-#include "runtime/exec/watermark_node.h"
 
 #include "operators/expr/evaluator.h"
 #include "runtime/exec/operator.h"
@@ -102,11 +101,6 @@ Node *calc_add(Graph *graph, Node *input, const Expr *condition, const Expr *con
     }
     for (size_t i = 0; i < row->field_count; i++) {
         plan->exprs[plan->expr_count++] = exprs[i];
-    }
-    for (size_t i = 0; i < plan->expr_count; i++) {
-        if (expr_reads_watermark(plan->exprs[i])) {
-            node_request_row_watermarks(input);
-        }
     }
     const Node node = {
         .type = &calc_type, .plan = plan, .row = row, .is_updating = input->is_updating};

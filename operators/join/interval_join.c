@@ -35,7 +35,9 @@ typedef struct KeptRow {
     Timer timer;
     int64_t count;
     int64_t unmatched_count;
-    int64_t arrival_watermark; /* Of use within its step only, and so not stored. */
+    /* These are of use within its step only, and so not stored. */
+    int64_t arrival_watermark;
+    int64_t arrival_offset;
 } KeptRow;
 
 typedef struct KeptSide {
@@ -51,6 +53,7 @@ typedef struct Arrivals {
     const int64_t *times;
     int64_t *watermarks;
     uint8_t *is_matched;
+    bool has_offsets; /* Both sides come from one split, whose offsets tell their order. */
 } Arrivals;
 
 typedef struct IntervalJoin {
@@ -112,6 +115,22 @@ static bool did_meet(int64_t a_watermark, int64_t a_deadline, int64_t b_watermar
            (b_watermark <= a_watermark && a_watermark <= b_deadline);
 }
 
+static int64_t offset_of(const Batch *batch, size_t row) {
+    return batch->origin.offsets[origin_record(&batch->origin, row)];
+}
+
+/* Two rows behind the watermark may come before it moves, and then their order decides. */
+static bool did_meet_kept(const IntervalJoin *join, size_t row, int64_t deadline,
+                          const KeptRow *partner, int64_t partner_deadline) {
+    const int64_t watermark = join->arrivals.watermarks[row];
+    if (watermark != partner->arrival_watermark) {
+        return did_meet(watermark, deadline, partner->arrival_watermark, partner_deadline);
+    }
+    const bool came_first =
+        join->arrivals.has_offsets && offset_of(join->pairs.probe, row) < partner->arrival_offset;
+    return watermark <= (came_first ? deadline : partner_deadline);
+}
+
 static bool offer_partners(IntervalJoin *join, const OrderedMap *map, size_t row, Error *error) {
     const Arrivals *arrivals = &join->arrivals;
     const Side other = side_other(arrivals->side);
@@ -126,8 +145,7 @@ static bool offer_partners(IntervalJoin *join, const OrderedMap *map, size_t row
         if (partner_time > deadline) {
             break;
         }
-        if (did_meet(arrivals->watermarks[row], deadline, partner->arrival_watermark,
-                     deadline_of(join, other, partner_time))) {
+        if (did_meet_kept(join, row, deadline, partner, deadline_of(join, other, partner_time))) {
             TRY(join_pairs_offer(&join->pairs, row, slice_skip(key, ROW_OFFSET), partner, error));
         }
     }
@@ -205,6 +223,7 @@ static void keep_records(IntervalJoin *join, const Arrivals *arrivals, const Bat
         KeptRow *record = ordered_map_upsert(&kept->rows, maps[row], entries[row]);
         if (record->count++ == 0) {
             record->arrival_watermark = arrivals->watermarks[row];
+            record->arrival_offset = arrivals->has_offsets ? offset_of(batch, row) : 0;
             timer_queue_set(&kept->deadlines, &record->timer,
                             deadline_of(join, arrivals->side, arrivals->times[row]));
         }
@@ -216,7 +235,7 @@ static Arrivals arrivals_gather(Arena *arena, const Arrivals *arrivals, const ui
                                 size_t count) {
     int64_t *times = ARENA_ARRAY(arena, int64_t, count);
     const Arrivals chosen = {arrivals->side, times, ARENA_ARRAY(arena, int64_t, count),
-                             ARENA_ARRAY(arena, uint8_t, count)};
+                             ARENA_ARRAY(arena, uint8_t, count), arrivals->has_offsets};
     for (size_t i = 0; i < count; i++) {
         times[i] = arrivals->times[rows[i]];
         chosen.watermarks[i] = arrivals->watermarks[rows[i]];
@@ -225,10 +244,11 @@ static Arrivals arrivals_gather(Arena *arena, const Arrivals *arrivals, const ui
     return chosen;
 }
 
-/* A row that comes after its deadline has to go with its step, and so needs a record. */
+/* A row behind the watermark needs a record, for its offset and perhaps to go with its step. */
 static bool is_sliced(const IntervalJoin *join, size_t row) {
     const Arrivals *arrivals = &join->arrivals;
-    return deadline_of(join, arrivals->side, arrivals->times[row]) >= arrivals->watermarks[row] &&
+    const int64_t time = arrivals->times[row];
+    return MIN(time, deadline_of(join, arrivals->side, time)) >= arrivals->watermarks[row] &&
            has_slices(join, arrivals->side);
 }
 
@@ -313,6 +333,7 @@ static Arrivals arrivals_of(IntervalJoin *join, Side side, const Batch *batch) {
         .side = side,
         .watermarks = integers_repeat(&self->arena, self->step->now_ms, batch->row_count),
         .is_matched = arena_zeroed(&self->arena, batch->row_count),
+        .has_offsets = batch->watermarks != NULL && batch->origin.split != NULL,
     };
     if (interval->is_processing_time) {
         arrivals.times = arrivals.watermarks;

@@ -1,15 +1,17 @@
 /* Left rows wait in an ordered buffer until the watermark has passed them, and so their version is
  * known. The right side is an ordered map of versions per key. A version is freed once the
  * watermark has passed the next. As in Flink, a left row behind the watermark is joined with what
- * is left.
+ * is left. What was left, and what had come, is told by the watermarks at the rows' arrival, so it
+ * does not matter where steps end.
  *
  * A version's key is its TimeKey. Its value is the encoded row as a slice, which is empty from the
- * time when the row was deleted. */
+ * time when the row was deleted, and then its beginning as a signed varint. */
 #include "operators/join/temporal_join.h"
 
 #include "operators/join/join_pairs.h"
 #include "operators/join/time_key.h"
 #include "operators/ordered/ordered_buffer.h"
+#include "runtime/base/clock.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/state/ordered_map.h"
@@ -25,7 +27,9 @@ typedef struct TemporalPlan {
 } TemporalPlan;
 
 typedef struct Version {
-    Timer timer; /* Set until the watermark has reached its time. */
+    Timer timer; /* Set until the watermark has reached its beginning. */
+    /* Its time, but one that came behind the watermark begins only when that moves. */
+    int64_t beginning;
     char *bytes;
     size_t length;
 } Version;
@@ -52,10 +56,12 @@ static Slice version_row(const Version *version) {
 
 static void encode_version(void *context, const void *record, Buffer *value) {
     wire_put_slice(value, version_row(record));
+    wire_put_signed(value, ((const Version *)record)->beginning);
 }
 
 static void decode_version(void *context, WireReader *value, void *record) {
     version_set(record, wire_get_slice(value));
+    ((Version *)record)->beginning = wire_get_signed(value);
 }
 
 static void release_version(void *context, void *record) {
@@ -71,9 +77,9 @@ static bool keeps_all_versions(const Node *node) {
     return node->is_updating;
 }
 
-static void schedule(TemporalJoin *join, Version *version, int64_t time) {
+static void schedule(TemporalJoin *join, Version *version) {
     if (!keeps_all_versions(join->base.node)) {
-        timer_queue_set(&join->beginnings, &version->timer, time);
+        timer_queue_set(&join->beginnings, &version->timer, version->beginning);
     }
 }
 
@@ -93,8 +99,12 @@ static void add_versions(TemporalJoin *join, const Batch *batch) {
         }
         const TimeKey time = time_key_of(times->ints[row]);
         Version *version = ordered_map_upsert(&join->versions, maps[row], time_key_bytes(&time));
+        if (version->bytes == NULL) {
+            const int64_t watermark = operator_row_watermark(&join->base, batch, row);
+            version->beginning = MAX(times->ints[row], clock_after(watermark, 1));
+        }
         version_set(version, change == CHANGE_DELETE ? SLICE("") : rows[row]);
-        schedule(join, version, times->ints[row]);
+        schedule(join, version);
     }
 }
 
@@ -126,9 +136,7 @@ static bool temporal_process(Operator *self, size_t input, const Batch *batch, E
         add_versions(join, batch);
         return true;
     }
-    Batch rows = self->node->is_updating ? with_change_column(join, batch) : *batch;
-    /* Versions that came before a row may still be on their way, until the step ends. */
-    rows.watermarks = NULL;
+    const Batch rows = self->node->is_updating ? with_change_column(join, batch) : *batch;
     return ordered_buffer_process(&join->waiting, &rows, error);
 }
 
@@ -140,6 +148,34 @@ static bool take_pairs(Operator *self, JoinPairs *pairs, Error *error) {
     return join_pairs_result(pairs, &result, error) && operator_emit(self, &result, error);
 }
 
+/* The version for a row of that time, among those that had come when it was due. */
+static Version *find_version(TemporalJoin *join, const OrderedMap *map, int64_t time, int64_t due) {
+    while (true) {
+        const TimeKey key = time_key_of(time);
+        Version *version =
+            ordered_map_around(&join->versions, map, time_key_bytes(&key)).at_or_before;
+        if (version == NULL || version->beginning <= due) {
+            return version;
+        }
+        time = version_time(join, version) - 1;
+    }
+}
+
+/* Whether a version after that time had begun by the watermark, which frees those before it. */
+static bool is_superseded(TemporalJoin *join, const OrderedMap *map, int64_t time,
+                          int64_t watermark) {
+    TRY(time < watermark && !keeps_all_versions(join->base.node));
+    const TimeKey key = time_key_of(time);
+    const Version *later = ordered_map_around(&join->versions, map, time_key_bytes(&key)).after;
+    while (later != NULL && version_time(join, later) <= watermark) {
+        if (later->beginning <= watermark) {
+            return true;
+        }
+        later = ordered_map_next(&join->versions, later);
+    }
+    return false;
+}
+
 static bool join_released(Operator *self, const OrderedRows *released, Error *error) {
     TemporalJoin *join = (TemporalJoin *)self;
     Arena *arena = released->arena;
@@ -149,9 +185,15 @@ static bool join_released(Operator *self, const OrderedRows *released, Error *er
     join->is_matched = arena_zeroed(arena, rows.row_count);
     join_pairs_begin(&join->pairs, SIDE_LEFT, &rows);
     for (size_t row = 0; row < rows.row_count; row++) {
-        const TimeKey time = time_key_of(released->times[row]);
-        Version *version =
-            ordered_map_around(&join->versions, maps[row], time_key_bytes(&time)).at_or_before;
+        const int64_t time = released->times[row];
+        const int64_t watermark = rows.watermarks == NULL ? INT64_MIN : rows.watermarks[row];
+        if (is_superseded(join, maps[row], time, watermark)) {
+            if (join->plan->join.type == JOIN_TYPE_INNER) {
+                operator_reject_late(self, &rows, row);
+            }
+            continue;
+        }
+        Version *version = find_version(join, maps[row], time, MAX(time, watermark + 1));
         /* As in Flink, either side keeps a key alive. */
         if (version != NULL && join->plan->ttl_ms != 0) {
             ordered_map_touch(&join->versions, version);
@@ -172,23 +214,17 @@ static bool join_released(Operator *self, const OrderedRows *released, Error *er
 /* Whether the row would vanish because its version may have been freed. */
 static bool is_lost(Operator *self, const KeyBatch *key, int64_t time) {
     TemporalJoin *join = (TemporalJoin *)self;
-    if (join->plan->join.type != JOIN_TYPE_INNER || keeps_all_versions(self->node)) {
-        return false;
-    }
-    const OrderedMap *map = ordered_maps_open(&join->versions, &self->arena, key)[0];
-    const Version *oldest = ordered_map_first(&join->versions, map);
-    return oldest != NULL && version_time(join, oldest) > time &&
-           version_time(join, oldest) <= self->watermark;
+    return join->plan->join.type == JOIN_TYPE_INNER &&
+           is_superseded(join, ordered_maps_open(&join->versions, &self->arena, key)[0], time,
+                         self->watermark);
 }
 
-static void free_superseded(TemporalJoin *join, const OrderedMap *map) {
-    Version *oldest = ordered_map_first(&join->versions, map);
-    Version *next = ordered_map_next(&join->versions, oldest);
-    while (next != NULL && version_time(join, next) <= join->base.watermark) {
+/* Frees the versions before one that has begun. */
+static void free_superseded(TemporalJoin *join, const Version *begun) {
+    const OrderedMap *map = ordered_map_of(&join->versions, begun);
+    for (Version *oldest; (oldest = ordered_map_first(&join->versions, map)) != begun;) {
         timer_cancel(&oldest->timer);
         ordered_map_remove(&join->versions, oldest);
-        oldest = next;
-        next = ordered_map_next(&join->versions, oldest);
     }
 }
 
@@ -200,7 +236,7 @@ static bool temporal_end_step(Operator *self, Error *error) {
     while ((timer = timer_queue_first(&join->beginnings, &time)) != NULL &&
            time <= self->watermark) {
         timer_cancel(timer);
-        free_superseded(join, ordered_map_of(&join->versions, timer));
+        free_superseded(join, (const Version *)timer);
     }
     ordered_maps_sweep(&join->versions);
     return true;
@@ -226,8 +262,9 @@ static bool temporal_open(Operator *self, Error *error) {
                                      release_version};
     TemporalJoin *join = (TemporalJoin *)self;
     join->plan = self->node->plan;
-    ordered_buffer_open(&join->waiting, self, &join->plan->order,
-                        (OrderedCallbacks){.release = join_released, .is_late = is_lost});
+    /* Versions that came before a row may still be on their way, until the step ends. */
+    const OrderedCallbacks callbacks = {join_released, is_lost, .releases_per_step = true};
+    ordered_buffer_open(&join->waiting, self, &join->plan->order, callbacks);
     join->waiting.row = join->plan->waiting_row;
     ordered_maps_init(&join->versions, codec, time_key_order, NULL);
     join->versions.table = operator_open_table(self, "versions", &join->versions.codec, NULL);
@@ -244,7 +281,7 @@ static bool temporal_start(Operator *self, Error *error) {
     const HashTable *entries = ordered_maps_entries(&join->versions);
     for (size_t i = 0; i < entries->records.count; i++) {
         Version *version = entries->records.items[i];
-        schedule(join, version, version_time(join, version));
+        schedule(join, version);
     }
     return true;
 }

@@ -152,14 +152,17 @@ static void hold_arrivals(OrderedBuffer *buffer, Arrivals *arrivals) {
 static bool judge_straggler(OrderedBuffer *buffer, Arrivals *arrivals, const WaitingRow *row,
                             int64_t watermark, bool *is_late, Error *error) {
     *is_late = true;
-    if (buffer->callbacks.is_late != NULL) {
+    if (buffer->callbacks.is_late == NULL) {
+        return true;
+    }
+    if (!buffer->callbacks.releases_per_step) {
         if (arrivals->first_due <= watermark) {
             hold_arrivals(buffer, arrivals);
         }
         TRY(release_to(buffer, watermark, error));
-        const KeyBatch key = {.count = 1, .keys = &row->key, .hashes = &row->key_hash};
-        *is_late = buffer->callbacks.is_late(buffer->owner, &key, row->time);
     }
+    const KeyBatch key = {.count = 1, .keys = &row->key, .hashes = &row->key_hash};
+    *is_late = buffer->callbacks.is_late(buffer->owner, &key, row->time);
     return true;
 }
 

@@ -37,6 +37,8 @@ typedef struct OrderedCallbacks {
      * it arrived have been released by then. If it is kept, it waits for the watermark's next move.
      * `key` has one key. NULL if every such row is late. */
     bool (*is_late)(Operator *owner, const KeyBatch *key, int64_t time);
+    /* For an owner whose other input may lag within a step: rows are released only as it ends. */
+    bool releases_per_step;
 } OrderedCallbacks;
 
 /* A member of its operator. It may not move once it is open. */

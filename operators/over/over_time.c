@@ -16,6 +16,8 @@ typedef struct Partition {
     Timer timer; /* Set with a bounded RANGE. It is moved on to `free_at` only when it is due. */
     /* With a bounded RANGE, when it is freed. With a TTL, the time of its newest row so far. */
     int64_t free_at;
+    /* A `free_at` that had passed when a later row arrived, but before the step could free it. */
+    int64_t lapsed_at;
     int64_t last_time;
     int64_t row_count;
     int64_t dense_rank;
@@ -53,6 +55,7 @@ static void encode_partition(void *context, const void *record, Buffer *value) {
     const OverPlan *plan = ((const OverTime *)context)->plan;
     const Partition *partition = record;
     wire_put_signed(value, partition->free_at);
+    wire_put_signed(value, partition->lapsed_at);
     wire_put_signed(value, partition->last_time);
     wire_put_signed(value, partition->row_count);
     wire_put_signed(value, partition->dense_rank);
@@ -70,6 +73,7 @@ static void decode_partition(void *context, WireReader *value, void *record) {
     const OverPlan *plan = self->plan;
     Partition *partition = record;
     partition->free_at = wire_get_signed(value);
+    partition->lapsed_at = wire_get_signed(value);
     partition->last_time = wire_get_signed(value);
     partition->row_count = wire_get_signed(value);
     partition->dense_rank = wire_get_signed(value);
@@ -159,36 +163,54 @@ static void prolong(OverTime *self, Partition *partition, int64_t time) {
         state_touch(self->partitions, partition);
     }
     if (is_new) {
+        partition->lapsed_at = INT64_MIN;
         timer_queue_set(&self->timers, &partition->timer, partition->free_at);
     }
 }
 
-/* A row that waits for the watermark keeps its partition too. */
-static void prolong_for_arrivals(OverTime *self, const Batch *batch) {
+/* A row that waits for the watermark keeps its partition too. All these rows are on time. */
+static void prolong_for_arrivals(OverTime *self, const Batch *rows) {
     const OverSpec *spec = &self->plan->spec;
     Arena *arena = &self->base.arena;
-    const Vector *times = &batch->columns[spec->keys[0].column];
-    uint8_t *is_behind = ARENA_ARRAY(arena, uint8_t, batch->row_count);
-    for (size_t row = 0; row < batch->row_count; row++) {
-        is_behind[row] = vector_is_null(times, row) ||
-                         times->ints[row] <= operator_row_watermark(&self->base, batch, row);
-    }
-    const Batch rows = memchr(is_behind, 1, batch->row_count) == NULL
-                           ? *batch
-                           : batch_without(arena, batch, is_behind);
-    const KeyBatch keys = keys_of_columns(arena, &rows, spec->partition, spec->partition_count);
-    void **partitions = ARENA_ARRAY(arena, void *, rows.row_count);
+    const KeyBatch keys = keys_of_columns(arena, rows, spec->partition, spec->partition_count);
+    void **partitions = ARENA_ARRAY(arena, void *, rows->row_count);
     state_find_or_insert(self->partitions, &keys, partitions);
-    for (size_t row = 0; row < rows.row_count; row++) {
+    for (size_t row = 0; row < rows->row_count; row++) {
         Partition *partition = partitions[row];
-        const int64_t time = rows.columns[spec->keys[0].column].ints[row];
+        const int64_t time = rows->columns[spec->keys[0].column].ints[row];
         if (has_bounded_range(self->plan)) {
+            if (partition->free_at <= operator_row_watermark(&self->base, rows, row)) {
+                partition->lapsed_at = partition->free_at;
+            }
             prolong(self, partition, time);
         } else {
             partition->free_at = MAX(partition->free_at, time);
             state_touch(self->partitions, partition);
         }
     }
+}
+
+static bool is_on_time(const OverTime *self, const Batch *batch, size_t row) {
+    const Vector *times = &batch->columns[self->plan->spec.keys[0].column];
+    return !vector_is_null(times, row) &&
+           times->ints[row] > operator_row_watermark(&self->base, batch, row);
+}
+
+/* A row behind the watermark must find its partition as the rows before it have left it, so the
+ * batch is taken in runs of rows that are on time or are not. */
+static bool hold_and_prolong(OverTime *self, const Batch *batch, Error *error) {
+    for (size_t first = 0, end = 0; first < batch->row_count; first = end) {
+        const bool are_on_time = is_on_time(self, batch, end++);
+        while (end < batch->row_count && is_on_time(self, batch, end) == are_on_time) {
+            end++;
+        }
+        const Batch run = batch_range(&self->base.arena, batch, first, end - first);
+        if (are_on_time) {
+            prolong_for_arrivals(self, &run);
+        }
+        TRY(ordered_buffer_process(&self->buffer, &run, error));
+    }
+    return true;
 }
 
 /* Takes out the queued rows that neither the newest row nor any later one can reach. */
@@ -304,11 +326,32 @@ static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
     return succeeded;
 }
 
-static bool is_behind_partition(Operator *base, const KeyBatch *key, int64_t time) {
-    OverTime *self = (OverTime *)base;
+/* Gives a row behind the watermark its partition, without the rows that were due to be freed. */
+static Partition *find_in_range(OverTime *self, const KeyBatch *key, int64_t time) {
     free_passed(self, self->buffer.released_to);
     void *record = NULL;
-    state_find(self->partitions, key, &record);
+    state_find_or_insert(self->partitions, key, &record);
+    Partition *partition = record;
+    int64_t free_at = clock_after(self->buffer.released_to, 1); /* The row waits until then. */
+    if (partition->row_count > 0 && partition->last_time < partition->lapsed_at) {
+        free_at = partition->free_at;
+        free_partition(&self->base, self->partitions, partition);
+        state_find_or_insert(self->partitions, key, &record);
+        partition = record;
+    }
+    prolong(self, partition, time);
+    partition->free_at = MAX(partition->free_at, free_at);
+    return partition;
+}
+
+static bool is_behind_partition(Operator *base, const KeyBatch *key, int64_t time) {
+    OverTime *self = (OverTime *)base;
+    void *record = NULL;
+    if (has_bounded_range(self->plan)) {
+        record = find_in_range(self, key, time);
+    } else {
+        state_find(self->partitions, key, &record);
+    }
     const Partition *partition = record;
     return partition != NULL && partition->row_count > 0 && time <= partition->last_time;
 }
@@ -379,10 +422,9 @@ static bool time_start(Operator *base, Error *error) {
 static bool time_process(Operator *base, size_t input, const Batch *batch, Error *error) {
     OverTime *self = (OverTime *)base;
     if (is_by_event_time(self)) {
-        if (has_bounded_range(self->plan) || self->plan->state_ttl_ms != 0) {
-            prolong_for_arrivals(self, batch);
-        }
-        return ordered_buffer_process(&self->buffer, batch, error);
+        return has_bounded_range(self->plan) || self->plan->state_ttl_ms != 0
+                   ? hold_and_prolong(self, batch, error)
+                   : ordered_buffer_process(&self->buffer, batch, error);
     }
     const OverSpec *spec = &self->plan->spec;
     const OrderedRows rows = {

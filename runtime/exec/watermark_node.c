@@ -4,18 +4,11 @@
  * on where steps end, a batch in which some row is behind its split's watermark says per row what
  * the watermark was. That is done only while the source has one split. With several, the others may
  * hold the watermark back, and rows are judged by the operator's. */
-#include "runtime/exec/watermark_node.h"
-
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 #include "runtime/exec/source_node.h"
 #include "runtime/exec/source_run.h"
 #include "runtime/types/time_text.h"
-
-typedef struct WatermarkPlan {
-    WatermarkSpec spec; /* First, so that the plan can be read as this. */
-    bool is_read_per_row;
-} WatermarkPlan;
 
 /* The latest event time that may move the watermark. */
 static int64_t latest_time(const Operator *self, const Type *time_type) {
@@ -90,8 +83,7 @@ static bool watermark_process(Operator *self, size_t input, const Batch *given, 
         }
     }
     split->watermark = watermark;
-    const bool is_wanted = may_be_late || ((const WatermarkPlan *)spec)->is_read_per_row;
-    batch.watermarks = is_wanted && split->source->live.count == 1 ? watermarks : NULL;
+    batch.watermarks = may_be_late && split->source->live.count == 1 ? watermarks : NULL;
     return operator_emit(self, &batch, error);
 }
 
@@ -110,26 +102,16 @@ static const OperatorType watermark_type = {
 };
 
 Node *graph_add_watermark(Graph *graph, Node *input, const WatermarkSpec *spec) {
-    WatermarkPlan *plan = ARENA_NEW(graph->arena, WatermarkPlan, 1);
-    plan->spec = *spec;
+    const WatermarkSpec *plan = arena_copy(graph->arena, spec, sizeof(*spec));
     const Node *source = input;
     while (!node_is_source(source)) {
         source = source->inputs.items[0];
     }
-    ((SourcePlan *)source->plan)->watermark = &plan->spec;
+    ((SourcePlan *)source->plan)->watermark = plan;
     return graph_add(graph,
                      (Node){.type = &watermark_type,
                             .plan = plan,
                             .row = input->row,
                             .is_updating = input->is_updating},
                      &input, 1);
-}
-
-void node_request_row_watermarks(const Node *node) {
-    while (node->type != &watermark_type && node->inputs.count == 1) {
-        node = node->inputs.items[0];
-    }
-    if (node->type == &watermark_type) {
-        ((WatermarkPlan *)node->plan)->is_read_per_row = true;
-    }
 }

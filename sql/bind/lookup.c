@@ -77,7 +77,8 @@ static bool bind_conjuncts(LookupJoin *join, const Ast *ast) {
         return true;
     }
     Conjunct conjunct = {0};
-    TRY(bind_condition(planner, &join->scope, "ON", ast, &conjunct.condition));
+    TRY(bind_condition(planner, &join->scope, "ON", ast, &conjunct.condition) &&
+        refuse_watermark_in_on(planner, conjunct.condition));
     if (ast_is_call(ast, "=")) {
         const Expr *left = NULL;
         const Expr *right = NULL;

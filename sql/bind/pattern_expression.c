@@ -252,7 +252,8 @@ static bool rewrite_call(PatternScope *scope, Enclosing *enclosing, const Ast *c
     if (ast_is_call(call, "FIRST") || ast_is_call(call, "LAST") || ast_is_call(call, "PREV")) {
         return rewrite_navigation(scope, enclosing, call, result);
     }
-    if (ast_is_call(call, "NEXT") || ast_is_call(call, "MATCH_NUMBER") || call->over != NULL) {
+    if (ast_is_call(call, "NEXT") || ast_is_call(call, "MATCH_NUMBER") ||
+        ast_is_call(call, "CURRENT_WATERMARK") || call->over != NULL) {
         error_at(scope->planner->error, call->position, "%s is not supported in MATCH_RECOGNIZE",
                  call->over != NULL ? "OVER" : call->name);
         return error_hint(scope->planner->error,

@@ -100,7 +100,8 @@ bool bind_unnest_join(Binder *binder, const Join *join, Source *source) {
     }
 
     const Expr *condition = NULL;
-    TRY(bind_condition(planner, &source->scope, "ON", join->condition, &condition));
+    TRY(bind_condition(planner, &source->scope, "ON", join->condition, &condition) &&
+        refuse_watermark_in_on(planner, condition));
     TRY(element_condition(planner, from, unconditional, rel_width(input),
                           rewrite_columns(planner, condition, columns.exprs.items),
                           &spec.condition));

@@ -65,6 +65,7 @@ static Demand calc_demand(const Rel *rel) {
     }
     Demand demand = rel->notes.demand;
     demand.needs_watermark |= reads_watermark;
+    demand.needs_row_watermarks |= reads_watermark;
     return demand;
 }
 

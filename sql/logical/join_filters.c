@@ -63,15 +63,17 @@ static JoinType type_under(const JoinDetails *details, const Expr *where) {
 }
 
 /* What can fail may not be shown rows that have no match. A side that is a join takes it even so,
- * since it may hold that join's key. */
+ * since it may hold that join's key. As in Flink, CURRENT_WATERMARK is that of the side. */
 static bool place_in_side(const Planner *planner, const Rel *join, Side side, const Expr *conjunct,
                           Placement *placement) {
     const JoinDetails *details = rel_as_join(join);
     const JoinDetails *below = rel_as_join(join->inputs.items[side]);
-    TRY(join_reads_only(details, side, conjunct) && expr_is_deterministic(conjunct));
-    TRY(join_can_filter_side(details, side));
+    const bool drops_late_rows =
+        expr_reads_watermark(conjunct) && !join->inputs.items[side]->is_updating;
+    TRY(join_reads_only(details, side, conjunct) && join_can_filter_side(details, side));
+    TRY(drops_late_rows || expr_is_deterministic(conjunct));
     const Expr *filter = join_rewrite_for_side(planner, details, side, conjunct);
-    TRY(!expr_can_fail(filter) || below != NULL);
+    TRY(drops_late_rows || !expr_can_fail(filter) || below != NULL);
     ARENA_PUSH(planner->arena, &placement->sides[side], filter);
     return true;
 }
@@ -129,6 +131,7 @@ static bool build(const Planner *planner, Rel *left, Rel *right, const JoinDetai
     JoinDetails details = *written;
     TRY(join_conjuncts(planner, &placement.in_join, &details.condition) &&
         join_conjuncts(planner, &placement.above, &filter));
+    TRY(refuse_watermark_in_on(planner, details.condition));
     *rel = rel_join(planner, sides[SIDE_LEFT], sides[SIDE_RIGHT], &details);
     *rel = filter == NULL ? *rel : rel_filter(planner, *rel, filter);
     return true;

@@ -71,7 +71,12 @@ static OverOrder order_of(const OverDetails *details, const Rel *input) {
 static Demand over_demand(const Rel *rel) {
     Demand demand = rel->notes.demand;
     demand.needs_order = true;
-    demand.needs_watermark |= rel_as_over(rel)->order == OVER_BY_EVENT_TIME;
+    const OverDetails *details = rel_as_over(rel);
+    if (details->order == OVER_BY_EVENT_TIME) {
+        demand.needs_watermark = true;
+        demand.needs_row_watermarks |=
+            !details->frame.is_rows && details->frame.preceding != FRAME_UNBOUNDED;
+    }
     return demand;
 }
 

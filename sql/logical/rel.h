@@ -34,7 +34,8 @@ typedef struct Demand {
     bool needs_watermark;
     bool needs_order;     /* Rows of one split must stay in their order. */
     bool is_seen_at_once; /* It reaches a sink that does not wait for the commit. */
-    /* A row that is on time may retract an older one, whose lateness is then judged. */
+    /* Even a row that is on time needs the watermark at its arrival: to retract an older row, whose
+     * lateness is then judged, to find state expired, or for CURRENT_WATERMARK. */
     bool needs_row_watermarks;
 } Demand;
 

@@ -103,3 +103,11 @@ const Expr *find_subquery(const Expr *expr) {
     }
     return found;
 }
+
+bool refuse_watermark_in_on(const Planner *planner, const Expr *condition) {
+    if (condition == NULL || !expr_reads_watermark(condition)) {
+        return true;
+    }
+    error_at(planner->error, condition->position, "a join cannot test CURRENT_WATERMARK");
+    return error_hint(planner->error, "Filter by it, or select it, in a sub-query in FROM.");
+}

@@ -25,6 +25,9 @@ bool is_free_to_repeat(const Expr *expr);
 /* Takes the number of its nodes from *budget, and is false as soon as that runs out. */
 bool fits_budget(const Expr *expr, size_t *budget);
 
+/* Fails if the condition of a join calls CURRENT_WATERMARK. It may be NULL. */
+MUST_CHECK bool refuse_watermark_in_on(const Planner *planner, const Expr *condition);
+
 /* The binder's stand-in for a sub-query, which has to become a join before the plan can run. */
 #define SUBQUERY_CALL_NAME "$SUBQUERY"
 #define SUBQUERY_HINT "Compute it as a column of a sub-query in FROM."

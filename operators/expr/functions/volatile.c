@@ -144,7 +144,7 @@ const ScalarFunction volatile_functions[] = {
      .bind = bind_watermark,
      .syntax = "CURRENT_WATERMARK(event_time)",
      .help = "The watermark when the row arrives, or NULL before the first. It moves with every "
-             "row while the table has one split, and otherwise once per step."},
+             "row while the table has one split, and otherwise, or after a join, once per step."},
     {"RAND",
      random_fraction,
      {ARG_INTEGER},
