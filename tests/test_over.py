@@ -183,6 +183,7 @@ def test_state_that_no_frame_reaches_is_freed(weir, frame, entry_count):
 
 
 def test_rows_that_waited_on_several_workers_are_released_by_one(weir, tmp_path):
+    """A case in random_queries.case has the query, but cannot carry these worker counts."""
     (tmp_path / "in.csv").write_text("".join(f"{k},2024-01-01 00:00:00\n" for k in range(41)))
     sql = """
     CREATE TABLE t (k INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)

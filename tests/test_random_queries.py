@@ -46,31 +46,3 @@ def test_a_wrong_answer_is_found_and_shrunk(weir, monkeypatch):
     assert len(shrinker.query.sql.flink) < len(queries[at].sql.flink)
     assert len(shrinker.trial.tables.events) <= 2
     assert check.fault(weir, shrinker.case("planted"), [{}]) == ""
-
-
-@pytest.mark.parametrize("sets", ["ROLLUP (k)", "CUBE (k)", "GROUPING SETS ((k), ())"])
-def test_a_grand_total_outlives_its_rows(weir, sets):
-    """Random queries found it missing. It is no conformance case, since Flink loses it too."""
-    (weir.folder / "t.json").write_text(
-        '{"op":"c","before":null,"after":{"k":1}}\n{"op":"d","before":{"k":1},"after":null}\n'
-    )
-    job = f"""CREATE TABLE t (k INT NOT NULL)
-        WITH ('connector' = 'filesystem', 'path' = 't.json', 'format' = 'debezium-json');
-        SELECT k, COUNT(*) AS n, SUM(k) AS total FROM t GROUP BY {sets};"""
-    assert weir.query(job) == [{"k": None, "n": 0, "total": None}]
-
-
-def test_a_correlated_aggregate_in_batch_mode(weir):
-    """Random queries found it refused."""
-    job = """SET 'execution.runtime-mode' = 'batch';
-        CREATE VIEW t (k) AS VALUES (1), (1), (2);
-        SELECT DISTINCT k, (SELECT COUNT(*) FROM t i WHERE i.k < o.k) AS n FROM t o ORDER BY k;"""
-    assert weir.query(job) == [{"k": 1, "n": 0}, {"k": 2, "n": 2}]
-
-
-def test_a_correlated_sub_query_over_an_independent_total(weir):
-    """Random queries found it refused."""
-    job = """CREATE VIEW t (k) AS VALUES (3), (1), (CAST(NULL AS INT));
-        SELECT k, (SELECT COUNT(*) FROM (SELECT COUNT(*) AS n FROM t) i WHERE o.k = i.n) AS hits
-        FROM t o;"""
-    assert {row["k"]: row["hits"] for row in weir.query(job)} == {3: 1, 1: 0, None: 0}

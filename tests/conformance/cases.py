@@ -22,6 +22,11 @@ class Case:
     detail: str = ""  # the result's columns, or the text that the error must contain
     rows: list[str] = field(default_factory=list)
 
+    @property
+    def is_from_duckdb(self) -> bool:
+        """Whether Flink's answer is wrong, so that the case holds another."""
+        return "The result is DuckDB's." in self.note
+
     def write_job(self, folder: Path) -> Path:
         for name, text in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -53,7 +53,7 @@ def main() -> int:
         (path, case)
         for path, suite in suites.items()
         for case in suite
-        if arguments.verify or not case.outcome
+        if (arguments.verify and not case.is_from_duckdb) or not case.outcome
     ]
     problems = run_on_flink([case for _, case in chosen])
     for (path, case), problem in zip(chosen, problems, strict=True):
