@@ -27,9 +27,15 @@ void *first_with_prefix(const OrderedMaps *maps, const OrderedMap *map, Slice pr
     return entry != NULL && slice_starts_with(ordered_map_key(maps, entry), prefix) ? entry : NULL;
 }
 
+static uint64_t place_of(Slice key) {
+    return __builtin_bswap64(load_u64(key.data));
+}
+
 static int order_places(const void *context, Slice a, Slice b) {
     const BoundCall *call = context;
-    return call->call.function->is_descending ? slice_compare(b, a) : slice_compare(a, b);
+    const int order =
+        place_of(a) != place_of(b) ? ORDER_OF(place_of(a), place_of(b)) : slice_compare(a, b);
+    return call->call.function->is_descending ? -order : order;
 }
 
 static void open_counted(CallValues *values, Operator *owner, size_t index) {
@@ -83,7 +89,7 @@ void call_values_start(CallValues *values) {
         const HashTable *entries = ordered_maps_entries(&values->listed);
         for (size_t i = 0; i < entries->records.count; i++) {
             const Slice key = ordered_map_key(&values->listed, entries->records.items[i]);
-            values->last_place = MAX(values->last_place, __builtin_bswap64(load_u64(key.data)));
+            values->last_place = MAX(values->last_place, place_of(key));
         }
     }
 }
@@ -175,13 +181,11 @@ void call_values_summarize(CallValues *values, GroupValues group, void *record) 
     kept_value_set(result, result->has_failed ? SLICE("") : buffer_slice(&values->scratch));
 }
 
-static void empty_map(OrderedMaps *maps, const OrderedMap *map) {
-    for (void *entry = NULL; map != NULL && (entry = ordered_map_first(maps, map)) != NULL;) {
-        ordered_map_remove(maps, entry);
-    }
-}
-
 void call_values_forget(CallValues *values, GroupValues group) {
-    empty_map(&values->counted, group.counted);
-    empty_map(&values->listed, group.listed);
+    if (group.counted != NULL) {
+        ordered_map_clear(&values->counted, group.counted);
+    }
+    if (group.listed != NULL) {
+        ordered_map_clear(&values->listed, group.listed);
+    }
 }

@@ -1,5 +1,6 @@
 #include "operators/pattern/value_reader.h"
 
+#include "operators/aggregate/scalar.h"
 #include "runtime/data/row_codec.h"
 
 #define ROWS_PER_FEED 256
@@ -103,6 +104,20 @@ static bool decode_rows(const ValueReader *reader, Arena *arena, Slice *rows, si
                        error);
 }
 
+/* Moves the rows past a column. In a round of few rows, making its vector would cost the most. */
+static bool skip_column(Arena *arena, const Field *field, Slice *rows, size_t count, Error *error) {
+    const Layout layout = type_layout(field->type);
+    if (layout >= LAYOUT_LIST) {
+        return rows_decode(arena, field, 1, rows, count, &(Vector){0}, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        WireReader reader = {rows[i]};
+        scalar_read(&reader, layout, &(Scalar){0});
+        rows[i] = reader.rest;
+    }
+    return true;
+}
+
 static bool read_cells(const ValueReader *reader, Arena *arena, const PatternValue *value,
                        const Subject *subjects, size_t count, Vector *column, Error *error) {
     Slice *rows = ARENA_ARRAY(arena, Slice, count);
@@ -111,9 +126,11 @@ static bool read_cells(const ValueReader *reader, Arena *arena, const PatternVal
         rows[i] =
             row == NO_ROW ? reader->absent_row : partition_row(subjects[i].partition, row)->encoded;
     }
-    Batch batch = {0};
-    TRY(decode_rows(reader, arena, rows, count, value->column + 1, &batch, error));
-    *column = batch.columns[value->column];
+    const Field *fields = input_row(reader)->fields;
+    for (size_t i = 0; i < value->column; i++) {
+        TRY(skip_column(arena, &fields[i], rows, count, error));
+    }
+    TRY(rows_decode(arena, &fields[value->column], 1, rows, count, column, error));
     column->type = value->type;
     return true;
 }

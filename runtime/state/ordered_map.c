@@ -168,6 +168,7 @@ void ordered_maps_start(OrderedMaps *maps) {
 void ordered_maps_free(OrderedMaps *maps) {
     hash_table_free(&maps->owners);
     free(maps->maybe_empty.items);
+    free(maps->cleared.items);
     buffer_free(&maps->stored_key);
 }
 
@@ -229,12 +230,34 @@ void ordered_map_remove(OrderedMaps *maps, void *record) {
     state_remove(maps->scope, record);
 }
 
-void *ordered_map_first(const OrderedMaps *maps, const OrderedMap *map) {
+void ordered_map_clear(OrderedMaps *maps, OrderedMap *map) {
+    maps->cleared.count = 0;
+    if (map->root != NULL) {
+        LIST_PUSH(&maps->cleared, map->root);
+    }
+    for (size_t i = 0; i < maps->cleared.count; i++) {
+        void *const *children = links_of(maps, maps->cleared.items[i])->children;
+        for (size_t side = 0; side < 2; side++) {
+            if (children[side] != NULL) {
+                LIST_PUSH(&maps->cleared, children[side]);
+            }
+        }
+    }
+    map->root = NULL;
+    list_if_empty(maps, map);
+    state_remove_all(maps->scope, maps->cleared.items, maps->cleared.count);
+}
+
+static void *first_below(const OrderedMaps *maps, void *root) {
     void *first = NULL;
-    for (void *record = map->root; record != NULL; record = links_of(maps, record)->children[0]) {
+    for (void *record = root; record != NULL; record = links_of(maps, record)->children[0]) {
         first = record;
     }
     return first;
+}
+
+void *ordered_map_first(const OrderedMaps *maps, const OrderedMap *map) {
+    return first_below(maps, map->root);
 }
 
 MapNeighbours ordered_map_around(const OrderedMaps *maps, const OrderedMap *map, Slice key) {
@@ -248,6 +271,10 @@ MapNeighbours ordered_map_around(const OrderedMaps *maps, const OrderedMap *map,
 }
 
 void *ordered_map_next(const OrderedMaps *maps, const void *record) {
+    void *later = links_of(maps, record)->children[1];
+    if (later != NULL) {
+        return first_below(maps, later);
+    }
     return ordered_map_around(maps, ordered_map_of(maps, record), ordered_map_key(maps, record))
         .after;
 }

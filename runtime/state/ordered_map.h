@@ -29,6 +29,7 @@ typedef struct OrderedMaps {
     const void *order_context;
     HashTable owners;
     LIST(OrderedMap *) maybe_empty;
+    LIST(void *) cleared;
     Buffer stored_key;
 } OrderedMaps;
 
@@ -53,6 +54,8 @@ const HashTable *ordered_maps_entries(const OrderedMaps *maps);
 void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key);
 void ordered_map_touch(OrderedMaps *maps, void *record);
 void ordered_map_remove(OrderedMaps *maps, void *record);
+/* Removes all entries, at less cost for each. */
+void ordered_map_clear(OrderedMaps *maps, OrderedMap *map);
 
 typedef struct MapNeighbours {
     void *at_or_before; /* NULL if there is none. */
