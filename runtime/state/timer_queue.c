@@ -1,5 +1,7 @@
 #include "runtime/state/timer_queue.h"
 
+#include <assert.h>
+
 #define MOST_FRESH ((size_t)1024)
 #define FEWEST_BETWEEN_SWEEPS (16 * MOST_FRESH)
 #define PREFETCH_DISTANCE 8
@@ -38,8 +40,9 @@ static void push_run(TimerQueue *queue, TimerRunPlace place) {
     heap[hole] = place;
 }
 
-static void replace_first_run(TimerQueue *queue, TimerRunPlace place) {
+static void sink_first_run(TimerQueue *queue) {
     TimerRunPlace *heap = queue->heap.items;
+    const TimerRunPlace place = heap[0];
     const size_t count = queue->heap.count;
     size_t hole = 0;
     for (size_t child = 1; child < count; hole = child, child = child * 2 + 1) {
@@ -78,14 +81,15 @@ static void add_run(TimerQueue *queue, const TimedItem *entries, size_t count, u
     push_run(queue, (TimerRunPlace){run->entries[0].time, number, run});
 }
 
-/* Frees the room of timers that were cancelled long before they were due. A run goes back into the
- * heap at or before the place that it is taken from. */
+/* Frees the room of timers that were cancelled long before they were due. */
 static void sweep(TimerQueue *queue) {
+    TimerRunPlace *places = queue->heap.items;
     const size_t run_count = queue->heap.count;
+    queue->heap.items = MEMORY_NEW(TimerRunPlace, queue->heap.capacity);
     queue->heap.count = 0;
     queue->entries_until_sweep = FEWEST_BETWEEN_SWEEPS;
     for (size_t i = 0; i < run_count; i++) {
-        const TimerRunPlace place = queue->heap.items[i];
+        const TimerRunPlace place = places[i];
         TimerRun *run = place.run;
         const size_t set_count = count_set(run->entries + run->first, run->count - run->first);
         queue->entries_until_sweep += 2 * set_count;
@@ -96,6 +100,7 @@ static void sweep(TimerQueue *queue) {
             free(run);
         }
     }
+    free(places);
 }
 
 static void sort_fresh(TimerQueue *queue) {
@@ -132,18 +137,19 @@ ALWAYS_INLINE void prefetch_record(const TimedItem *entry) {
 }
 
 static void pass_cancelled(TimerQueue *queue) {
-    TimerRunPlace place = queue->heap.items[0];
-    TimerRun *run = place.run;
+    TimerRunPlace *heap = queue->heap.items;
+    TimerRun *run = heap[0].run;
     for (; run->first < run->count && run->entries[run->first].item == NULL; run->first++) {
         prefetch_record(&run->entries[MIN(run->first + PREFETCH_DISTANCE, run->count - 1)]);
     }
-    if (run->first == run->count) {
-        free(run);
-        place = queue->heap.items[--queue->heap.count];
+    if (run->first < run->count) {
+        heap[0].due = run->entries[run->first].time;
     } else {
-        place.due = run->entries[run->first].time;
+        heap[0] = heap[--queue->heap.count];
+        assert(queue->heap.count == 0 || heap[0].run != run);
+        free(run);
     }
-    replace_first_run(queue, place);
+    sink_first_run(queue);
 }
 
 Timer *timer_queue_first(TimerQueue *queue, int64_t *due) {
