@@ -4,6 +4,7 @@ Each runs weir with its defaults, in a scratch folder that exists and is its own
 """
 
 import json
+import os
 import statistics
 import subprocess
 import time
