@@ -218,9 +218,11 @@ static void keep_records(IntervalJoin *join, const Arrivals *arrivals, const Bat
     KeptSide *kept = &join->sides[arrivals->side];
     OrderedMap **maps = ordered_maps_open(&kept->rows, &join->base.arena, keys);
     const Slice *entries = entry_keys(&join->base.arena, batch, arrivals->times);
+    void **records =
+        ordered_maps_upsert(&kept->rows, &join->base.arena, maps, entries, batch->row_count);
     const bool may_be_padded = is_outer(join, arrivals->side);
     for (size_t row = 0; row < batch->row_count; row++) {
-        KeptRow *record = ordered_map_upsert(&kept->rows, maps[row], entries[row]);
+        KeptRow *record = records[row];
         if (record->count++ == 0) {
             record->arrival_watermark = arrivals->watermarks[row];
             record->arrival_offset = arrivals->has_offsets ? offset_of(batch, row) : 0;
@@ -368,7 +370,7 @@ static KeptRow *first_expired(KeptSide *kept, int64_t watermark) {
 /* The rows are freed a batch at a time, since the padded ones are read until they are flushed. */
 static bool expire_side(IntervalJoin *join, KeptSide *kept, int64_t watermark, Error *error) {
     const size_t capacity = (size_t)join->base.settings->batch_rows;
-    KeptRow **expired = ARENA_ARRAY(&join->base.arena, KeptRow *, capacity);
+    void **expired = ARENA_ARRAY(&join->base.arena, void *, capacity);
     while (first_expired(kept, watermark) != NULL) {
         size_t count = 0;
         for (KeptRow *row; count < capacity && (row = first_expired(kept, watermark)) != NULL;) {
@@ -379,9 +381,7 @@ static bool expire_side(IntervalJoin *join, KeptSide *kept, int64_t watermark, E
                 lone_rows_add(&kept->padded, bytes, row->unmatched_count, false, error));
         }
         TRY(lone_rows_flush(&kept->padded, error));
-        for (size_t i = 0; i < count; i++) {
-            ordered_map_remove(&kept->rows, expired[i]);
-        }
+        ordered_maps_remove_all(&kept->rows, expired, count);
     }
     ordered_maps_sweep(&kept->rows);
     return true;

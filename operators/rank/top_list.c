@@ -52,15 +52,21 @@ static void append(TopLists *lists, TopList *list, HeldRow *held) {
     list->rows[list->count++] = held;
 }
 
+/* GCC drops calls to a function that does nothing but prefetch, unless it has some effect. */
+static void fetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
 void top_list_prefetch(const void *record) {
     const TopList *list = record;
-    __builtin_prefetch(list->rows);
-    __builtin_prefetch(list->only_row);
+    fetch(list->rows);
+    fetch(list->only_row);
 }
 
 static void prefetch_rows(const TopList *list, size_t first, size_t end) {
     for (size_t i = first; i < MIN(end, list->count); i++) {
-        __builtin_prefetch(list->rows[i]);
+        fetch(list->rows[i]);
     }
 }
 

@@ -200,13 +200,37 @@ void ordered_maps_sweep(OrderedMaps *maps) {
     maps->maybe_empty.count = 0;
 }
 
-void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key) {
+/* It is valid until the next call. */
+static Slice stored_key_of(OrderedMaps *maps, OrderedMap *map, Slice key) {
     maps->stored_key.length = 0;
     wire_put_slice(&maps->stored_key, ordered_map_owner(maps, map));
     map->prefix_length = (uint32_t)maps->stored_key.length;
     buffer_append_slice(&maps->stored_key, key);
+    return buffer_slice(&maps->stored_key);
+}
 
-    const Slice stored_key = buffer_slice(&maps->stored_key);
+void **ordered_maps_upsert(OrderedMaps *maps, Arena *arena, OrderedMap *const *row_maps,
+                           const Slice *keys, size_t count) {
+    Slice *stored_keys = ARENA_ARRAY(arena, Slice, count);
+    uint16_t *groups = ARENA_ARRAY(arena, uint16_t, count);
+    for (size_t row = 0; row < count; row++) {
+        stored_keys[row] = arena_slice(arena, stored_key_of(maps, row_maps[row], keys[row]));
+        groups[row] = record_head(row_maps[row])->key_group;
+    }
+    KeyBatch batch = keys_of_slices(arena, stored_keys, count);
+    batch.groups = groups;
+    void **records = ARENA_ARRAY(arena, void *, count);
+    state_upsert(maps->scope, &batch, records);
+    for (size_t row = 0; row < count; row++) {
+        if (ordered_map_of(maps, records[row]) == NULL) {
+            link_record(maps, row_maps[row], records[row]);
+        }
+    }
+    return records;
+}
+
+void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key) {
+    const Slice stored_key = stored_key_of(maps, map, key);
     const uint64_t hash = hash_bytes(stored_key);
     void *record = NULL;
     state_upsert(maps->scope, &(KeyBatch){1, &stored_key, &hash, &record_head(map)->key_group},
@@ -221,13 +245,26 @@ void ordered_map_touch(OrderedMaps *maps, void *record) {
     state_touch(maps->scope, record);
 }
 
-void ordered_map_remove(OrderedMaps *maps, void *record) {
+static void leave_map(OrderedMaps *maps, void *record) {
     unlink_record(maps, record);
     if (maps->weight_offset != 0) {
         add_up_weights(maps, ordered_map_of(maps, record)->root, ordered_map_key(maps, record));
     }
     list_if_empty(maps, ordered_map_of(maps, record));
+}
+
+void ordered_map_remove(OrderedMaps *maps, void *record) {
+    leave_map(maps, record);
     state_remove(maps->scope, record);
+}
+
+void ordered_maps_remove_all(OrderedMaps *maps, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t ahead = MIN(i + PREFETCH_DISTANCE, count - 1);
+        __builtin_prefetch(ordered_map_of(maps, records[ahead]));
+        leave_map(maps, records[i]);
+    }
+    state_remove_all(maps->scope, records, count);
 }
 
 void ordered_map_clear(OrderedMaps *maps, OrderedMap *map) {

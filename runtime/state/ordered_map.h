@@ -52,8 +52,13 @@ const HashTable *ordered_maps_entries(const OrderedMaps *maps);
 /* Gives the entry's record, which is zeroed if it is new, and counts it as changed. A record stays
  * where it is until it is removed. */
 void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key);
+/* The same for a batch, with a map and a key for each row. */
+void **ordered_maps_upsert(OrderedMaps *maps, Arena *arena, OrderedMap *const *row_maps,
+                           const Slice *keys, size_t count);
 void ordered_map_touch(OrderedMaps *maps, void *record);
 void ordered_map_remove(OrderedMaps *maps, void *record);
+/* The same for many distinct records, at less cost for each. */
+void ordered_maps_remove_all(OrderedMaps *maps, void *const *records, size_t count);
 /* Removes all entries, at less cost for each. */
 void ordered_map_clear(OrderedMaps *maps, OrderedMap *map);
 
