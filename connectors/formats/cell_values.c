@@ -65,7 +65,7 @@ ALWAYS_INLINE uint64_t load_digits(const char *at, size_t count) {
 /* For up to 16 digits and no sign. Thanks to a cell's padding this needs no loop, whose end the
  * processor would mispredict. */
 ALWAYS_INLINE bool parse_digits(Cell cell, int64_t *value) {
-    if (cell.length - 1 < 8) {
+    if (LIKELY(cell.length - 1 < 8)) {
         const uint64_t digits = load_digits(cell.data, cell.length);
         *value = digits_join(digits);
         return digits_are_valid(digits);
@@ -256,66 +256,117 @@ ALWAYS_INLINE void set_null(const Conversion *conversion, const CellColumn *colu
     }
 }
 
-/* Kept out of the loops, which then hold one copy of their parser. */
-static __attribute__((noinline)) bool parse_trimmed(const Conversion *conversion, Cell cell,
-                                                    Vector *vector, size_t row, CellParser *parse) {
-    return parse(conversion, trimmed(cell), vector, row);
+/* For a cell that `parse` refused as it stands. Kept out of the loops, which then hold one copy of
+ * their parser. */
+static __attribute__((noinline)) void parse_trimmed(const Conversion *conversion,
+                                                    const CellColumn *column, Vector *vector,
+                                                    size_t row, CellParser *parse) {
+    if (!parse(conversion, trimmed(column->cells[row]), vector, row)) {
+        const size_t width = layout_width(type_layout(vector->type));
+        memset(vector->bools + row * width, 0, width);
+        set_null(conversion, column, vector, row);
+    }
+}
+
+/* From the listed row `first` on, makes those NULL whose cells have no text, and lists the others.
+ * There is no branch on that, since NULLs tend to come at random. */
+static const uint32_t *list_values(const Conversion *conversion, const CellColumn *column,
+                                   Vector *vector, size_t first, size_t *count) {
+    const Cell *cells = column->cells;
+    const uint32_t *rows = conversion->rows;
+    const size_t listed_count = conversion->listed_count;
+    uint8_t *nulls = vector_ensure_nulls(conversion->arena, vector, conversion->row_count);
+    uint32_t *values = ARENA_ARRAY(conversion->arena, uint32_t, listed_count);
+    const size_t width = layout_width(type_layout(vector->type));
+    memset(vector->bools + rows[first] * width, 0, (conversion->row_count - rows[first]) * width);
+    size_t value_count = 0;
+    for (size_t i = first; i < listed_count; i++) {
+        const uint32_t row = rows[i];
+        const bool is_null = cells[row].kind < CELL_TEXT;
+        nulls[row] = is_null;
+        values[value_count] = row;
+        value_count += !is_null;
+    }
+    for (size_t i = first; conversion->rules->fails_on_absent && i < listed_count; i++) {
+        if (nulls[rows[i]]) {
+            set_null(conversion, column, vector, rows[i]);
+        }
+    }
+    *count = value_count;
+    return values;
 }
 
 /* The copies cannot be changed by the stores, and so stay in registers. */
 ALWAYS_INLINE void parse_each(const Conversion *conversion, const CellColumn *column,
-                              Vector *vector, size_t width, CellParser *parse) {
+                              Vector *vector, CellParser *parse) {
     const Cell *cells = column->cells;
     const Conversion local = *conversion;
     const Type type = *vector->type;
     Vector values = {.type = &type, .values = vector->values};
-    for (size_t i = 0; i < local.listed_count; i++) {
-        const size_t row = local.rows[i];
-        const Cell cell = cells[row];
-        if (UNLIKELY(cell.kind < CELL_TEXT ||
-                     (!parse(&local, cell, &values, row) &&
-                      !parse_trimmed(conversion, cell, vector, row, parse)))) {
-            memset(values.bools + row * width, 0, width);
-            set_null(conversion, column, vector, row);
+    const uint32_t *row = local.rows;
+    const uint32_t *end = row + local.listed_count;
+    while (row < end) {
+        const Cell cell = cells[*row];
+        if (UNLIKELY(cell.kind < CELL_TEXT)) {
+            size_t count = 0;
+            row = list_values(conversion, column, vector, (size_t)(row - local.rows), &count);
+            end = row + count;
+            continue;
         }
+        if (UNLIKELY(!parse(&local, cell, &values, *row))) {
+            parse_trimmed(conversion, column, vector, *row, parse);
+        }
+        row++;
     }
 }
 
-static __attribute__((noinline)) void convert_scalars(const Conversion *conversion,
-                                                      const CellColumn *column, Vector *vector) {
-    const size_t width = layout_width(type_layout(column->type));
-    switch (column->type->kind) {
-    case TYPE_NULL:
-        *vector = vector_all_null(conversion->arena, column->type, conversion->row_count);
-        return;
-    case TYPE_BOOLEAN:
-        return parse_each(conversion, column, vector, sizeof(uint8_t), parse_boolean);
-    case TYPE_BIGINT:
-        return parse_each(conversion, column, vector, sizeof(int64_t), parse_bigint);
-    case TYPE_DECIMAL:
-        return parse_each(conversion, column, vector, sizeof(Int128), parse_decimal);
-    case TYPE_FLOAT:
-        return parse_each(conversion, column, vector, sizeof(double), parse_float);
-    case TYPE_DOUBLE:
-        return parse_each(conversion, column, vector, sizeof(double), parse_double);
-    case TYPE_CHAR:
-    case TYPE_VARCHAR:
-        return parse_each(conversion, column, vector, sizeof(Slice), parse_text);
-    case TYPE_BINARY:
-    case TYPE_VARBINARY:
-        return parse_each(conversion, column, vector, sizeof(Slice), parse_bytes);
-    case TYPE_DATE:
-        return parse_each(conversion, column, vector, sizeof(int64_t), parse_date);
-    case TYPE_TIME:
-        return parse_each(conversion, column, vector, sizeof(int64_t), parse_time);
-    case TYPE_TIMESTAMP:
-        return parse_each(conversion, column, vector, width, parse_timestamp);
-    case TYPE_TIMESTAMP_LTZ:
-        return parse_each(conversion, column, vector, width, parse_instant);
-    default:
-        return parse_each(conversion, column, vector, sizeof(int64_t), parse_integer);
+typedef void ColumnParser(const Conversion *conversion, const CellColumn *column, Vector *vector);
+
+/* A function each, so that each loop has all the registers. */
+#define DEFINE_COLUMN_PARSER(name)                                                    \
+    static void name##_column(const Conversion *conversion, const CellColumn *column, \
+                              Vector *vector) {                                       \
+        parse_each(conversion, column, vector, parse_##name);                         \
     }
+
+DEFINE_COLUMN_PARSER(boolean)
+DEFINE_COLUMN_PARSER(integer)
+DEFINE_COLUMN_PARSER(bigint)
+DEFINE_COLUMN_PARSER(decimal)
+DEFINE_COLUMN_PARSER(float)
+DEFINE_COLUMN_PARSER(double)
+DEFINE_COLUMN_PARSER(text)
+DEFINE_COLUMN_PARSER(bytes)
+DEFINE_COLUMN_PARSER(date)
+DEFINE_COLUMN_PARSER(time)
+DEFINE_COLUMN_PARSER(timestamp)
+DEFINE_COLUMN_PARSER(instant)
+
+static void null_column(const Conversion *conversion, const CellColumn *column, Vector *vector) {
+    *vector = vector_all_null(conversion->arena, column->type, conversion->row_count);
 }
+
+static ColumnParser *const column_parsers[] = {
+    [TYPE_NULL] = null_column,
+    [TYPE_BOOLEAN] = boolean_column,
+    [TYPE_TINYINT] = integer_column,
+    [TYPE_SMALLINT] = integer_column,
+    [TYPE_INT] = integer_column,
+    [TYPE_BIGINT] = bigint_column,
+    [TYPE_DECIMAL] = decimal_column,
+    [TYPE_FLOAT] = float_column,
+    [TYPE_DOUBLE] = double_column,
+    [TYPE_CHAR] = text_column,
+    [TYPE_VARCHAR] = text_column,
+    [TYPE_BINARY] = bytes_column,
+    [TYPE_VARBINARY] = bytes_column,
+    [TYPE_DATE] = date_column,
+    [TYPE_TIME] = time_column,
+    [TYPE_TIMESTAMP] = timestamp_column,
+    [TYPE_TIMESTAMP_LTZ] = instant_column,
+    [TYPE_INTERVAL_MONTHS] = integer_column,
+    [TYPE_INTERVAL_MILLIS] = integer_column,
+};
 
 static Vector *convert_children(const Conversion *conversion, const CellColumn *column);
 
@@ -439,7 +490,7 @@ static Vector *convert_children(const Conversion *conversion, const CellColumn *
         } else if (layout == LAYOUT_LIST) {
             convert_lists(conversion, child, &vectors[i]);
         } else {
-            convert_scalars(conversion, child, &vectors[i]);
+            column_parsers[child->type->kind](conversion, child, &vectors[i]);
         }
     }
     return vectors;

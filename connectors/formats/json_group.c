@@ -35,12 +35,6 @@ static size_t turn_to(JsonGroup *group, size_t record) {
     return (size_t)(group->cursors.at[record] - group->single->reader.text.bytes);
 }
 
-static void advance(JsonGroup *group, RecordSet records, size_t byte_count) {
-    FOR_EACH_RECORD(record, records) {
-        group->cursors.at[record] += byte_count;
-    }
-}
-
 static bool read_singly(JsonGroup *group, const JsonField *field, RecordSet records, size_t offset,
                         size_t depth) {
     JsonRecordReader *single = group->single;
@@ -96,19 +90,27 @@ static bool meet_row(const JsonGroup *group, JsonKeys *keys, RecordSet records) 
     return true;
 }
 
-static Cell *cells_of(JsonGroup *group, const JsonField *field) {
-    return field->row_mask != 0 ? field->column->cells + group->first_row : group->spare_cells;
+/* Returns the records whose value it has read. `lead` points into one of the records. */
+static RecordSet run_pass(JsonGroup *group, JsonValuePass *pass, const JsonField *field, Slice lead,
+                          RecordSet records) {
+    const bool is_long = lead.length > BITS_BYTES;
+    const JsonValues values = {
+        .cursors = &group->cursors,
+        .offset = lead.length,
+        .lead = {lead.data, is_long ? 0 : lead.length},
+        .cells =
+            field->row_mask != 0 ? field->column->cells + group->first_row : group->spare_cells,
+        .wanted = field->row_mask,
+        .arena = group->single->reader.arena,
+    };
+    const RecordSet tried = is_long ? match_bytes(group, records, lead) : records;
+    return tried & ~pass(&values, tried);
 }
 
-static bool read_rows(JsonGroup *group, const JsonField *field, RecordSet records, size_t offset,
-                      size_t depth) {
+/* The cursors are at the braces. */
+static bool read_rows(JsonGroup *group, const JsonField *field, RecordSet records, size_t depth) {
     if (record_set_count(records) < JSON_GROUP_LEAST_RECORDS || depth >= MOST_DEPTH) {
-        return read_singly(group, field, records, offset, depth);
-    }
-    Cell *cells = cells_of(group, field);
-    FOR_EACH_RECORD(record, records) {
-        group->cursors.at[record] += offset;
-        cells[record].kind = CELL_NESTED;
+        return read_singly(group, field, records, 0, depth);
     }
     return read_objects(group, field->keys != NULL ? field->keys : group->unwanted_keys, records,
                         depth + 1);
@@ -119,28 +121,20 @@ static bool read_rows(JsonGroup *group, const JsonField *field, RecordSet record
 static bool read_alike(JsonGroup *group, const JsonField *field, size_t leader, size_t lead_length,
                        RecordSet *records, size_t depth) {
     const Slice lead = {group->cursors.at[leader], lead_length};
+    if (lead.data[lead.length] == '{' && (field->keys != NULL || field->row_mask == 0)) {
+        const RecordSet opened = run_pass(group, group->passes->openings, field, lead, *records);
+        *records &= ~opened;
+        return read_rows(group, field, opened, depth);
+    }
     JsonValuePass *pass = pass_for(group->passes, lead.data + lead.length);
     if (pass == NULL) {
         const RecordSet alike = match_bytes(group, *records, (Slice){lead.data, lead.length + 1});
-        const bool is_row =
-            lead.data[lead.length] == '{' && (field->keys != NULL || field->row_mask == 0);
         *records &= ~alike;
-        return alike != 0 && (is_row ? read_rows(group, field, alike, lead.length, depth)
-                                     : read_singly(group, field, alike, lead.length, depth));
+        return alike != 0 && read_singly(group, field, alike, lead.length, depth);
     }
-    const bool is_long = lead.length > BITS_BYTES;
-    const JsonValues values = {
-        .cursors = &group->cursors,
-        .offset = lead.length,
-        .lead = {lead.data, is_long ? 0 : lead.length},
-        .cells = cells_of(group, field),
-        .wanted = field->row_mask,
-        .arena = group->single->reader.arena,
-    };
-    const RecordSet tried = is_long ? match_bytes(group, *records, lead) : *records;
-    const RecordSet rest = pass(&values, tried);
-    *records &= (~tried | rest) & ~record_set_of(leader);
-    return read_singly(group, field, rest & record_set_of(leader), lead.length, depth);
+    const RecordSet read = run_pass(group, pass, field, lead, *records);
+    *records &= ~read & ~record_set_of(leader);
+    return read_singly(group, field, record_set_of(leader) & ~read, lead.length, depth);
 }
 
 /* Reads the member in those of `*records` that have the leader's lead, and leaves only them. */
@@ -187,8 +181,8 @@ static bool read_in_step(JsonGroup *group, Objects *objects) {
         if (lead.field != NULL) {
             TRY(read_member(group, lead, leader, &matched, objects->depth));
         } else {
-            matched = match_bytes(group, peers, lead.bytes);
-            advance(group, matched, lead.bytes.length);
+            matched = run_pass(group, group->passes->leads, &group->unwanted_keys->stranger.field,
+                               lead.bytes, peers);
             objects->open &= ~matched;
         }
         objects->unopened &= ~matched;
@@ -372,10 +366,11 @@ bool json_group_read(JsonGroup *group, const Slice *records, size_t first, size_
         const Slice text = records[first + record];
         group->cursors.at[record] = text.data;
         group->cursors.ends[record] = text.data + text.length;
-        cells_add_element(rows->column, first + record);
+        const size_t row = cells_add_element(rows->column, first + record);
+        rows->children->column->cells[row].kind = CELL_NESTED;
     }
     const RecordSet all = UINT64_MAX >> (JSON_GROUP_RECORDS - count);
-    if (read_rows(group, rows->children, all, 0, 0) && are_at_ends(group, count)) {
+    if (read_rows(group, rows->children, all, 0) && are_at_ends(group, count)) {
         return true;
     }
     cells_take_back(rows->column, first);

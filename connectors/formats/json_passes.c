@@ -259,6 +259,16 @@ ALWAYS_INLINE const char *read_boolean(const char *text, const char *end, Cell *
                                                                                     : NULL;
 }
 
+ALWAYS_INLINE const char *read_opening(const char *text, const char *end, Cell *cell, Tests tests) {
+    *cell = (Cell){.kind = CELL_NESTED};
+    return LIKELY(*text == '{') ? text : NULL;
+}
+
+ALWAYS_INLINE const char *read_lead(const char *text, const char *end, Cell *cell, Tests tests) {
+    *cell = (Cell){0};
+    return text;
+}
+
 #define DEFINE_VALUE_PASS(name, TARGET, kind)                                               \
     TARGET static RecordSet name##_##kind##s(const JsonValues *values, RecordSet records) { \
         return read_each(values, records, read_##kind, NULL, name##_tests);                 \
@@ -292,9 +302,13 @@ ALWAYS_INLINE const char *read_boolean(const char *text, const char *end, Cell *
     DEFINE_VALUE_PASS(name, TARGET, decimal)                                              \
     DEFINE_VALUE_PASS(name, TARGET, null)                                                 \
     DEFINE_VALUE_PASS(name, TARGET, boolean)                                              \
-    static const JsonPasses name##_passes = {                                             \
-        name##_match,    name##_look_up,  name##_short_strings, name##_long_strings,      \
-        name##_naturals, name##_decimals, name##_nulls,         name##_booleans};
+    DEFINE_VALUE_PASS(name, TARGET, opening)                                              \
+    DEFINE_VALUE_PASS(name, TARGET, lead)                                                 \
+    static const JsonPasses name##_passes = {name##_match,         name##_look_up,        \
+                                             name##_short_strings, name##_long_strings,   \
+                                             name##_naturals,      name##_decimals,       \
+                                             name##_nulls,         name##_booleans,       \
+                                             name##_openings,      name##_leads};
 
 static const Tests portable_tests = {bits_of_equal, bits_of_stops, bits_of_non_digits};
 DEFINE_PASSES(portable, )

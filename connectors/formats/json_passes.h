@@ -55,6 +55,8 @@ typedef struct JsonPasses {
     JsonValuePass *decimals; /* Numbers without an exponent. */
     JsonValuePass *nulls;
     JsonValuePass *booleans;
+    JsonValuePass *openings; /* Stops at the brace of an object. */
+    JsonValuePass *leads;    /* Takes no value at all. */
 } JsonPasses;
 
 const JsonPasses *json_passes_fastest(void);

@@ -15,9 +15,10 @@ static inline bool digits_are_valid(uint64_t values) {
 
 /* The number whose digits' values are the bytes of `values`. */
 static inline uint32_t digits_join(uint64_t values) {
-    values = (values * 10 + (values >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    values = (values * 100 + (values >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    return (uint32_t)(values * 10000 + (values >> 32));
+    /* Each multiplication adds a multiple of every lane to the next. */
+    values = (values * (10 << 8 | 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
+    values = (values * (100 << 16 | 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(values * (UINT64_C(10000) << 32 | 1) >> 32);
 }
 
 /* The reverse, for a number below 10^8. The multiplications divide each lane by 100 and by 10. */

@@ -193,11 +193,7 @@ static inline char *write_sign(char *to, bool is_negative) {
 }
 
 static inline char *write_unsigned(char *to, uint64_t number) {
-    if (number >= 100000000) {
-        return digits_write(to, number, count_digits(number));
-    }
-    const uint64_t values = digits_split((uint32_t)number);
-    return digits_put(to, values, 8 - __builtin_ctzll(values | UINT64_C(1) << 56) / 8);
+    return digits_write(to, number, count_digits(number));
 }
 
 char *integer_write(char *to, int64_t value) {
