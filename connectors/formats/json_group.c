@@ -289,7 +289,8 @@ static RecordSet read_scalars(const JsonGroup *group, const JsonValues *values, 
     return rest;
 }
 
-/* Reads members of different fields together. None is a ROW. */
+/* Reads members of different fields together. Those of a ROW are null, which needs no clearing,
+ * since the fields of a NULL row are never looked at. */
 static bool read_mixed(JsonGroup *group, const JsonMembers *members, RecordSet records,
                        size_t depth) {
     const JsonValues values = {
@@ -323,13 +324,11 @@ static bool read_in_any_order(JsonGroup *group, Objects *objects) {
     while (objects->open != 0) {
         if (objects->open != waiting) {
             TRY(find_members(group, objects, objects->open & ~waiting, &members));
-            waiting = objects->open & having(&members, JSON_IS_ROW);
+            waiting = objects->open & having(&members, JSON_IS_ROW) & ~having(&members, JSON_HOLDS_NULL);
             TRY(read_mixed(group, &members, objects->open & ~waiting, objects->depth));
         } else {
-            const RecordSet nulls = waiting & having(&members, JSON_HOLDS_NULL);
-            const RecordSet released = nulls != 0 ? nulls : waiting;
-            TRY(read_by_field(group, &members, released, objects->depth));
-            waiting &= ~released;
+            TRY(read_by_field(group, &members, waiting, objects->depth));
+            waiting = 0;
         }
     }
     return true;

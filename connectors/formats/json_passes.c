@@ -222,7 +222,8 @@ ALWAYS_INLINE size_t count_digits(uint32_t non_digits, size_t from) {
 
 /* Whether `count` digits are a number: not none, and without a leading zero. */
 ALWAYS_INLINE bool is_natural(const char *digits, size_t count) {
-    return (count == 1) | ((uint8_t)(digits[0] - '1') < 9);
+    static const uint8_t most_digits[256] = {['0'] = 1, ['1' ... '9'] = BITS_BYTES};
+    return count - 1 < most_digits[(uint8_t)digits[0]];
 }
 
 ALWAYS_INLINE const char *read_natural(const char *text, const char *end, Cell *cell, Tests tests) {
