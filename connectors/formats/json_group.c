@@ -289,8 +289,7 @@ static RecordSet read_scalars(const JsonGroup *group, const JsonValues *values, 
     return rest;
 }
 
-/* Reads members of different fields together. Those of a ROW are null, which needs no clearing,
- * since the fields of a NULL row are never looked at. */
+/* Reads members of different fields together. Those of a ROW are null. */
 static bool read_mixed(JsonGroup *group, const JsonMembers *members, RecordSet records,
                        size_t depth) {
     const JsonValues values = {
@@ -306,6 +305,10 @@ static bool read_mixed(JsonGroup *group, const JsonMembers *members, RecordSet r
                            group->passes->nulls(&values, nulls) |
                            read_scalars(group, &values, records & ~strings & ~nulls);
     const size_t first_row = group->first_row;
+    /* As in meet_row(). */
+    FOR_EACH_RECORD(record, nulls & having(members, JSON_IS_ROW)) {
+        TRY(members->fields[record]->column->cells[first_row + record].kind != CELL_NESTED);
+    }
     FOR_EACH_RECORD(record, records & ~rest & values.wanted) {
         members->fields[record]->column->cells[first_row + record] = values.cells[record];
     }
@@ -324,7 +327,8 @@ static bool read_in_any_order(JsonGroup *group, Objects *objects) {
     while (objects->open != 0) {
         if (objects->open != waiting) {
             TRY(find_members(group, objects, objects->open & ~waiting, &members));
-            waiting = objects->open & having(&members, JSON_IS_ROW) & ~having(&members, JSON_HOLDS_NULL);
+            waiting =
+                objects->open & having(&members, JSON_IS_ROW) & ~having(&members, JSON_HOLDS_NULL);
             TRY(read_mixed(group, &members, objects->open & ~waiting, objects->depth));
         } else {
             TRY(read_by_field(group, &members, waiting, objects->depth));
