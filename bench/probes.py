@@ -28,6 +28,9 @@ LATENCY_CHECKPOINT_INTERVAL = "100 ms"
 LATENCY_WARM_UP_S = 5
 LATENCY_SAMPLE_EVERY = 50
 READER_PAUSE_S = 0.002
+# Here the broker shares a disk with the job's checkpoints. It flushes each segment that it closes,
+# so with small ones its writes do not pile up into a burst that holds up a checkpoint's sync.
+STEADILY_FLUSHED = {"segment.bytes": str(16 << 20)}
 
 IDLE_RECORDS = 1000
 IDLE_SETTLING_S = 5
@@ -100,7 +103,7 @@ def latency(scratch: Path, kafka: KafkaSandbox, duration_s: float = 30) -> Laten
     A second weir makes the input, since Python would need most of a core for that. The reader is
     read_committed. It receives every record, and takes the age of one in LATENCY_SAMPLE_EVERY.
     """
-    source, sink = endpoints.Topic(kafka, PARTITIONS), endpoints.Topic(kafka, PARTITIONS)
+    source, sink = (endpoints.Topic(kafka, PARTITIONS, **STEADILY_FLUSHED) for _ in range(2))
     feeder_sql = copying_job(
         {"connector": "datagen", "rows-per-second": str(LATENCY_RECORDS_PER_SECOND)},
         source.sink_options()

@@ -22,9 +22,9 @@ def with_options(sql: str, options_by_table: Mapping[str, Mapping[str, str]]) ->
 
 
 class Topic:
-    def __init__(self, kafka: KafkaSandbox, partitions: int) -> None:
+    def __init__(self, kafka: KafkaSandbox, partitions: int, **config: str) -> None:
         self.kafka = kafka
-        self.name = kafka.topic(partitions)
+        self.name = kafka.topic(partitions, **config)
 
     def write(self, blocks: Sequence[bytes]) -> None:
         """Appends each block of lines to its partition."""
