@@ -82,6 +82,13 @@ def test_a_failing_row_is_explained(
         ("PARSE_JSON(s)", "PARSE_JSON is not supported: weir has no VARIANT type"),
         ("OBJECT_OF('User', 'name', s)", "OBJECT_OF is not supported"),
         ("SOURCE_WATERMARK()", "no connector has a watermark of its own"),
+        ("PRINT(s, s)", "Insert into a table of the print connector"),
+        ("lead(n)", "lead needs OVER"),
+        ("RANK()", "RANK needs OVER"),
+        ("{x '2024-01-01'}", "expected fn, d, t or ts"),
+        ("{d 2024}", "a date or a time in quotes"),
+        ("{fn INSERT(s, 1)}", "INSERT takes a text, a start, a length and a replacement"),
+        ("(n - 1) DAY", "cannot apply TIME DIFFERENCE to (INT, INT)"),
         ("xs[0]", "index starts at 1"),
     ],
 )
@@ -89,6 +96,14 @@ def test_a_wrong_expression_is_an_error_in_the_sql(
     weir: Weir, expression: str, message: str
 ) -> None:
     assert message in weir.run(table(weir) + f"SELECT {expression} FROM t;", status=2).stderr
+
+
+def test_a_difference_keeps_fractions_of_a_second(weir: Weir) -> None:
+    """Flink cuts these to whole seconds, so they are no conformance case."""
+    times = "TIMESTAMP '2024-01-01 00:00:00.000250', TIMESTAMP '2024-01-01 00:00:01.500750'"
+    query = f"""SELECT TIMESTAMPDIFF(MILLISECOND, {times}) AS millis,
+        TIMESTAMPDIFF(MICROSECOND, {times}) AS micros;"""
+    assert weir.query(query) == [{"millis": 1500, "micros": 1500500}]
 
 
 def test_a_branch_that_is_not_taken_cannot_fail(weir: Weir) -> None:

@@ -103,6 +103,10 @@ static bool bind_call(const Planner *planner, const Scope *scope, const Ast *ast
     if (ast->over != NULL) {
         return over_bind_call(planner, scope, ast, expr);
     }
+    if (over_is_needed(planner, ast)) {
+        error_at(planner->error, ast->position, "%s needs OVER", ast->name);
+        return error_hint(planner->error, "Add OVER (PARTITION BY ... ORDER BY ...).");
+    }
     if (ast_is_call(ast, CURRENT_DATABASE_NAME) && ast->args.count == 0) {
         const ExprBuilder builder = planner_at(planner, ast->position);
         return expr_cast(&builder, expr_text(&builder, slice_of(*planner->database)), &type_string,

@@ -141,6 +141,10 @@ bool bind_from(Binder *binder, const From *from, Source *source) {
         source->rel = rel_settled(planner, source->rel);
         TRY(bind_pattern(planner, from->pattern, source));
         break;
+    case FROM_UNPIVOT:
+        TRY(bind_from(binder, from->unpivot->input, source) &&
+            bind_unpivot(planner, from->unpivot, source));
+        break;
     case FROM_WINDOW:
         TRY(bind_from(binder, from->window.data, source));
         TRY(bind_window_function(planner, &from->window, source->rel, &source->rel));

@@ -3,6 +3,7 @@
 #include "operators/expr/function.h"
 #include "sql/bind/expression.h"
 #include "sql/bind/grouping.h"
+#include "sql/bind/over.h"
 
 #include <ctype.h>
 
@@ -47,7 +48,7 @@ static bool belongs_to_a_clause(const Ast *call) {
 
 bool check_function_name(const Planner *planner, const Ast *call) {
     if (belongs_to_a_clause(call) || ast_is_call(call, CURRENT_DATABASE_NAME) ||
-        is_scalar_function(call->name)) {
+        is_scalar_function(call->name) || over_is_needed(planner, call)) {
         return true;
     }
     const ExprBuilder builder = planner_at(planner, call->position);

@@ -40,6 +40,8 @@ MUST_CHECK bool order_term_add(const Planner *planner, const OrderItem *item, co
 /* over_function.c: the call, less its window. `scope` is that of its arguments. */
 MUST_CHECK bool over_bind_function(const Planner *planner, const Scope *scope, const Ast *ast,
                                    GroupingCall *bound);
+/* Whether the function is one that exists only with OVER. */
+bool over_is_needed(const Planner *planner, const Ast *call);
 
 /* over_nodes.c */
 /* grouping_rewrite() for the operands of the calls, and for the parts of `exprs` outside them. */

@@ -61,17 +61,30 @@ static bool bind_standing(const Planner *planner, const Scope *scope, const Ast 
                           &bound->call.parameter);
 }
 
+static const char *upper_case_name(const Planner *planner, const Ast *call) {
+    char *name = arena_strdup(planner->arena, call->name);
+    for (char *letter = name; *letter != '\0'; letter++) {
+        *letter = (char)toupper((unsigned char)*letter);
+    }
+    return name;
+}
+
+static OverFunction function_named(const char *name) {
+    return strcmp(name, "LEAD") == 0 ? OVER_LAG : over_function_of(name);
+}
+
+bool over_is_needed(const Planner *planner, const Ast *call) {
+    return function_named(upper_case_name(planner, call)) != OVER_AGGREGATE;
+}
+
 bool over_bind_function(const Planner *planner, const Scope *scope, const Ast *ast,
                         GroupingCall *bound) {
     if (is_aggregate_name(ast->name)) {
         return bind_aggregate_call(planner, scope, ast, bound);
     }
-    char *name = arena_strdup(planner->arena, ast->name);
-    for (char *letter = name; *letter != '\0'; letter++) {
-        *letter = (char)toupper((unsigned char)*letter);
-    }
+    const char *name = upper_case_name(planner, ast);
     bound->name = name;
-    const OverFunction function = ast_is_call(ast, "LEAD") ? OVER_LAG : over_function_of(name);
+    const OverFunction function = function_named(name);
     if (function == OVER_AGGREGATE) {
         error_at(planner->error, ast->position, "%s is not supported with OVER", name);
         return error_hint(planner->error,

@@ -39,5 +39,7 @@ MUST_CHECK bool bind_temporal_join(Binder *binder, const From *from, const Expr 
                                    Source *source);
 /* pattern.c: replaces `source->rel` by its matches. */
 MUST_CHECK bool bind_pattern(const Planner *planner, const PatternClause *clause, Source *source);
+/* unpivot.c: replaces `source->rel` by a row for each of its rows and each group. */
+MUST_CHECK bool bind_unpivot(const Planner *planner, const UnpivotClause *clause, Source *source);
 /* lookup.c: `source` is the left side at first, and then the result. */
 MUST_CHECK bool bind_lookup_join(Binder *binder, const From *from, Source *source);

@@ -205,11 +205,27 @@ typedef struct PatternClause {
     SqlPosition position;
 } PatternClause;
 
+/* The columns that become one row, and the values that label it. */
+typedef struct UnpivotGroup {
+    NameList columns;
+    AstList labels;
+} UnpivotGroup;
+
+typedef struct UnpivotClause {
+    const From *input;
+    bool keeps_nulls; /* A row whose measures are all NULL. */
+    NameList measures;
+    NameList labels;
+    LIST(UnpivotGroup) groups;
+    SqlPosition position;
+} UnpivotClause;
+
 typedef enum FromKind {
     FROM_TABLE,
     FROM_QUERY,
     FROM_WINDOW,
     FROM_PATTERN,
+    FROM_UNPIVOT,
     FROM_UNNEST,
     FROM_JOIN,
 } FromKind;
@@ -235,6 +251,7 @@ struct From {
         const Query *query;
         WindowCall window;
         const PatternClause *pattern;
+        const UnpivotClause *unpivot;
         UnnestCall unnest;
         Join join;
     };

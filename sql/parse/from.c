@@ -140,10 +140,19 @@ static bool parse_pattern(Parser *parser, const From **item) {
     return parse_pattern_clause(parser, clause) && parse_aliases(parser, from);
 }
 
+/* Wraps *item. The next token is UNPIVOT. */
+static bool parse_unpivot(Parser *parser, const From **item) {
+    From *from = from_new(parser, FROM_UNPIVOT);
+    UnpivotClause *clause = ARENA_NEW(parser->arena, UnpivotClause, 1);
+    *clause = (UnpivotClause){.input = *item, .position = parser_take(parser)->position};
+    from->unpivot = clause;
+    *item = from;
+    return parse_unpivot_clause(parser, clause) && parse_aliases(parser, from);
+}
+
 static bool parse_from_item(Parser *parser, const From **item) {
     static const Unsupported suffixes[] = {
         {"PIVOT (", "PIVOT", "Use GROUP BY, and an aggregate with FILTER for each column."},
-        {"UNPIVOT", "UNPIVOT", "Write CROSS JOIN UNNEST(MAP['a', a, 'b', b])."},
         {"TABLESAMPLE", "TABLESAMPLE", "Filter with WHERE RAND() < a fraction."},
         {"CROSS APPLY", "CROSS APPLY", "Write CROSS JOIN LATERAL."},
         {"OUTER APPLY", "OUTER APPLY", "Write LEFT JOIN LATERAL ... ON TRUE."},
@@ -154,8 +163,8 @@ static bool parse_from_item(Parser *parser, const From **item) {
     }
     From *from = from_new(parser, FROM_TABLE);
     *item = from;
-    TRY(parse_source(parser, from) && parser_refuse(parser, suffixes) &&
-        parse_aliases(parser, from));
+    TRY(parse_source(parser, from) && parser_refuse(parser, suffixes));
+    TRY(parser_at(parser, "UNPIVOT") ? parse_unpivot(parser, item) : parse_aliases(parser, from));
     TRY(!parser_at(parser, "MATCH_RECOGNIZE") || parse_pattern(parser, item));
     return parser_refuse(parser, suffixes);
 }

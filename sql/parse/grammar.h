@@ -86,6 +86,9 @@ MUST_CHECK bool parse_from(Parser *parser, const From **from);
 MUST_CHECK bool parse_table_name(Parser *parser, Name *name);
 MUST_CHECK bool parse_table_reference(Parser *parser, TableReference *table);
 
+/* unpivot.c: what follows UNPIVOT. */
+MUST_CHECK bool parse_unpivot_clause(Parser *parser, UnpivotClause *clause);
+
 /* pattern.c */
 /* What follows MATCH_RECOGNIZE. */
 MUST_CHECK bool parse_pattern_clause(Parser *parser, PatternClause *clause);
