@@ -3,8 +3,8 @@
 /* Deeper objects are left to the reader of single records, which limits the depth. */
 #define MOST_DEPTH 16
 /* Costs, in comparisons with a lead: of parsing a leader's lead and starting the passes, and of
- * looking a member up. Reading in step is given up once the leads that some records
- * missed have cost so much more than that. */
+ * looking a member up. Reading in step is given up once the leads that some records missed have
+ * cost MOST_EXTRA_COST more than looking every member up would have. */
 #define LEADER_COST 32
 #define LOOK_UP_COST 4
 #define MOST_EXTRA_COST 256
@@ -239,8 +239,8 @@ static bool find_members(JsonGroup *group, Objects *objects, RecordSet records,
     /* Objects tend to have equally many members, and so to end together. */
     const bool is_ending = opened != 0 && *cursors->at[record_set_first(opened)] == '}';
     RecordSet rest = is_ending ? end_objects(group, objects, opened) : opened;
-    rest =
-        end_objects(group, objects, group->passes->look_up(cursors, rest, spellings, ',', members));
+    rest = group->passes->look_up(cursors, rest, spellings, ',', members);
+    rest = end_objects(group, objects, rest);
     if (objects->unopened != 0) {
         rest |= group->passes->look_up(cursors, objects->unopened, spellings, '{', members);
     }
@@ -372,7 +372,7 @@ bool json_group_read(JsonGroup *group, const Slice *records, size_t first, size_
         const size_t row = cells_add_element(rows->column, first + record);
         rows->children->column->cells[row].kind = CELL_NESTED;
     }
-    const RecordSet all = UINT64_MAX >> (JSON_GROUP_RECORDS - count);
+    const RecordSet all = count < JSON_GROUP_RECORDS ? low_bits(count) : UINT64_MAX;
     if (read_rows(group, rows->children, all, 0) && are_at_ends(group, count)) {
         return true;
     }

@@ -1,9 +1,10 @@
 /* Finds the field that a member of an object belongs to.
  *
- * Records of one stream tend to list their keys in one order. So each key remembers which key
- * followed it last, and the lead to that key: all the bytes from the end of one value to the start
- * of the next, such as `, "age": `. While the leads match, nothing between values is parsed. When
- * one does not, the key is parsed and looked up by its hash, and its lead is remembered instead. */
+ * Objects that are read one by one tend to list their keys in one order. So each key remembers
+ * which key followed it last, and the lead to that key: all the bytes from the end of one value to
+ * the start of the next, such as `, "age": `. While the leads match, nothing between values is
+ * parsed. When one does not, the key is parsed and looked up by its hash, and its lead is
+ * remembered instead. */
 #pragma once
 #include "connectors/formats/cells.h"
 #include "runtime/text/json_syntax.h"
@@ -42,7 +43,7 @@ struct JsonKeys {
     uint64_t group_number;
     uint64_t records_met;
     size_t unordered_visits; /* So many more groups' objects are read without expecting an order. */
-    struct JsonSpellings *spellings; /* NULL until they have been. */
+    struct JsonSpellings *spellings; /* NULL until some have been. */
     Arena *arena;
 };
 

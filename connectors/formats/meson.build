@@ -3,6 +3,7 @@ sources += files(
   'cdc_decoder.c',
   'cdc_encoder.c',
   'cell_misfit.c',
+  'cell_scalars.c',
   'cell_values.c',
   'cells.c',
   'csv_decoder.c',
