@@ -18,6 +18,7 @@ typedef struct CsvDecoder {
     Slice null_literal;
     Slice element_delimiter;
     size_t column_count;
+    size_t plain_count; /* The first columns, which read_plain_fields() may take. */
     CsvTarget *targets;
     CellColumn *rows;
     Faults faults;
@@ -179,6 +180,33 @@ static bool judge_field_count(CsvDecoder *decoder, Slice record, size_t count, S
     return count < decoder->column_count;
 }
 
+/* Takes the fields from `*index` on for as long as each is plain text before a delimiter of one
+ * byte. Returns where the next field starts. */
+ALWAYS_INLINE size_t read_plain_fields(const CsvDecoder *decoder, ByteSearch *search, size_t start,
+                                       size_t *index, size_t row) {
+    const char *block = search->text.data + search->block_start;
+    const char *text = search->text.data + start;
+    const size_t length = search->text.length;
+    const char delimiter = decoder->dialect.delimiter[0];
+    const CsvTarget *target = decoder->targets + *index;
+    const CsvTarget *end = decoder->targets + decoder->plain_count;
+    uint64_t matches = search->matches;
+    for (; matches != 0 && target < end; matches &= matches - 1, target++) {
+        const char *special = block + (unsigned)__builtin_ctzll(matches);
+        if (*special != delimiter || special < text || special >= search->text.data + length) {
+            break;
+        }
+        if (target->column != NULL) {
+            target->column->cells[row] =
+                plain_cell(decoder, (Slice){text, (size_t)(special - text)});
+        }
+        text = special + 1;
+    }
+    search->matches = matches;
+    *index = (size_t)(target - decoder->targets);
+    return (size_t)(text - search->text.data);
+}
+
 /* Returns false if the row must be taken back. */
 static bool read_fields(CsvDecoder *decoder, Slice record) {
     const CsvDialect *dialect = &decoder->dialect;
@@ -187,6 +215,9 @@ static bool read_fields(CsvDecoder *decoder, Slice record) {
     ByteSearch search = byte_search_start(decoder->scanner, decoder->special_bytes, record);
     size_t start = 0;
     for (size_t index = 0;; index++) {
+        if (index < decoder->plain_count) {
+            start = read_plain_fields(decoder, &search, start, &index, row);
+        }
         const size_t special = byte_search_from(&search, start);
         CsvField field = {{record.data + start, special - start}, special};
         if (special < record.length && UNLIKELY(!csv_is_delimiter(dialect, record, special))) {
@@ -284,6 +315,10 @@ static void *csv_decoder_open(const void *untyped_config, const Type *declared,
     decoder->null_literal = slice_of(decoder->has_null_literal ? config->null_literal : "");
     decoder->element_delimiter = slice_of(config->element_delimiter);
     decoder->column_count = declared->field_count;
+    while (decoder->dialect.delimiter_length == 1 && decoder->plain_count < declared->field_count &&
+           !type_is_nested(declared->fields[decoder->plain_count].type)) {
+        decoder->plain_count++;
+    }
     decoder->rows = cells_open(&decoder->arena, wanted);
     decoder->targets = find_targets(&decoder->arena, declared, &decoder->rows->children[0]);
     decoder->faults.are_ignored = config->ignores_parse_errors;
