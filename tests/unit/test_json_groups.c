@@ -81,7 +81,7 @@ static void put_object(Generator *generator, int depth) {
         if (i > 0 && is_odd(generator)) {
             continue;
         }
-        const bool is_repeated = is_odd(generator) && is_odd(generator);
+        const bool is_repeated = is_odd(generator) && random_below(&generator->seed, 4) == 0;
         const size_t field = is_repeated ? random_below(&generator->seed, FIELD_COUNT) : order[i];
         buffer_printf(&generator->text, "%s%s\"%s\":%s%s", before, generator->blank, names[field],
                       generator->blank, is_odd(generator) ? "\t" : "");
