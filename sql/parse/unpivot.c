@@ -51,5 +51,6 @@ bool parse_unpivot_clause(Parser *parser, UnpivotClause *clause) {
     do {
         TRY(parse_group(parser, clause));
     } while (parser_accept(parser, ","));
-    return parser_expect(parser, ")") && parser_expect(parser, ")");
+    TRY(parser_expect(parser, ")")); /* That of IN. */
+    return parser_expect(parser, ")");
 }
