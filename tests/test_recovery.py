@@ -140,6 +140,15 @@ def test_the_state_folder_is_locked_while_the_job_runs(weir, tmp_path):
     assert visible(tmp_path / "out") == list(range(100))
 
 
+def test_a_job_with_a_huge_plan_stops_cleanly(weir, tmp_path):
+    """Planning it gives back huge pages, which starts a thread before signals are watched."""
+    wanted = ", ".join(f"{n} + 0" for n in range(60_000))
+    sql = COPY.replace("'in'", "'in', 'source.monitor-interval' = '1 s'")
+    job = weir.start(sql.replace("FROM numbers", f"FROM numbers WHERE n IN ({wanted})"))
+    job.wait_until(lambda: "starting" in job.stderr)
+    assert "stopping after a last checkpoint" in job.stop().stderr
+
+
 def test_fresh_removes_nothing_but_the_state(weir, tmp_path):
     weir.run(COPY, "--state-dir", ".", settings=stop_after(10))
     weir.run(COPY, "--state-dir", ".", "--fresh")

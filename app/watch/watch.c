@@ -61,10 +61,7 @@ static void watch_forever(void *argument) {
 
 Watch *watch_create(void) {
     Watch *watch = MEMORY_NEW(Watch, 1);
-    *watch = (Watch){.mutex = PTHREAD_MUTEX_INITIALIZER};
-    sigemptyset(&watch->signals);
-    sigaddset(&watch->signals, SIGINT);
-    sigaddset(&watch->signals, SIGTERM);
+    *watch = (Watch){.signals = thread_stop_signals(), .mutex = PTHREAD_MUTEX_INITIALIZER};
     pthread_sigmask(SIG_BLOCK, &watch->signals, NULL);
     thread_start(&watch->thread, "weir-watch", watch_forever, watch);
     return watch;

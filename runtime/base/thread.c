@@ -12,9 +12,21 @@ static void *enter(void *argument) {
     return NULL;
 }
 
+sigset_t thread_stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
 void thread_start(Thread *thread, const char *name, void (*run)(void *argument), void *argument) {
     *thread = (Thread){.is_running = true, .run = run, .argument = argument};
+    const sigset_t stop_signals = thread_stop_signals();
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, &stop_signals, &mask);
     const int status = pthread_create(&thread->handle, NULL, enter, thread);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     if (status != 0) {
         fprintf(stderr, "error: cannot start the thread %s: %s\n", name, strerror(status));
         _exit(1);

@@ -1,6 +1,7 @@
 /* A named thread. Like memory, one that cannot be had ends the process. */
 #pragma once
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,7 +13,10 @@ typedef struct Thread {
     void *argument;
 } Thread;
 
-/* `name` has at most 15 bytes. */
+/* Those that ask a job to stop. */
+sigset_t thread_stop_signals(void);
+/* `name` has at most 15 bytes. The thread blocks the stop signals whenever it is started, since one
+ * that it took would end the process without a last checkpoint. */
 void thread_start(Thread *thread, const char *name, void (*run)(void *argument), void *argument);
 /* Does nothing unless the thread was started. */
 void thread_join(Thread *thread);
