@@ -187,6 +187,22 @@ def test_divides_a_large_file(weir: Weir, tmp_path: Path, line_bytes: int) -> No
     (tmp_path / "in").unlink()
 
 
+def test_a_slow_file_stays_with_its_worker(weir: Weir, tmp_path: Path) -> None:
+    count = 50_000
+    write(tmp_path / "in/a.json", lines(range(0, count, 5), padding=200))
+    write(tmp_path / "in/b.json", lines(range(count, 2 * count)))
+    slow = f"CASE WHEN n < {count} THEN SHA512(REPEAT(CAST(n AS STRING), 100)) ELSE 'b' END <> ''"
+    settings = {"parallelism.default": 2, "execution.checkpointing.interval": "2 ms"}
+    job = source() + target() + f"INSERT INTO target SELECT n FROM t WHERE {slow};"
+    weir.run(job, settings={**settings, "execution.batch-rows": 8})
+    files_and_workers = {
+        (json.loads(line)["n"] // count, part.name.split("-")[-2])
+        for part in (tmp_path / "out").glob("part-*")
+        for line in part.read_text().splitlines()
+    }
+    assert len(files_and_workers) == 2
+
+
 def test_parts_roll_by_size(weir: Weir, tmp_path: Path) -> None:
     write(tmp_path / "in", lines(range(100, 200)))
     weir.run(source() + target({"sink.rolling-policy.file-size": "295 b"}) + COPY)

@@ -3,6 +3,8 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
 #include "runtime/exec/discovery.h"
+#include "runtime/exec/exchange_node.h"
+#include "runtime/exec/sink_node.h"
 #include "runtime/exec/source_node.h"
 #include "runtime/exec/split_watermarks.h"
 #include "runtime/metrics/job_status.h"
@@ -43,6 +45,17 @@ static StateScope *splits_scope(const SourceRun *run) {
     return state_table_scope(run->table, (ScopeId){0});
 }
 
+static bool reaches_sink_directly(const Node *node) {
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const Node *consumer = node->outputs.items[i].consumer;
+        if (node_is_sink(consumer) ||
+            (!node_is_exchange(consumer) && reaches_sink_directly(consumer))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker *waker,
                      StateSet *state, Error *error) {
     const SourcePlan *plan = node->plan;
@@ -52,6 +65,7 @@ bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker
         .type = type,
         .watermark_spec = plan->watermark,
         .is_bounded = type->is_bounded(node->table),
+        .reaches_sink_directly = reaches_sink_directly(node),
         .context = {&plan->access, graph->settings, waker, plan->may_divide, graph->is_query},
         .discovery = discovery_create(),
         .table = state_set_open(state, node->state_name, "splits", node->id, &split_codec, NULL),
@@ -240,7 +254,9 @@ bool source_run_begin_step(SourceRun *run, size_t worker_count) {
     /* Rows that are printed should come in the order of their files. */
     const bool keeps_order = run->context.is_query && run->is_bounded && !run->watermark_spec;
     share_out(run, keeps_order ? 1 : worker_count);
-    help_laggard(run, worker_count);
+    if (!run->reaches_sink_directly) {
+        help_laggard(run, worker_count);
+    }
     run->drift_limit = split_watermarks_drift_limit(run);
     for (size_t i = 0; i < run->live.count; i++) {
         SplitRun *split = run->live.items[i];

@@ -38,6 +38,9 @@ struct SourceRun {
     const SourceType *type;
     const WatermarkSpec *watermark_spec; /* NULL without a watermark. */
     bool is_bounded;
+    /* Without an exchange. A worker may write a file or a partition of its own, so the rows of a
+     * split that moved to and fro would lose their order. */
+    bool reaches_sink_directly;
     SourceContext context;
     void *source;
     Discovery *discovery;
