@@ -30,13 +30,12 @@ struct Archive {
     Database *database;
     Thread thread;
     Waker waker;
+    atomic_bool is_closing;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     Backlog backlog;
     uint64_t apply_count;
     bool is_applying;
-    bool is_closing;
-    pthread_cond_t applied;
 };
 
 typedef struct OpenDeltas {
@@ -84,8 +83,9 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     TRY(open_database(archive, error));
     crash_point("apply-started");
     OpenDeltas deltas = {0};
-    const bool is_applied = open_deltas(archive, last, &deltas, error) &&
-                            database_apply(archive->database, &deltas.sum, last, error);
+    const bool is_applied =
+        open_deltas(archive, last, &deltas, error) &&
+        database_apply(archive->database, &deltas.sum, last, &archive->is_closing, error);
     close_deltas(&deltas);
     TRY(is_applied && store_remove_before(archive->store, last, error));
     crash_point("deltas-deleted");
@@ -130,7 +130,6 @@ static void apply_forever(void *argument) {
         pthread_mutex_lock(&archive->mutex);
         archive->apply_count += is_applied;
         archive->is_applying = false;
-        pthread_cond_broadcast(&archive->applied);
         pthread_mutex_unlock(&archive->mutex);
         if (!is_applied) {
             archive->fail(archive->fail_context, &error);
@@ -147,8 +146,7 @@ Archive *archive_create(const Store *store, const Settings *settings, FailureHan
                          .fail = fail,
                          .fail_context = fail_context,
                          .waker = WAKER_INITIALIZER,
-                         .mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .applied = PTHREAD_COND_INITIALIZER};
+                         .mutex = PTHREAD_MUTEX_INITIALIZER};
     return archive;
 }
 
@@ -156,9 +154,7 @@ void archive_destroy(Archive *archive) {
     if (archive == NULL) {
         return;
     }
-    pthread_mutex_lock(&archive->mutex);
     archive->is_closing = true;
-    pthread_mutex_unlock(&archive->mutex);
     waker_wake(&archive->waker);
     thread_join(&archive->thread);
     database_close(archive->database);
@@ -184,13 +180,13 @@ void archive_add(Archive *archive, uint64_t checkpoint, size_t size) {
     waker_wake(&archive->waker);
 }
 
-void archive_await_room(Archive *archive) {
+bool archive_has_room(Archive *archive) {
     const size_t threshold = (size_t)archive->settings->apply_threshold_bytes;
     pthread_mutex_lock(&archive->mutex);
-    while (archive->is_applying && archive->backlog.bytes / MOST_WAITING_THRESHOLDS > threshold) {
-        pthread_cond_wait(&archive->applied, &archive->mutex);
-    }
+    const bool has_room =
+        !archive->is_applying || archive->backlog.bytes / MOST_WAITING_THRESHOLDS <= threshold;
     pthread_mutex_unlock(&archive->mutex);
+    return has_room;
 }
 
 uint64_t archive_apply_count(Archive *archive) {

@@ -12,7 +12,7 @@ typedef void (*FailureHandler)(void *context, const Error *error);
 /* The database is not opened until it is needed. `fail` is called on the archive's thread. */
 Archive *archive_create(const Store *store, const Settings *settings, FailureHandler fail,
                         void *fail_context);
-/* Waits for an application that is under way. Accepts NULL. */
+/* Waits for an application that is under way, but not for compactions. Accepts NULL. */
 void archive_destroy(Archive *archive);
 
 /* Before any archive_add(): fills the tables as they were at `checkpoint`. Each entry goes to the
@@ -21,8 +21,8 @@ MUST_CHECK bool archive_load(Archive *archive, uint64_t checkpoint, StateSet *co
                              size_t set_count, Error *error);
 /* The next checkpoint counts, and has been published. */
 void archive_add(Archive *archive, uint64_t checkpoint, size_t size);
-/* Waits while deltas gather faster than they are applied, which bounds them and so the time that a
- * restart takes. */
-void archive_await_room(Archive *archive);
+/* False while deltas gather faster than they are applied. The job should wait then, which bounds
+ * them and so the time that a restart takes. */
+bool archive_has_room(Archive *archive);
 /* How often deltas have been applied. */
 uint64_t archive_apply_count(Archive *archive);

@@ -345,8 +345,9 @@ static uint64_t read_number(const Database *database, const char *property) {
 }
 
 /* RocksDB holds up writes when its compactions fall behind, but not files that it ingests. */
-static void await_compactions(const Database *database) {
-    while (read_number(database, "rocksdb.num-files-at-level0") >= MOST_UNMERGED_FILES &&
+static void await_compactions(const Database *database, const atomic_bool *is_urgent) {
+    while (!*is_urgent &&
+           read_number(database, "rocksdb.num-files-at-level0") >= MOST_UNMERGED_FILES &&
            read_number(database, "rocksdb.num-running-compactions") > 0) {
         clock_sleep_ms(10);
     }
@@ -362,11 +363,12 @@ static bool ingest_incoming(Database *database, Error *error) {
     return check(database, &problem, error);
 }
 
-bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint, Error *error) {
+bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint,
+                    const atomic_bool *is_urgent, Error *error) {
     TRY(apply_drops(database, sum, error));
     crash_point("apply-dropped");
     TRY(build_incoming(database, sum, checkpoint, error));
-    await_compactions(database);
+    await_compactions(database, is_urgent);
     TRY(ingest_incoming(database, error));
     crash_point("apply-ingested");
     database->next_checkpoint = checkpoint + 1;

@@ -5,6 +5,8 @@
 #pragma once
 #include "runtime/state/delta.h"
 
+#include <stdatomic.h>
+
 typedef struct Database Database;
 
 /* Creates it if it is absent. Call database_close(), which accepts NULL, even after a failure. */
@@ -18,6 +20,7 @@ typedef bool (*EntryVisitor)(void *context, ScopeAddress address, const DeltaEnt
 
 MUST_CHECK bool database_scan(Database *database, EntryVisitor visit, void *context, Error *error);
 /* Durably applies the deltas up to `checkpoint`. After a crash in here, applying the same ones
- * again, or these and later ones, gives the right result. */
+ * again, or these and later ones, gives the right result. It waits for compactions that have
+ * fallen behind, until another thread sets `is_urgent`. */
 MUST_CHECK bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint,
-                               Error *error);
+                               const atomic_bool *is_urgent, Error *error);

@@ -2,6 +2,8 @@
 
 #include "runtime/base/clock.h"
 
+#define ROOM_POLL_MS 5
+
 Control control_new(Team *team, const Committer *committer) {
     return (Control){.step_waker = WAKER_INITIALIZER,
                      .team = team,
@@ -51,6 +53,14 @@ bool control_sleep(Control *control, int64_t deadline_ms) {
     const bool goes_on = !control->is_over;
     pthread_mutex_unlock(&control->mutex);
     return goes_on;
+}
+
+void control_await_room(Control *control, Archive *archive) {
+    while (archive != NULL && !archive_has_room(archive) && !control_is_stop_wanted(control)) {
+        if (!control_sleep(control, clock_steady_ms() + ROOM_POLL_MS)) {
+            return;
+        }
+    }
 }
 
 bool control_has_cut_in_flight(Control *control) {

@@ -2,6 +2,7 @@
  * stop, and the first failure. Any thread may call these. */
 #pragma once
 #include "runtime/base/waker.h"
+#include "runtime/checkpoint/archive.h"
 #include "runtime/exec/cut.h"
 
 typedef struct Control {
@@ -26,6 +27,8 @@ bool control_is_stop_wanted(Control *control);
 /* Sleeps until the steady clock reaches the deadline. Returns false, at once, if the job is over.
  */
 bool control_sleep(Control *control, int64_t deadline_ms);
+/* Waits until the archive, which may be NULL, has room, or the job is over or asked to stop. */
+void control_await_room(Control *control, Archive *archive);
 
 bool control_has_cut_in_flight(Control *control);
 /* Takes over the cut, even if it fails, once the one before it is done. */

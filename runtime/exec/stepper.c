@@ -155,9 +155,7 @@ static bool between_steps(void *context, Error *error) {
     if (stepper->is_over) {
         return true;
     }
-    if (stepper->archive != NULL) {
-        archive_await_room(stepper->archive);
-    }
+    control_await_room(stepper->control, stepper->archive);
     if (stepper->began_at_ms != 0 && !stepper->has_backlog) {
         wait_for_work(stepper);
     }

@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 unit_tests = [
+  'archive_waits',
   'byte_scan',
   'data',
   'kafka_properties',
