@@ -6,8 +6,6 @@
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 
-#define PREFETCH_DISTANCE 8
-
 /* Follows the accumulators in each record, and is not stored. */
 typedef struct GroupMarks {
     bool is_changed;

@@ -79,7 +79,7 @@ static inline Scalar scalar_of_bytes(Slice bytes, Layout layout) {
     return value;
 }
 
-/* Reads a value as row_codec.h has it, and borrows from that. False if it is NULL. */
+/* Reads a value of a row that is not packed (row_codec.h), and borrows from it. False for NULL. */
 static inline bool scalar_read(WireReader *reader, Layout layout, Scalar *value) {
     const uint64_t head = wire_get_varint(reader);
     if (head == 0 || layout == LAYOUT_BOOL) {

@@ -8,8 +8,6 @@
 #include "runtime/data/row_codec.h"
 #include "runtime/state/timer_queue.h"
 
-#define PREFETCH_DISTANCE 8
-
 /* The accumulators follow it in the record. */
 typedef struct Session {
     Timer timer; /* Due at an end that the session once had. It is moved on only when it is due. */

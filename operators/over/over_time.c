@@ -9,8 +9,6 @@
 #include "runtime/exec/expiry.h"
 #include "runtime/state/timer_queue.h"
 
-#define PREFETCH_DISTANCE 8
-
 /* What the plan lays out, the accumulators first, follows it in the record. */
 typedef struct Partition {
     Timer timer; /* Set with a bounded RANGE. It is moved on to `free_at` only when it is due. */

@@ -4,7 +4,6 @@
 
 /* Up to this length, a row is put in its place at once. */
 #define SHORT_LIST_ROWS 32
-#define PREFETCH_DISTANCE 8
 
 struct HeldRow {
     uint32_t order_length;

@@ -13,7 +13,6 @@
 #define PREFIX_BYTES 26
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-#define PREFETCH_DISTANCE 8
 #define MOST_UNMERGED_FILES 24
 
 /* The table format is pinned so that an older RocksDB can still read what a newer one wrote. Each

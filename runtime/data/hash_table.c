@@ -5,7 +5,7 @@
 #define FEWEST_SLOTS 8
 /* Below this the table is in the CPU's cache, and prefetching only costs. */
 #define PREFETCH_FROM_SLOTS 4096
-#define PREFETCH_DISTANCE 12
+#define SLOT_PREFETCH_DISTANCE 12
 #define PREFETCH_GROUP ((size_t)32)
 /* Nearly every key is within so many slots of its own. */
 #define LIKELY_SLOTS 3
@@ -47,9 +47,10 @@ static void rehash(HashTable *table, size_t slot_count) {
     const size_t mask = slot_count - 1;
     void *const *records = table->records.items;
     for (size_t i = 0; i < table->records.count; i++) {
-        if (i + (size_t)3 * PREFETCH_DISTANCE < table->records.count) {
-            __builtin_prefetch(record_head(records[i + (size_t)3 * PREFETCH_DISTANCE]));
-            __builtin_prefetch(&slots[record_head(records[i + PREFETCH_DISTANCE])->hash & mask]);
+        if (i + (size_t)3 * SLOT_PREFETCH_DISTANCE < table->records.count) {
+            __builtin_prefetch(record_head(records[i + (size_t)3 * SLOT_PREFETCH_DISTANCE]));
+            __builtin_prefetch(
+                &slots[record_head(records[i + SLOT_PREFETCH_DISTANCE])->hash & mask]);
         }
         const uint32_t hash = record_head(records[i])->hash;
         size_t at = hash & mask;
@@ -212,7 +213,7 @@ void hash_table_remove(HashTable *table, void *record) {
 
 /* In three stages: the entry's head, what that leads to, and the entry that may close the gap. */
 ALWAYS_INLINE void prefetch_removals(const HashTable *table, void *const *records, size_t count) {
-    const size_t distance = PREFETCH_DISTANCE / 2;
+    const size_t distance = SLOT_PREFETCH_DISTANCE / 2;
     if (count > 3 * distance) {
         __builtin_prefetch(record_head(records[3 * distance]));
     }

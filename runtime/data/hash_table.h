@@ -5,6 +5,9 @@
 #include "runtime/base/pool.h"
 #include "runtime/data/keys.h"
 
+/* How many records ahead a loop over records has the CPU fetch one. */
+#define PREFETCH_DISTANCE 8
+
 /* What precedes each record. The key's bytes follow the record. */
 typedef struct EntryHead {
     uint32_t hash;  /* The low half, to grow and remove without hashing again. */

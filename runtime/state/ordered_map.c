@@ -3,8 +3,6 @@
 
 #include "runtime/base/hash.h"
 
-#define PREFETCH_DISTANCE 8
-
 struct OrderedMap {
     void *root;
     uint32_t prefix_length; /* Of its entries' stored keys. */

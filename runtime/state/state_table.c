@@ -12,7 +12,6 @@
 /* Some checkpoint holds the entry, so its removal has to be written too. */
 #define ENTRY_IS_STORED 1
 #define WRITE_TIME_TAG 'T'
-#define PREFETCH_DISTANCE 8
 
 struct StateScope {
     StateTable *table;

@@ -4,7 +4,6 @@
 
 #define MOST_FRESH ((size_t)1024)
 #define FEWEST_BETWEEN_SWEEPS (16 * MOST_FRESH)
-#define PREFETCH_DISTANCE 8
 #define CACHE_LINE_BYTES 64
 
 struct TimerRun {
