@@ -165,7 +165,8 @@ static bool between_steps(void *context, Error *error) {
 
 bool stepper_run(Stepper *stepper, Worker *worker, Error *error) {
     for (;;) {
-        TRY(team_meet(&worker->member, between_steps, stepper, error));
+        /* A worker expires its state before it takes any row of the new step. */
+        TRY(team_gather(&worker->member, between_steps, stepper, error));
         if (stepper->is_over) {
             return true;
         }

@@ -170,7 +170,7 @@ bool team_receive(const TeamMember *member, Error *error) {
     return succeeded;
 }
 
-bool team_meet(const TeamMember *member, MeetingAction action, void *context, Error *error) {
+bool team_gather(const TeamMember *member, MeetingAction action, void *context, Error *error) {
     Team *team = member->team;
     bool succeeded = true;
     pthread_mutex_lock(&team->mutex);
@@ -186,7 +186,11 @@ bool team_meet(const TeamMember *member, MeetingAction action, void *context, Er
     while (succeeded && team->meeting_number == meeting_number) {
         succeeded = work_or_wait(member, 0, error);
     }
-    succeeded = succeeded && handle_arrived(member, error);
+    succeeded = succeeded && check_not_cancelled(team, error);
     pthread_mutex_unlock(&team->mutex);
     return succeeded;
+}
+
+bool team_meet(const TeamMember *member, MeetingAction action, void *context, Error *error) {
+    return team_gather(member, action, context, error) && team_receive(member, error);
 }

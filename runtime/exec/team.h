@@ -39,7 +39,10 @@ MUST_CHECK bool team_send(const TeamMember *sender, size_t receiver, Parcel *par
 /* Handles what has arrived, without waiting. No operator may be running on this thread. */
 MUST_CHECK bool team_receive(const TeamMember *member, Error *error);
 /* Waits for all workers, and handles parcels meanwhile. The last to come runs `action`, which may
- * be NULL, before any goes on. On return, all that was sent to this worker before has been handled.
- */
+ * be NULL, before any goes on. Nothing that the others send afterwards is handled here. */
+MUST_CHECK bool team_gather(const TeamMember *member, MeetingAction action, void *context,
+                            Error *error);
+/* The same, but on return all that was sent to this worker before has been handled, and perhaps
+ * some of what was sent afterwards. */
 MUST_CHECK bool team_meet(const TeamMember *member, MeetingAction action, void *context,
                           Error *error);

@@ -18,6 +18,7 @@ typedef struct Flooder {
     uint64_t seed;
     size_t sent_count[EXCHANGES][WORKERS];
     size_t received_count[EXCHANGES][WORKERS];
+    size_t handled_count;
     size_t final_count;
     size_t *steps_begun;
     bool is_faulty;
@@ -38,6 +39,7 @@ static bool pass_on(void *context, const Parcel *parcel, Error *error) {
     Flooder *flooder = context;
     size_t *count = &flooder->received_count[parcel->exchange][parcel->batch.column_count];
     flooder->is_faulty |= parcel->batch.row_count != (*count)++;
+    flooder->handled_count++;
     flooder->final_count += parcel->exchange + 1 == EXCHANGES;
     for (size_t i = 0; parcel->exchange + 1 < EXCHANGES && i < FAN_OUT; i++) {
         TRY(send_one(flooder, parcel->exchange + 1, error));
@@ -51,7 +53,10 @@ static bool count_step(void *steps_begun, Error *error) {
 }
 
 static bool run_step(Flooder *flooder, Error *error) {
-    TRY(team_meet(&flooder->member, count_step, flooder->steps_begun, error));
+    /* No parcel of this step may come before the worker has begun it. */
+    const size_t handled_before = flooder->handled_count;
+    TRY(team_gather(&flooder->member, count_step, flooder->steps_begun, error));
+    flooder->is_faulty |= flooder->handled_count != handled_before;
     for (size_t i = 0; i < PARCELS; i++) {
         TRY(send_one(flooder, 0, error));
     }
