@@ -84,7 +84,7 @@ def run_on_weir(
 class Flink:
     """One JVM that runs job after job, as a session cluster does."""
 
-    def __init__(self, jvm: subprocess.Popen[str], back_end: str, scratch: Path, log: Path) -> None:
+    def __init__(self, jvm: subprocess.Popen[bytes], back_end: str, scratch: Path, log: Path) -> None:
         self._jvm = jvm
         self._back_end = back_end
         self._scratch = scratch
@@ -92,18 +92,27 @@ class Flink:
 
     def run(self, job: Job) -> Cost:
         """The time that the JIT compiler takes is left out, as it would end in a long job."""
-        assert self._jvm.stdin and self._jvm.stdout
+        assert self._jvm.stdin
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
             script = self._write_script(job, Path(folder))
             cpu_before_s, started = self._cpu_s(), time.monotonic()
-            print(script, file=self._jvm.stdin, flush=True)
-            peak_bytes = watch_peak_memory(self._jvm.pid, self._has_answered)
-            if self._jvm.stdout.readline() != f"ran {script}\n":
-                raise EngineError(f"Flink exited early:\n{self._log.read_text()[-4000:]}")
+            self._jvm.stdin.write(f"{script}\n".encode())
+            peak_bytes = self._await(script)
             cost = Cost(self._cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
             if error := runner.error_of(script):
                 raise EngineError(f"Flink failed on {job.workload.name}:\n{error}")
         return cost
+
+    def _await(self, script: Path) -> int:
+        """Returns the peak memory. The JVM's own warnings come on the same pipe as the answer."""
+        assert self._jvm.stdout
+        peak_bytes, line = 0, b""
+        while line != f"ran {script}\n".encode():
+            peak_bytes = max(peak_bytes, watch_peak_memory(self._jvm.pid, self._has_answered))
+            if not (line := self._jvm.stdout.readline()):
+                log = self._log.read_text()[-4000:]
+                raise EngineError(f"Flink exited with {self._jvm.wait()}:\n{log}")
+        return peak_bytes
 
     def _has_answered(self) -> bool:
         assert self._jvm.stdout
@@ -138,7 +147,7 @@ def started_flink(engine: str, scratch: Path) -> Iterator[Flink]:
         pipe = subprocess.PIPE
         with (
             log.open("wb") as errors,
-            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as jvm,
+            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, bufsize=0) as jvm,
         ):
             try:
                 yield Flink(jvm, FLINK_BACK_ENDS[engine], folder, log)
