@@ -84,7 +84,9 @@ def run_on_weir(
 class Flink:
     """One JVM that runs job after job, as a session cluster does."""
 
-    def __init__(self, jvm: subprocess.Popen[bytes], back_end: str, scratch: Path, log: Path) -> None:
+    def __init__(
+        self, jvm: subprocess.Popen[bytes], back_end: str, scratch: Path, log: Path
+    ) -> None:
         self._jvm = jvm
         self._back_end = back_end
         self._scratch = scratch
