@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import math
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -64,6 +65,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--reuse-flink", action="store_true", help="take what earlier runs have measured of Flink"
     )
+    parser.add_argument(
+        "--flink-limit",
+        type=float,
+        default=math.inf,
+        metavar="SECONDS",
+        help="end a timed job of Flink's after this long; weir's ratio is then at least that shown",
+    )
     arguments = parser.parse_args()
     known = [*GROUPS, WEIR_ALONE, *(w.name for group in GROUPS.values() for w in group)]
     if unknown := [part for part in arguments.parts if part not in known]:
@@ -101,6 +109,7 @@ def compare(arguments: argparse.Namespace, around: Surroundings) -> list[Result]
         scratch=around.scratch,
         saved=OUTPUT / "flink",
         reuses_flink=arguments.reuse_flink,
+        flink_limit_s=arguments.flink_limit,
     )
     transports: list[Transport] = [Files(around.scratch), Kafka(around.scratch, around.kafka)]
     results = []

@@ -4,7 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -47,6 +47,11 @@ class Result:
             return self.costs[flink].cpu_s / self.costs[WEIR].cpu_s
         return None
 
+    def ratio_text(self, flink: str) -> str:
+        if not (ratio := self.ratio(flink)):
+            return ""
+        return f"{'> ' if self.costs[flink].is_cut_short else ''}{ratio:.1f}×"
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -57,6 +62,7 @@ class Comparison:
     scratch: Path
     saved: Path  # Where Flink's outcomes are kept.
     reuses_flink: bool
+    flink_limit_s: float  # For a timed job.
 
     def run(
         self, workloads: Sequence[Workload], transport: Transport, engine_names: Sequence[str]
@@ -106,6 +112,9 @@ class Comparison:
                         flink = flink or self._warm_flink(engine, result, transport, stack)
                         outcome = self._flink_outcome(flink, result, transport)
                         saved.write_bytes(pickle.dumps(outcome))
+                        if outcome.cost and outcome.cost.is_cut_short:
+                            stack.close()
+                            flink = None
                     yield result, pickle.loads(saved.read_bytes())
                 except EngineError as problem:  # Hours of other results are still worth having.
                     project.say(str(problem))
@@ -126,12 +135,13 @@ class Comparison:
         fixed = time_job(
             flink.run, result.workload, min(result.records, START_UP_RECORDS), transport
         )
-        whole = time_job(flink.run, result.workload, result.records, transport)
+        run = partial(flink.run, limit_s=self.flink_limit_s)
+        whole = time_job(run, result.workload, result.records, transport)
         if not (fixed and whole):
             return Outcome(answer, None)
         if whole.cpu_s <= fixed.cpu_s:
             raise EngineError(f"{result.records} records are too few to tell from the start-up")
-        cost = Cost(whole.cpu_s - fixed.cpu_s, whole.wall_s - fixed.wall_s, whole.peak_bytes)
+        cost = replace(whole, cpu_s=whole.cpu_s - fixed.cpu_s, wall_s=whole.wall_s - fixed.wall_s)
         return Outcome(answer, cost)
 
     def _answer(
@@ -176,4 +186,5 @@ def note_outcome(
     if outcome.cost:
         result.costs[engine] = outcome.cost
         news += f", {outcome.cost.cpu_s:.2f} s of CPU in {outcome.cost.wall_s:.2f} s"
+        news += ", and cut short" if outcome.cost.is_cut_short else ""
     project.say(f"{result.workload.name} from {result.transport} on {engine}: {news}")

@@ -1,5 +1,6 @@
 """Runs a job on weir or on Flink, and says what it cost."""
 
+import math
 import resource
 import select
 import subprocess
@@ -51,6 +52,7 @@ class Cost:
     cpu_s: float  # User and system time of the whole process.
     wall_s: float
     peak_bytes: int
+    is_cut_short: bool = False  # The job was ended at its time limit, so it costs more than this.
 
 
 def watch_peak_memory(pid: int, has_ended: Callable[[], bool]) -> int:
@@ -92,29 +94,43 @@ class Flink:
         self._scratch = scratch
         self._log = log
 
-    def run(self, job: Job) -> Cost:
-        """The time that the JIT compiler takes is left out, as it would end in a long job."""
+    def run(self, job: Job, limit_s: float = math.inf) -> Cost:
+        """The time that the JIT compiler takes is left out, as it would end in a long job.
+
+        A job is cut short by ending the JVM, which is of no use after that.
+        """
         assert self._jvm.stdin
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
             script = self._write_script(job, Path(folder))
             cpu_before_s, started = self._cpu_s(), time.monotonic()
             self._jvm.stdin.write(f"{script}\n".encode())
-            peak_bytes = self._await(script)
-            cost = Cost(self._cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
-            if error := runner.error_of(script):
+            peak_bytes, is_cut_short = self._await(script, started + limit_s)
+            wall_s = time.monotonic() - started
+            cost = Cost(self._cpu_s() - cpu_before_s, wall_s, peak_bytes, is_cut_short)
+            if is_cut_short:
+                self._jvm.kill()
+                self._jvm.wait()
+            elif error := runner.error_of(script):
                 raise EngineError(f"Flink failed on {job.workload.name}:\n{error}")
         return cost
 
-    def _await(self, script: Path) -> int:
-        """Returns the peak memory. The JVM's own warnings come on the same pipe as the answer."""
+    def _await(self, script: Path, deadline: float) -> tuple[int, bool]:
+        """Returns the peak memory, and whether the deadline came first."""
         assert self._jvm.stdout
+
+        def needs_attention() -> bool:
+            return self._has_answered() or time.monotonic() > deadline
+
         peak_bytes, line = 0, b""
+        # The JVM's own warnings come on the same pipe as the answer.
         while line != f"ran {script}\n".encode():
-            peak_bytes = max(peak_bytes, watch_peak_memory(self._jvm.pid, self._has_answered))
+            peak_bytes = max(peak_bytes, watch_peak_memory(self._jvm.pid, needs_attention))
+            if not self._has_answered():
+                return peak_bytes, True
             if not (line := self._jvm.stdout.readline()):
                 log = self._log.read_text()[-4000:]
                 raise EngineError(f"Flink exited with {self._jvm.wait()}:\n{log}")
-        return peak_bytes
+        return peak_bytes, False
 
     def _has_answered(self) -> bool:
         assert self._jvm.stdout

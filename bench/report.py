@@ -35,7 +35,7 @@ def print_costs(results: Sequence[Result]) -> None:
             [
                 result.workload.name,
                 *(cost_cell(result.costs.get(engine), result.records) for engine in engines),
-                *(f"{ratio:.1f}" if (ratio := result.ratio(flink)) else "" for flink in flinks),
+                *(result.ratio_text(flink) for flink in flinks),
             ]
             for result in timed
         ]
@@ -45,6 +45,8 @@ def print_costs(results: Sequence[Result]) -> None:
 def cost_cell(cost: Cost | None, records: int) -> str:
     if not cost:
         return ""
+    if cost.is_cut_short:
+        return f"cut short after {cost.wall_s:.0f} s"
     return (
         f"{records / cost.cpu_s / 1e3:,.0f}k, {cost.wall_s:.1f} s, {cost.peak_bytes / 1e6:,.0f} MB"
     )
