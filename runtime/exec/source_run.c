@@ -184,7 +184,8 @@ static void share_out(SourceRun *run, size_t worker_count) {
         for (size_t worker = 0; worker < worker_count; worker++) {
             lightest = loads[worker] < loads[lightest] ? worker : lightest;
         }
-        if (split->worker == SIZE_MAX || loads[split->worker] > loads[lightest] + 1) {
+        const bool may_move = !run->reaches_sink_directly || split->read_count == 0;
+        if (split->worker == SIZE_MAX || (may_move && loads[split->worker] > loads[lightest] + 1)) {
             if (split->worker != SIZE_MAX) {
                 loads[split->worker]--;
             }

@@ -62,10 +62,25 @@ static void splits_stay_with_workers_that_keep_pace(void **state) {
     assert_int_equal(move_count, 0);
 }
 
+/* Two splits of one worker are left, and the first has been read. */
+static void a_split_that_feeds_a_sink_moves_only_until_it_is_read(void **state) {
+    const Node node = {0};
+    SourceRun run = {.node = &node, .reaches_sink_directly = true, .discovery = discovery_create()};
+    SplitRun begun = {.source = &run, .read_count = 1};
+    SplitRun unread = {.source = &run};
+    LIST_PUSH(&run.live, &begun);
+    LIST_PUSH(&run.live, &unread);
+    source_run_begin_step(&run, 2);
+    assert_int_equal(begun.worker, 0);
+    assert_int_equal(unread.worker, 1);
+    source_run_close(&run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_splits_of_a_slow_worker_stay_within_a_step),
         cmocka_unit_test(splits_stay_with_workers_that_keep_pace),
+        cmocka_unit_test(a_split_that_feeds_a_sink_moves_only_until_it_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
