@@ -40,10 +40,8 @@ void found_rows_set(FoundRows *rows, size_t column, Slice text) {
         faults_add(&rows->faults, rows->cells->element_records[row], field->name,
                    fault_not_utf8(arena, text));
     }
-    const char *padded =
-        arena_grow(arena, text.data, text.length, text.length + CELL_PADDING_BYTES);
     rows->cells->children[0].children[column].cells[row] =
-        cell_of(CELL_TEXT, (Slice){padded, text.length});
+        cell_of(CELL_TEXT, arena_slice_padded(arena, text, CELL_PADDING_BYTES));
 }
 
 void found_rows_finish(FoundRows *rows, Decoded *found) {

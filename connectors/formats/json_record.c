@@ -91,9 +91,7 @@ static size_t read_whole(JsonRecordReader *self, const JsonField *field, size_t 
     if (end != JSON_FAILED && type_is_text(field->column->type)) {
         self->scratch.length = 0;
         json_write_compact(&self->scratch, reader, at, end);
-        token.length = self->scratch.length;
-        token.data = arena_grow(reader->arena, self->scratch.data, token.length,
-                                token.length + CELL_PADDING_BYTES);
+        token = arena_slice_padded(reader->arena, buffer_slice(&self->scratch), CELL_PADDING_BYTES);
     }
     *cell_at(field, row) = cell_of(CELL_TOKEN, token);
     return end;

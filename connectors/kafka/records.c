@@ -21,15 +21,9 @@ KafkaRecords kafka_records_new(Arena *arena, KafkaWanted wanted, size_t capacity
     return records;
 }
 
-/* The padding only has to be readable, so the next copy may lie in it. */
 static Slice copy_padded(Arena *arena, const void *data, size_t length) {
-    if (data == NULL) {
-        return (Slice){0};
-    }
-    char *copy = arena_bytes(arena, length + RECORD_PADDING_BYTES);
-    arena_unwind(arena, RECORD_PADDING_BYTES);
-    memcpy(copy, data, length);
-    return (Slice){copy, length};
+    return data == NULL ? (Slice){0}
+                        : arena_slice_padded(arena, (Slice){data, length}, RECORD_PADDING_BYTES);
 }
 
 static ListRange copy_headers(KafkaRecords *records, const rd_kafka_message_t *message) {

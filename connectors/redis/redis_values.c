@@ -89,11 +89,8 @@ static void add_record(Arena *arena, Records *records, size_t key, const redisRe
     } else if (reply->type == REDIS_REPLY_STRING && reply->len > RECORD_MOST_BYTES) {
         faults_add(&records->faults, key, NULL, "the value is too large");
     } else if (reply->type == REDIS_REPLY_STRING) {
-        char *copy = arena_bytes(arena, reply->len + RECORD_PADDING_BYTES);
-        bytes_copy(copy, reply->str, reply->len);
-        /* The padding only has to be readable, so the next allocation may overlap it. */
-        arena_unwind(arena, RECORD_PADDING_BYTES);
-        records->bytes[records->count] = (Slice){copy, reply->len};
+        records->bytes[records->count] =
+            arena_slice_padded(arena, redis_reply_text(reply), RECORD_PADDING_BYTES);
         records->keys[records->count++] = (uint32_t)key;
     }
 }

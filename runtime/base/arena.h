@@ -53,6 +53,14 @@ static inline Slice arena_slice(Arena *arena, Slice slice) {
     return (Slice){copy, slice.length};
 }
 
+/* A copy past whose end so many bytes may be read. The next allocation may lie in them. */
+static inline Slice arena_slice_padded(Arena *arena, Slice slice, size_t padding_bytes) {
+    char *copy = arena_bytes(arena, slice.length + padding_bytes);
+    arena_unwind(arena, padding_bytes);
+    bytes_copy(copy, slice.data, slice.length);
+    return (Slice){copy, slice.length};
+}
+
 /* Zeroed. */
 #define ARENA_NEW(arena, CType, count) ((CType *)arena_zeroed(arena, (count) * sizeof(CType)))
 /* Uninitialized. */
