@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,11 +22,12 @@ class Suite:
     env: dict[str, str] = field(default_factory=dict)
 
 
-QUICK = Suite("build", "not slow")
-FULL = Suite("build", "")
-ASAN = Suite("build-asan", "not slow", {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"})
+ORDINARY = "not slow and not soak"
+QUICK = Suite("build", ORDINARY)
+FULL = Suite("build", "not soak")
+ASAN = Suite("build-asan", ORDINARY, {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"})
 TSAN_OPTIONS = f"halt_on_error=1:suppressions='{project.ROOT}/tools/tsan_suppressions.txt'"
-TSAN = Suite("build-tsan", "not slow and not single_threaded", {"TSAN_OPTIONS": TSAN_OPTIONS})
+TSAN = Suite("build-tsan", f"{ORDINARY} and not single_threaded", {"TSAN_OPTIONS": TSAN_OPTIONS})
 
 
 def tally(report: Path, status: int) -> Counter[str]:
@@ -66,6 +67,24 @@ def run_suite(suite: Suite, pytest_arguments: Sequence[str]) -> Counter[str]:
     return run_unit_tests(suite) + run_end_to_end_tests(suite, pytest_arguments)
 
 
+def run_with_services(
+    run: Callable[[Suite, Sequence[str]], Counter[str]],
+    suites: Sequence[Suite],
+    pytest_arguments: Sequence[str],
+) -> int:
+    """Prints the counts as the last line, and returns the exit status."""
+    counts: Counter[str] = Counter()
+    try:
+        with control.running():
+            for suite in suites:
+                counts += run(suite, pytest_arguments)
+    except (ServiceError, subprocess.CalledProcessError) as problem:
+        print(f"dev: {problem}", file=sys.stderr)
+        counts["failed"] += 1
+    print(f"{counts['passed']} passed, {counts['failed']} failed")
+    return 1 if counts["failed"] else 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev test", description=__doc__, allow_abbrev=False)
     choice = parser.add_mutually_exclusive_group()
@@ -76,17 +95,7 @@ def main() -> int:
     ]:
         choice.add_argument(flag, action="store_const", dest="suites", const=suites, help=text)
     arguments, pytest_arguments = parser.parse_known_args()
-
-    counts: Counter[str] = Counter()
-    try:
-        with control.running():
-            for suite in arguments.suites or [QUICK]:
-                counts += run_suite(suite, pytest_arguments)
-    except (ServiceError, subprocess.CalledProcessError) as problem:
-        print(f"dev: {problem}", file=sys.stderr)
-        counts["failed"] += 1
-    print(f"{counts['passed']} passed, {counts['failed']} failed")
-    return 1 if counts["failed"] else 0
+    return run_with_services(run_suite, arguments.suites or [QUICK], pytest_arguments)
 
 
 if __name__ == "__main__":
