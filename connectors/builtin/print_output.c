@@ -14,5 +14,9 @@ bool print_output(FILE *stream, Slice lines, Error *error) {
     const bool succeeded = file_write(
         descriptor, stream == stderr ? "to standard error" : "to standard output", lines, error);
     funlockfile(stream);
+    if (!succeeded) {
+        /* A restart cannot take back half a line. */
+        error->code = ERROR_IO;
+    }
     return succeeded;
 }

@@ -10,8 +10,10 @@ typedef enum ErrorCode {
     ERROR_NONE,
     ERROR_SQL,         /* The script, an option or the command line is wrong: exit status 2. */
     ERROR_DATA,        /* A record or a row is bad. Trying again cannot help. */
-    ERROR_IO,          /* A file could not be read or written. */
-    ERROR_UNAVAILABLE, /* A service is unreachable or refuses us. */
+    ERROR_IO,          /* A file is missing, forbidden or of the wrong kind. */
+    ERROR_DISK,        /* A disk is full or failing, or the system is short of something. */
+    ERROR_UNAVAILABLE, /* A service is unreachable or busy, which may pass. */
+    ERROR_REFUSED,     /* A service says no for good: a wrong login, a missing table. */
     ERROR_STATE,       /* Stored state is damaged, locked, or does not fit the job. */
     ERROR_COMMIT,      /* A commit failed or its outcome is unknown: recovery must decide. */
     ERROR_FENCED,      /* Another copy of the job has taken over. */
@@ -46,6 +48,9 @@ PRINTF_LIKE(2, 3) void error_fill_errno(Error *error, const char *format, ...);
 PRINTF_LIKE(2, 3) void error_fill_hint(Error *error, const char *format, ...);
 PRINTF_LIKE(2, 3) void error_fill_context(Error *error, const char *format, ...);
 
+/* Whether a library's message quotes an errno that error_errno() takes for an ERROR_DISK. */
+bool error_text_blames_disk(const char *text);
+
 /* A function and not a literal, so that the macros below may also stand as statements. */
 static inline bool error_failure(void) {
     return false;
@@ -58,7 +63,7 @@ static inline bool error_failure(void) {
 /* An ERROR_SQL at a place in the script. */
 #define error_at(error, position, ...) \
     (error_fill(error, ERROR_SQL, position, __VA_ARGS__), error_failure())
-/* An ERROR_IO whose message ends in the text of errno. */
+/* An ERROR_DISK or an ERROR_IO, as errno has it, whose message ends in the text of errno. */
 #define error_errno(error, ...) (error_fill_errno(error, __VA_ARGS__), error_failure())
 /* Adds the hint to an error that is already set. */
 #define error_hint(error, ...) (error_fill_hint(error, __VA_ARGS__), error_failure())
