@@ -47,10 +47,13 @@ class Result:
             return self.costs[flink].cpu_s / self.costs[WEIR].cpu_s
         return None
 
+    def is_cut_short(self, flink: str) -> bool:
+        return flink in self.costs and self.costs[flink].is_cut_short
+
     def ratio_text(self, flink: str) -> str:
         if not (ratio := self.ratio(flink)):
             return ""
-        return f"{'> ' if self.costs[flink].is_cut_short else ''}{ratio:.1f}×"
+        return f"{'> ' if self.is_cut_short(flink) else ''}{ratio:.1f}×"
 
 
 @dataclass(frozen=True)

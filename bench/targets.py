@@ -48,6 +48,8 @@ def against_flink(suite: str, results: Sequence[Result]) -> Iterator[Figure]:
         if not ratios:
             continue
         name = f"{suite} from {transport}, against {flink}"
+        if any(r.transport == transport and r.is_cut_short(flink) for r in results):
+            name += ", at least"
         measured = statistics.geometric_mean(ratios.values())
         yield Figure(f"{name}: geometric mean of {len(ratios)}", measured, mean, "×")
         if least:
@@ -73,8 +75,10 @@ def growth(results: Sequence[Result]) -> Iterator[Figure]:
         name = "CPU time for ten times the input"
         mean = statistics.geometric_mean(factors.values())
         yield Figure(f"{name}: geometric mean of {len(factors)}", mean, 12, "×", is_limit=True)
-        worst = max(factors, key=factors.__getitem__)
-        yield Figure(f"{name}: the most, {worst}", factors[worst], 12, "×", is_limit=True)
+        worst_first = sorted(factors, key=factors.__getitem__, reverse=True)
+        figures = (Figure(f"{name}: {w}", factors[w], 12, "×", is_limit=True) for w in worst_first)
+        yield next(figures)
+        yield from (figure for figure in figures if not figure.is_met())
 
 
 def of_variations(scratch: Path) -> Iterator[Figure]:

@@ -1,19 +1,20 @@
-"""Times the main job on weir alone: on untidy input, and with one worker against two."""
+"""Times weir alone: on untidy input, and with one worker against two."""
 
 import json
+import os
 import random
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import orjson
 
 from bench import engines
 from bench.engines import Cost
+from bench.nexmark.workloads import NEXMARK
 from bench.transports import PARTITIONS, Files
-from bench.workloads import ACCESS_LOGS, MAIN_JOB, SEED, access_logs
+from bench.workloads import MAIN_JOB, SEED, Workload
 
 UNTIDY_RECORDS = 2_000_000
 SCALING_RECORDS = 10_000_000
@@ -29,13 +30,15 @@ def tidy(block: bytes, _rng: random.Random) -> bytes:
 
 
 def shuffled_keys(block: bytes, rng: random.Random) -> bytes:
-    """Each record has an order of its own."""
-    lines = []
-    for line in block.splitlines():
-        members = list(orjson.loads(line).items())
-        rng.shuffle(members)
-        lines.append(orjson.dumps(dict(members), option=orjson.OPT_APPEND_NEWLINE))
-    return b"".join(lines)
+    """Each object, nested ones too, has an order of its own."""
+
+    def shuffled(value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        return {key: shuffled(value[key]) for key in rng.sample(list(value), len(value))}
+
+    records = (shuffled(orjson.loads(line)) for line in block.splitlines())
+    return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)
 
 
 def with_texts(domain_end: str, agent_start: str, *, escape_non_ascii: bool) -> Edit:
@@ -72,17 +75,22 @@ UNTIDY: dict[str, Edit] = {
 }
 
 
-def edited_logs(edit: Edit, records: int, splits: int) -> Iterator[list[bytes]]:
-    rng = random.Random(SEED)
-    for blocks in access_logs(records, splits):
-        yield [edit(block, rng) for block in blocks]
+def edited(workload: Workload, edit: Edit) -> Workload:
+    def generate(records: int, splits: int) -> Iterator[list[bytes]]:
+        rng = random.Random(SEED)
+        for blocks in workload.dataset.generate(records, splits):
+            yield [edit(block, rng) for block in blocks]
+
+    return replace(workload, dataset=replace(workload.dataset, generate=generate))
 
 
-def costs(edit: Edit, records: int, scratch: Path, worker_counts: list[int]) -> list[list[Cost]]:
+def costs(
+    workload: Workload, records: int, scratch: Path, worker_counts: list[int]
+) -> list[list[Cost]]:
     """For each count of workers, those of several runs."""
-    dataset = replace(ACCESS_LOGS, generate=partial(edited_logs, edit))
     files = Files(scratch, PARTITIONS)
-    job = files.job(replace(MAIN_JOB, dataset=dataset), records, is_timed=True)
+    job = files.job(workload, records, is_timed=True)
+    os.sync()  # Or the runs would share the cores with the writing of their input.
     runs = [
         [engines.run_on_weir(job, scratch, workers=workers) for _ in range(REPEATS)]
         for workers in worker_counts
@@ -94,15 +102,18 @@ def costs(edit: Edit, records: int, scratch: Path, worker_counts: list[int]) -> 
 def untidy_slowdowns(scratch: Path) -> dict[str, float]:
     """CPU time on each kind of untidy input, over that on the tidy one."""
 
-    def cpu_s(edit: Edit) -> float:
-        (runs,) = costs(edit, UNTIDY_RECORDS, scratch, [2])
+    def cpu_s(workload: Workload) -> float:
+        (runs,) = costs(workload, UNTIDY_RECORDS, scratch, [2])
         return min(cost.cpu_s for cost in runs)
 
-    tidy_s = cpu_s(tidy)
-    return {name: cpu_s(edit) / tidy_s for name, edit in UNTIDY.items()}
+    tidy_s = cpu_s(MAIN_JOB)
+    slowdowns = {name: cpu_s(edited(MAIN_JOB, edit)) / tidy_s for name, edit in UNTIDY.items()}
+    # The hardest case: nested records, and a query that does nothing but decode them.
+    q0 = NEXMARK[0]
+    return slowdowns | {"shuffled keys on q0": cpu_s(edited(q0, shuffled_keys)) / cpu_s(q0)}
 
 
 def second_worker_speedup(edit: Edit, scratch: Path) -> float:
     """Wall time with one worker, over that with two."""
-    one, two = costs(edit, SCALING_RECORDS, scratch, [1, 2])
+    one, two = costs(edited(MAIN_JOB, edit), SCALING_RECORDS, scratch, [1, 2])
     return min(cost.wall_s for cost in one) / min(cost.wall_s for cost in two)

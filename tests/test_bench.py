@@ -9,13 +9,13 @@ from bench import chart, comparison, targets, variations
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR, Cost
 from bench.orders.workloads import EVENTS, ORDERS
 from bench.processes import cpu_s_in
+from bench.workloads import MAIN_JOB
 
 RECORDS = 2000
 
 
 def logs(edit):
-    (blocks,) = variations.edited_logs(edit, RECORDS, 1)
-    return blocks[0].splitlines()
+    return list(variations.edited(MAIN_JOB, edit).dataset.lines(RECORDS))
 
 
 def result(workload, weir_s, flink_s):
@@ -60,6 +60,22 @@ def test_one_slow_query_misses_the_target_though_the_mean_meets_it():
     assert (mean.value, mean.is_met()) == (pytest.approx(24), True)
     assert (least.value, least.is_met()) == (4.5, False)
     assert least.name.endswith("w2")
+
+
+def test_a_ratio_to_a_job_that_was_cut_short_is_shown_as_a_lower_bound():
+    results = [result(ORDERS[0], 1, 40), result(ORDERS[1], 1, 10)]
+    results[1].costs[FLINK_ROCKSDB] = Cost(10, 1, 1, is_cut_short=True)
+    assert [r.ratio_text(FLINK_ROCKSDB) for r in results] == ["40.0×", "> 10.0×"]
+    assert all("at least" in figure.name for figure in targets.against_flink("Orders", results))
+    assert "&gt; 10.0×" in chart.draw(results)
+
+
+def test_every_query_that_grows_too_fast_is_named():
+    results = [result(ORDERS[i], weir_s, 1) for i, weir_s in enumerate((13, 9, 20))]
+    for each in results:
+        each.cost_of_a_tenth = Cost(1, 1, 1)
+    _, *singles = targets.growth(results)
+    assert [(figure.name[-2:], figure.value) for figure in singles] == [("w3", 20), ("w1", 13)]
 
 
 def test_an_answer_that_differs_or_is_empty_is_a_problem():
