@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import chart, report, targets
+from bench import chart, large_state, report, targets
 from bench.comparison import Comparison, Result
 from bench.engines import FLINK_BACK_ENDS, WEIR
 from bench.nexmark.workloads import NEXMARK
@@ -26,7 +26,7 @@ from tools.services.daemon import ServiceError
 from tools.weir import WeirError
 
 MAIN = [MAIN_JOB, MAIN_JOB_WITH_LOOKUPS]
-GROUPS = {"main": MAIN, "nexmark": NEXMARK, "orders": ORDERS}
+GROUPS = {"main": MAIN, "nexmark": NEXMARK, "orders": ORDERS, "large": large_state.WORKLOADS}
 # The workloads over which a geometric mean is taken.
 SUITES = {"Nexmark and the main job": MAIN + NEXMARK, "Orders": ORDERS}
 WEIR_ALONE = "alone"
@@ -118,6 +118,8 @@ def compare(arguments: argparse.Namespace, around: Surroundings) -> list[Result]
             wanted = [
                 e for e in arguments.engine if e == WEIR or (transport.name, e) in targets.RATIOS
             ]
+            if group[0] in large_state.WORKLOADS:
+                wanted = large_state.engines_for(transport, wanted)
             results += comparison.run(group, transport, wanted)
             transport.delete_sources()
     return results
@@ -127,13 +129,15 @@ def figures_of(results: list[Result]) -> Iterator[targets.Figure]:
     for name, suite in SUITES.items():
         yield from targets.against_flink(name, [r for r in results if r.workload in suite])
     yield from targets.main_job_rate(results)
-    yield from targets.growth(results)
+    yield from targets.growth([r for r in results if r.workload not in large_state.WORKLOADS])
+    yield from large_state.figures_of(results)
 
 
 def figures_of_weir_alone(around: Surroundings) -> Iterator[targets.Figure]:
     yield from targets.of_variations(around.scratch)
     yield from targets.of_lookups(around.scratch, around.redis, around.mysql)
     yield from targets.of_probes(around.scratch, around.kafka)
+    yield from large_state.figures_of_restarts(around.scratch)
 
 
 def main() -> int:

@@ -25,9 +25,10 @@ class Suite:
 ORDINARY = "not slow and not soak"
 QUICK = Suite("build", ORDINARY)
 FULL = Suite("build", "not soak")
-ASAN = Suite("build-asan", ORDINARY, {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"})
+SANITIZED = f"{ORDINARY} and not measures_memory"
+ASAN = Suite("build-asan", SANITIZED, {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"})
 TSAN_OPTIONS = f"halt_on_error=1:suppressions='{project.ROOT}/tools/tsan_suppressions.txt'"
-TSAN = Suite("build-tsan", f"{ORDINARY} and not single_threaded", {"TSAN_OPTIONS": TSAN_OPTIONS})
+TSAN = Suite("build-tsan", f"{SANITIZED} and not single_threaded", {"TSAN_OPTIONS": TSAN_OPTIONS})
 
 
 def tally(report: Path, status: int) -> Counter[str]:

@@ -85,7 +85,7 @@ static void write_operators(const JobStatus *status, Buffer *text) {
         }
         free(name);
     }
-    write_family(text, "state_entries", "gauge", "Entries in the operator's state tables.");
+    write_family(text, "state_entries", "gauge", "The operator's state entries in memory.");
     for (size_t id = 0; id < status->operators.count; id++) {
         write_operator_sample(text, "state_entries", status, id,
                               status->operators.items[id].state_entries);

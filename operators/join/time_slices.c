@@ -50,7 +50,7 @@ SliceList *time_slices_find(const TimeSlices *slices, Arena *arena, const KeyBat
     SliceList *lists = ARENA_ARRAY(arena, SliceList, keys->count);
     for (size_t row = 0; row < keys->count;) {
         const Stretch stretch = stretch_from(slices, keys, times, offset_ms, row);
-        const StateScope *scope = state_table_find_scope(slices->table, (ScopeId){stretch.start});
+        StateScope *scope = state_table_find_scope(slices->table, (ScopeId){stretch.start});
         const RowList **found = scope == NULL ? NULL : row_lists_find(scope, arena, &stretch.keys);
         for (size_t i = 0; i < stretch.keys.count; i++) {
             lists[row++] = (SliceList){found == NULL ? NULL : found[i], stretch.start};

@@ -84,7 +84,7 @@ static int compare_ends(const void *a, const void *b) {
     return ORDER_OF((*(QueuePage *const *)a)->end, (*(QueuePage *const *)b)->end);
 }
 
-bool queue_pages_start(QueuePages *pages, const StateScope *partitions, Error *error) {
+bool queue_pages_start(QueuePages *pages, StateScope *partitions, Error *error) {
     pages->scope = state_table_scope(pages->table, (ScopeId){0});
     pages->partitions = partitions;
     const HashTable *entries = state_scope_entries(pages->scope);

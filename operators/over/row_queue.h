@@ -31,7 +31,7 @@ typedef struct QueuedRow {
 typedef struct QueuePages {
     StateTable *table;
     StateScope *scope;
-    const StateScope *partitions;
+    StateScope *partitions;
     size_t queue_offset; /* Within a partition's record. */
     Pool *pool;
     Buffer key;
@@ -39,7 +39,7 @@ typedef struct QueuePages {
 
 void queue_pages_open(QueuePages *pages, Operator *owner, Pool *pool, size_t queue_offset);
 /* Completes the queues of the partitions that were restored. */
-MUST_CHECK bool queue_pages_start(QueuePages *pages, const StateScope *partitions, Error *error);
+MUST_CHECK bool queue_pages_start(QueuePages *pages, StateScope *partitions, Error *error);
 /* Accepts all zeroes. */
 void queue_pages_close(QueuePages *pages);
 

@@ -63,6 +63,12 @@ void *huge_page_take(void) {
     return page != NULL ? page : map_page();
 }
 
+void huge_pages_trim(void) {
+    for (SparePage *page; (page = take_spare(false)) != NULL;) {
+        munmap(page, HUGE_PAGE_BYTES);
+    }
+}
+
 static void trim_forever(void *argument) {
     for (;;) {
         pthread_mutex_lock(&spares.mutex);

@@ -9,6 +9,8 @@
 /* Uninitialized. */
 ALLOCATES void *huge_page_take(void);
 void huge_page_give_back(void *page);
+/* Gives all spare blocks to the system now. */
+void huge_pages_trim(void);
 
 /* Asks the system to back memory from elsewhere with huge pages. */
 void huge_pages_advise(void *memory, size_t size);

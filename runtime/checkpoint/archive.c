@@ -13,6 +13,12 @@
 #define MOST_WAITING_DELTAS 4096
 /* The job waits while so many times the threshold has gathered behind an application. */
 #define MOST_WAITING_THRESHOLDS 2
+/* Deltas are read into memory until they take one part in so many of `memory.limit`. */
+#define OPEN_DELTAS_SHARE 8
+/* A larger database is not loaded before the job starts. This takes a few tenths of a second. */
+#define MOST_LOADED_BYTES (32 * MIB)
+/* Records may take ten times what their compressed entries do. */
+#define LOADED_DATABASE_SHARE 64
 
 /* The deltas that have gathered since the last application began. */
 typedef struct Backlog {
@@ -35,6 +41,8 @@ struct Archive {
     pthread_mutex_t mutex; /* Guards the rest. */
     Backlog backlog;
     uint64_t apply_count;
+    uint64_t next_to_apply;
+    uint64_t next_unhurried; /* The checkpoints before this are due at once. */
     bool is_applying;
 };
 
@@ -42,10 +50,12 @@ typedef struct OpenDeltas {
     LIST(Checkpoint) files;
     LIST(Slice) changes;
     size_t bytes;
+    uint64_t next_checkpoint;
     DeltaSum sum;
 } OpenDeltas;
 
-/* Those that the database lacks, up to `last`. Close them even after a failure. */
+/* Those that the database lacks, up to `last`, or as many as memory allows. Close them even after a
+ * failure. */
 static bool open_deltas(const Archive *archive, uint64_t last, OpenDeltas *deltas, Error *error) {
     const uint64_t first =
         archive->database == NULL ? 0 : database_next_checkpoint(archive->database);
@@ -53,7 +63,9 @@ static bool open_deltas(const Archive *archive, uint64_t last, OpenDeltas *delta
         return error_set(error, ERROR_STATE, "checkpoint %" PRIu64 " is missing from %s", first - 1,
                          store_folder(archive->store));
     }
-    for (uint64_t id = first; id <= last; id++) {
+    const size_t most_bytes = (size_t)archive->settings->memory_limit_bytes / OPEN_DELTAS_SHARE;
+    uint64_t id = first;
+    for (; id <= last && deltas->bytes <= most_bytes; id++) {
         LIST_PUSH(&deltas->files, (Checkpoint){0});
         Checkpoint *file = &deltas->files.items[deltas->files.count - 1];
         TRY(store_read(archive->store, id, STORED_DELTA, file, error));
@@ -62,6 +74,7 @@ static bool open_deltas(const Archive *archive, uint64_t last, OpenDeltas *delta
         }
         deltas->bytes += file->size;
     }
+    deltas->next_checkpoint = id;
     return delta_sum_create(deltas->changes.items, deltas->changes.count, &deltas->sum, error);
 }
 
@@ -72,22 +85,39 @@ static void close_deltas(OpenDeltas *deltas) {
     }
     free(deltas->files.items);
     free(deltas->changes.items);
+    *deltas = (OpenDeltas){0};
 }
 
 static bool open_database(Archive *archive, Error *error) {
-    return archive->database != NULL ||
-           database_open(store_database_path(archive->store), &archive->database, error);
+    return archive->database != NULL || database_open(store_database_path(archive->store),
+                                                      archive->settings, &archive->database, error);
+}
+
+/* Closes them too. */
+static bool apply_deltas(Archive *archive, OpenDeltas *deltas, Error *error) {
+    const bool is_applied =
+        deltas->files.count == 0 ||
+        database_apply(archive->database, &deltas->sum, deltas->next_checkpoint - 1,
+                       &archive->is_closing, error);
+    close_deltas(deltas);
+    return is_applied;
 }
 
 static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     TRY(open_database(archive, error));
     crash_point("apply-started");
-    OpenDeltas deltas = {0};
-    const bool is_applied =
-        open_deltas(archive, last, &deltas, error) &&
-        database_apply(archive->database, &deltas.sum, last, &archive->is_closing, error);
-    close_deltas(&deltas);
-    TRY(is_applied && store_remove_before(archive->store, last, error));
+    while (database_next_checkpoint(archive->database) != last + 1) {
+        OpenDeltas deltas = {0};
+        const bool is_open = open_deltas(archive, last, &deltas, error);
+        if (!is_open) {
+            close_deltas(&deltas);
+        }
+        TRY(is_open && apply_deltas(archive, &deltas, error));
+    }
+    pthread_mutex_lock(&archive->mutex);
+    archive->next_to_apply = last + 1;
+    pthread_mutex_unlock(&archive->mutex);
+    TRY(store_remove_before(archive->store, last, error));
     crash_point("deltas-deleted");
     return true;
 }
@@ -99,7 +129,11 @@ static int64_t backlog_due_ms(const Archive *archive) {
     }
     const bool is_full = backlog->count >= MOST_WAITING_DELTAS ||
                          backlog->bytes >= (size_t)archive->settings->apply_threshold_bytes;
-    return is_full ? 0 : clock_after(backlog->since_ms, archive->settings->apply_interval_ms);
+    const bool is_awaited = archive->next_to_apply < archive->next_unhurried &&
+                            backlog->last_checkpoint + 1 >= archive->next_unhurried;
+    return is_full || is_awaited
+               ? 0
+               : clock_after(backlog->since_ms, archive->settings->apply_interval_ms);
 }
 
 /* Returns false once the archive closes. */
@@ -189,6 +223,20 @@ bool archive_has_room(Archive *archive) {
     return has_room;
 }
 
+void archive_hurry(Archive *archive, uint64_t checkpoint) {
+    pthread_mutex_lock(&archive->mutex);
+    archive->next_unhurried = checkpoint + 1;
+    pthread_mutex_unlock(&archive->mutex);
+    waker_wake(&archive->waker);
+}
+
+const Disk *archive_disk_with(Archive *archive, uint64_t checkpoint) {
+    pthread_mutex_lock(&archive->mutex);
+    const bool is_applied = archive->next_to_apply > checkpoint;
+    pthread_mutex_unlock(&archive->mutex);
+    return is_applied ? database_disk(archive->database) : NULL;
+}
+
 uint64_t archive_apply_count(Archive *archive) {
     pthread_mutex_lock(&archive->mutex);
     const uint64_t count = archive->apply_count;
@@ -213,7 +261,8 @@ static bool load_entry(const Loading *loading, ScopeAddress address, const Delta
             return state_table_restore(table, address.scope, entry, error);
         }
     }
-    return error_set(error, ERROR_STATE, "it holds a table that no operator of this job has");
+    /* The job has been edited, and its first checkpoint drops the table. */
+    return true;
 }
 
 static bool load_unless_dropped(void *context, ScopeAddress address, const DeltaEntry *entry,
@@ -221,6 +270,7 @@ static bool load_unless_dropped(void *context, ScopeAddress address, const Delta
     const Loading *loading = context;
     const GroupSet *dropped = delta_sum_dropped(loading->sum, address);
     return (dropped != NULL && group_set_has(dropped, entry->key_group)) ||
+           delta_sum_drops_table(loading->sum, address.table) ||
            load_entry(loading, address, entry, error);
 }
 
@@ -238,17 +288,52 @@ static bool load_sections(const Loading *loading, Error *error) {
     return true;
 }
 
+static bool is_worth_loading(const Archive *archive, const OpenDeltas *deltas, uint64_t last) {
+    const Settings *settings = archive->settings;
+    const size_t database_bytes =
+        archive->database == NULL ? 0 : disk_stored_bytes(database_disk(archive->database));
+    return !settings->evicts_always && deltas->next_checkpoint > last &&
+           deltas->bytes <= (size_t)settings->memory_limit_bytes / OPEN_DELTAS_SHARE &&
+           database_bytes <=
+               MIN(MOST_LOADED_BYTES, (size_t)settings->memory_limit_bytes / LOADED_DATABASE_SHARE);
+}
+
+static bool load_whole(Archive *archive, const Loading *loading, Error *error) {
+    TRY(archive->database == NULL ||
+        database_scan(archive->database, load_unless_dropped, (void *)loading, error));
+    return load_sections(loading, error);
+}
+
+static bool attach_sets(const Loading *loading, const Disk *disk, uint64_t next_checkpoint,
+                        Error *error) {
+    for (size_t i = 0; i < loading->set_count; i++) {
+        StateSet *set = loading->sets[i];
+        for (size_t table = 0; table < set->tables.count; table++) {
+            state_table_attach(set->tables.items[table], disk, next_checkpoint);
+        }
+        TRY(disk_reader_check(&set->reader, error));
+    }
+    return true;
+}
+
+static bool load_or_attach(Archive *archive, uint64_t last, const Loading *loading,
+                           OpenDeltas *deltas, Error *error) {
+    TRY(!file_exists(store_database_path(archive->store)) || open_database(archive, error));
+    TRY(open_deltas(archive, last, deltas, error));
+    if (is_worth_loading(archive, deltas, last)) {
+        add_to_backlog(&archive->backlog, last, deltas->files.count, deltas->bytes);
+        return load_whole(archive, loading, error);
+    }
+    TRY(open_database(archive, error) && apply_deltas(archive, deltas, error));
+    TRY(apply_through(archive, last, error));
+    return attach_sets(loading, database_disk(archive->database), last + 1, error);
+}
+
 bool archive_load(Archive *archive, uint64_t checkpoint, StateSet *const *sets, size_t set_count,
                   Error *error) {
     OpenDeltas deltas = {0};
     const Loading loading = {sets, set_count, &deltas.sum};
-    const bool has_database = file_exists(store_database_path(archive->store));
-    const bool succeeded = (!has_database || open_database(archive, error)) &&
-                           open_deltas(archive, checkpoint, &deltas, error) &&
-                           (!has_database || database_scan(archive->database, load_unless_dropped,
-                                                           (void *)&loading, error)) &&
-                           load_sections(&loading, error);
-    add_to_backlog(&archive->backlog, checkpoint, deltas.files.count, deltas.bytes);
+    const bool succeeded = load_or_attach(archive, checkpoint, &loading, &deltas, error);
     close_deltas(&deltas);
     return succeeded ||
            error_context(error, "cannot load the state in %s", store_folder(archive->store));

@@ -16,7 +16,8 @@ Archive *archive_create(const Store *store, const Settings *settings, FailureHan
 void archive_destroy(Archive *archive);
 
 /* Before any archive_add(): fills the tables as they were at `checkpoint`. Each entry goes to the
- * set that has both its table and its key group. */
+ * set that has both its table and its key group. Large state is not loaded: the database is brought
+ * up to date, and the tables are attached to it. */
 MUST_CHECK bool archive_load(Archive *archive, uint64_t checkpoint, StateSet *const *sets,
                              size_t set_count, Error *error);
 /* The next checkpoint counts, and has been published. */
@@ -24,5 +25,9 @@ void archive_add(Archive *archive, uint64_t checkpoint, size_t size);
 /* False while deltas gather faster than they are applied. The job should wait then, which bounds
  * them and so the time that a restart takes. */
 bool archive_has_room(Archive *archive);
+/* Has the checkpoint applied as soon as it has been added. */
+void archive_hurry(Archive *archive, uint64_t checkpoint);
+/* NULL until the database holds the checkpoint. It is valid until the archive is destroyed. */
+const Disk *archive_disk_with(Archive *archive, uint64_t checkpoint);
 /* How often deltas have been applied. */
 uint64_t archive_apply_count(Archive *archive);

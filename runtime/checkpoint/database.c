@@ -3,21 +3,19 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
-#include "runtime/checkpoint/entry_sort.h"
+#include "runtime/checkpoint/reclaimer.h"
+#include "runtime/checkpoint/sorted_file.h"
 
-#include <endian.h>
+#include <inttypes.h>
 #include <rocksdb/c.h>
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define APPLIED_KEY SLICE("\0")
-#define PREFIX_BYTES 26
-#define SIGN_BIT (UINT64_C(1) << 63)
 
 #define MOST_UNMERGED_FILES 24
 
-/* The table format is pinned so that an older RocksDB can still read what a newer one wrote. Each
- * incoming file spans all keys, so levels would rewrite most of the database for every few of them.
- * Universal compaction merges files of like size, and rewrites an entry a few times in all. A
+/* Each incoming file spans all keys, so levels would rewrite most of the database for every few of
+ * them. Universal compaction merges files of like size, and rewrites an entry a few times in all. A
  * second thread merges new files during a long compaction. */
 #define OPTIONS                                                                        \
     "create_if_missing=true;compression=kLZ4Compression;max_open_files=256;"           \
@@ -25,71 +23,87 @@
     "stats_persist_period_sec=0;write_buffer_size=8388608;max_file_opening_threads=1;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;" \
     "max_background_compactions=2;max_background_flushes=1;"                           \
-    "block_based_table_factory={format_version=5;block_size=16384}"
+    "max_manifest_file_size=1048576;target_file_size_base=134217728;"
+
+/* The format is pinned so that an older RocksDB can still read what a newer one wrote. The filters
+ * hold owners, and not keys. They and the indexes are in partitions that pass through the cache, so
+ * their memory does not grow with the state, and opening a file reads little. */
+#define TABLE_OPTIONS                                                                   \
+    "format_version=5;block_size=4096;filter_policy=bloomfilter:10:false;"              \
+    "whole_key_filtering=false;index_type=kTwoLevelIndexSearch;partition_filters=true;" \
+    "index_block_restart_interval=8;cache_index_and_filter_blocks=true;"                \
+    "cache_index_and_filter_blocks_with_high_priority=true;pin_top_level_index_and_filter=true;"
 
 struct Database {
-    char *path;
+    Disk disk;
     char *incoming_path;
     rocksdb_options_t *options;
-    rocksdb_readoptions_t *read_options;
-    rocksdb_t *handle;
     uint64_t next_checkpoint;
+    Reclaimer *reclaimer;
 };
 
-/* Takes over RocksDB's error text, if there is one. */
-static bool check(const Database *database, char **problem, Error *error) {
-    if (*problem == NULL) {
-        return true;
-    }
-    error_set(error, ERROR_STATE, "RocksDB in %s: %s", database->path, *problem);
-    rocksdb_free(*problem);
-    *problem = NULL;
-    return false;
-}
-
-static bool read_applied(Database *database, Error *error) {
+static bool read_applied(Database *database, DeadWeight *dead, Error *error) {
     char *problem = NULL;
     Slice value = {0};
-    value.data = rocksdb_get(database->handle, database->read_options, APPLIED_KEY.data,
-                             APPLIED_KEY.length, &value.length, &problem);
+    rocksdb_readoptions_t *options = rocksdb_readoptions_create();
+    value.data = rocksdb_get(database->disk.handle, options, APPLIED_KEY.data, APPLIED_KEY.length,
+                             &value.length, &problem);
+    rocksdb_readoptions_destroy(options);
     if (value.data == NULL) {
-        return check(database, &problem, error);
+        return disk_check(&database->disk, &problem, error);
     }
     WireReader reader = {.rest = value};
     const uint64_t version = wire_get_varint(&reader);
     database->next_checkpoint = wire_get_varint(&reader) + 1;
+    dead->dropped_bytes = wire_get_varint(&reader);
+    dead->removal_count = wire_get_varint(&reader);
     rocksdb_free((void *)value.data);
     return (version == FORMAT_VERSION && !reader.failed) ||
-           error_set(error, ERROR_STATE, "%s has a format that needs a newer weir", database->path);
+           error_set(error, ERROR_STATE, "%s has format %" PRIu64 ", which this weir cannot read",
+                     database->disk.path, version);
 }
 
-bool database_open(const char *path, Database **database, Error *error) {
+static bool set_options(Database *database, const Settings *settings, Error *error) {
+    char *text = memory_printf(
+        OPTIONS "prefix_extractor=rocksdb.CappedPrefix.%d;block_based_table_factory={" TABLE_OPTIONS
+                "block_cache={capacity=%" PRId64 ";num_shard_bits=4;high_pri_pool_ratio=0.9}}",
+        OWNER_PREFIX_BYTES, settings->memory_limit_bytes / DATABASE_CACHE_SHARE);
+    char *problem = NULL;
+    rocksdb_get_options_from_string(database->options, text, database->options, &problem);
+    free(text);
+    return disk_check(&database->disk, &problem, error);
+}
+
+bool database_open(const char *path, const Settings *settings, Database **database, Error *error) {
     Database *opened = MEMORY_NEW(Database, 1);
     *database = opened;
-    opened->path = memory_strdup(path);
+    Disk *disk = &opened->disk;
+    disk->path = memory_strdup(path);
     opened->incoming_path = memory_printf("%s/incoming", path);
     opened->options = rocksdb_options_create();
-    opened->read_options = rocksdb_readoptions_create();
-    rocksdb_readoptions_set_fill_cache(opened->read_options, 0);
+    TRY(set_options(opened, settings, error));
     char *problem = NULL;
-    rocksdb_get_options_from_string(opened->options, OPTIONS, opened->options, &problem);
-    TRY(check(opened, &problem, error));
-    opened->handle = rocksdb_open(opened->options, path, &problem);
-    TRY(check(opened, &problem, error));
-    return read_applied(opened, error);
+    disk->handle = rocksdb_open_column_families(
+        opened->options, path, 1, (const char *[]){"default"},
+        (const rocksdb_options_t *[]){opened->options}, &disk->family, &problem);
+    DeadWeight dead = {0};
+    TRY(disk_check(disk, &problem, error) && read_applied(opened, &dead, error));
+    opened->reclaimer = reclaimer_start(disk, settings->apply_interval_ms, dead);
+    return true;
 }
 
 void database_close(Database *database) {
     if (database == NULL) {
         return;
     }
-    if (database->handle != NULL) {
-        rocksdb_close(database->handle);
+    reclaimer_stop(database->reclaimer);
+    if (database->disk.handle != NULL) {
+        rocksdb_column_family_handle_destroy(database->disk.family);
+        rocksdb_close(database->disk.handle);
     }
-    rocksdb_readoptions_destroy(database->read_options);
     rocksdb_options_destroy(database->options);
     free(database->incoming_path);
-    free(database->path);
+    free(database->disk.path);
     free(database);
 }
 
@@ -97,61 +111,56 @@ uint64_t database_next_checkpoint(const Database *database) {
     return database->next_checkpoint;
 }
 
-static void write_prefix(char prefix[PREFIX_BYTES], ScopeAddress address, size_t group) {
-    const uint64_t words[] = {htobe64(address.table),
-                              htobe64((uint64_t)address.scope.major ^ SIGN_BIT),
-                              htobe64((uint64_t)address.scope.minor ^ SIGN_BIT)};
-    memcpy(prefix, words, sizeof(words));
-    prefix[sizeof(words)] = (char)(group >> 8);
-    prefix[sizeof(words) + 1] = (char)group;
-}
-
-static ScopeAddress read_prefix(const char prefix[PREFIX_BYTES], uint16_t *group) {
-    *group = (uint16_t)((uint8_t)prefix[24] << 8 | (uint8_t)prefix[25]) % KEY_GROUP_COUNT;
-    return (ScopeAddress){be64toh(load_u64(prefix)),
-                          {(int64_t)(be64toh(load_u64(prefix + 8)) ^ SIGN_BIT),
-                           (int64_t)(be64toh(load_u64(prefix + 16)) ^ SIGN_BIT)}};
-}
-
-static Slice iterator_key(const rocksdb_iterator_t *iterator) {
-    Slice key;
-    key.data = rocksdb_iter_key(iterator, &key.length);
-    return key;
+const Disk *database_disk(const Database *database) {
+    return &database->disk;
 }
 
 bool database_scan(Database *database, EntryVisitor visit, void *context, Error *error) {
-    rocksdb_iterator_t *iterator =
-        rocksdb_create_iterator(database->handle, database->read_options);
+    DiskReader reader = {&database->disk};
+    const GroupPrefix end = group_prefix((ScopeAddress){UINT64_MAX, LAST_SCOPE}, KEY_GROUP_COUNT);
+    DiskCursor *cursor = disk_open_range(&reader, APPLIED_KEY, group_prefix_slice(&end));
     bool succeeded = true;
-    for (rocksdb_iter_seek_to_first(iterator); succeeded && rocksdb_iter_valid(iterator);
-         rocksdb_iter_next(iterator)) {
-        const Slice key = iterator_key(iterator);
-        if (key.length >= PREFIX_BYTES) {
-            DeltaEntry entry = {.key = slice_skip(key, PREFIX_BYTES)};
-            entry.value.data = rocksdb_iter_value(iterator, &entry.value.length);
-            const ScopeAddress address = read_prefix(key.data, &entry.key_group);
-            succeeded = visit(context, address, &entry, error);
+    for (Slice key, value; succeeded && disk_next(cursor, &key, &value);) {
+        if (disk_key_is_entry(key)) {
+            const DeltaEntry entry = disk_entry(key, value);
+            succeeded = visit(context, disk_key_address(key), &entry, error);
         }
     }
+    disk_close(cursor);
+    return disk_reader_check(&reader, error) && succeeded;
+}
+
+bool database_copy(Database *database, const char *folder, Error *error) {
     char *problem = NULL;
-    rocksdb_iter_get_error(iterator, &problem);
-    rocksdb_iter_destroy(iterator);
-    return check(database, &problem, error) && succeeded;
+    rocksdb_checkpoint_t *maker = rocksdb_checkpoint_object_create(database->disk.handle, &problem);
+    TRY(disk_check(&database->disk, &problem, error));
+    rocksdb_checkpoint_create(maker, folder, 0, &problem);
+    rocksdb_checkpoint_object_destroy(maker);
+    return disk_check(&database->disk, &problem, error);
+}
+
+typedef struct Dropping {
+    DiskReader reader;
+    rocksdb_writebatch_t *batch;
+    size_t bytes;
+} Dropping;
+
+static void delete_range(Dropping *dropping, GroupPrefix first, GroupPrefix end) {
+    dropping->bytes += disk_range_bytes(dropping->reader.disk, first, end);
+    rocksdb_writebatch_delete_range(dropping->batch, first.bytes, sizeof(first), end.bytes,
+                                    sizeof(end));
 }
 
 /* Most dropped scopes never got this far, and a range tombstone for each would slow every read. */
-static void delete_if_present(rocksdb_iterator_t *iterator, rocksdb_writebatch_t *batch,
-                              ScopeAddress address, size_t first_group, size_t end_group,
-                              char **problem) {
-    char first[PREFIX_BYTES];
-    char end[PREFIX_BYTES];
-    write_prefix(first, address, first_group);
-    write_prefix(end, address, end_group);
-    rocksdb_iter_seek(iterator, first, PREFIX_BYTES);
-    rocksdb_iter_get_error(iterator, problem);
-    if (rocksdb_iter_valid(iterator) &&
-        slice_compare(iterator_key(iterator), (Slice){end, PREFIX_BYTES}) < 0) {
-        rocksdb_writebatch_delete_range(batch, first, PREFIX_BYTES, end, PREFIX_BYTES);
+static void delete_if_present(Dropping *dropping, ScopeAddress address, size_t first_group,
+                              size_t end_group) {
+    DiskCursor *cursor = disk_open_groups(&dropping->reader, address, first_group, end_group - 1);
+    DeltaEntry entry;
+    const bool is_present = disk_next_entry(cursor, &entry);
+    disk_close(cursor);
+    if (is_present) {
+        delete_range(dropping, group_prefix(address, first_group),
+                     group_prefix(address, end_group));
     }
 }
 
@@ -160,19 +169,21 @@ static void write_and_flush(Database *database, rocksdb_writebatch_t *batch, cha
     rocksdb_flushoptions_t *flush_options = rocksdb_flushoptions_create();
     rocksdb_writeoptions_disable_WAL(write_options, 1);
     rocksdb_flushoptions_set_wait(flush_options, 1);
-    rocksdb_write(database->handle, write_options, batch, problem);
+    rocksdb_write(database->disk.handle, write_options, batch, problem);
     if (*problem == NULL) {
-        rocksdb_flush(database->handle, flush_options, problem);
+        rocksdb_flush(database->disk.handle, flush_options, problem);
     }
     rocksdb_flushoptions_destroy(flush_options);
     rocksdb_writeoptions_destroy(write_options);
 }
 
 static bool apply_drops(Database *database, const DeltaSum *sum, Error *error) {
-    rocksdb_iterator_t *iterator =
-        rocksdb_create_iterator(database->handle, database->read_options);
-    rocksdb_writebatch_t *batch = rocksdb_writebatch_create();
-    char *problem = NULL;
+    Dropping dropping = {{&database->disk}, rocksdb_writebatch_create()};
+    for (size_t i = 0; i < sum->dropped_tables.count; i++) {
+        const uint64_t table = sum->dropped_tables.items[i];
+        delete_range(&dropping, group_prefix((ScopeAddress){table, FIRST_SCOPE}, 0),
+                     group_prefix((ScopeAddress){table, LAST_SCOPE}, WAKE_INDEX_GROUP + 1));
+    }
     for (size_t i = 0; i < sum->drops.count; i++) {
         const ScopeDrop *drop = &sum->drops.items[i];
         for (size_t first = 0, end = 0; first < KEY_GROUP_COUNT; first = ++end) {
@@ -180,174 +191,40 @@ static bool apply_drops(Database *database, const DeltaSum *sum, Error *error) {
                 end++;
             }
             if (end > first) {
-                delete_if_present(iterator, batch, drop->address, first, end, &problem);
+                delete_if_present(&dropping, drop->address, first, end);
             }
         }
     }
-    rocksdb_iter_destroy(iterator);
-    if (problem == NULL && rocksdb_writebatch_count(batch) > 0) {
-        write_and_flush(database, batch, &problem);
+    char *problem = NULL;
+    if (!disk_reader_has_failed(&dropping.reader) && rocksdb_writebatch_count(dropping.batch) > 0) {
+        write_and_flush(database, dropping.batch, &problem);
+        reclaimer_add(database->reclaimer, (DeadWeight){.dropped_bytes = dropping.bytes});
     }
-    rocksdb_writebatch_destroy(batch);
-    return check(database, &problem, error);
+    rocksdb_writebatch_destroy(dropping.batch);
+    return disk_check(&database->disk, &problem, error) &&
+           disk_reader_check(&dropping.reader, error);
 }
 
-/* Where entries begin in their sections, oldest first. These are linked, and do not grow, because
- * there are many lists and the memory that a growing one leaves behind is of no use to the rest. */
-typedef struct EntryPlaces {
-    struct EntryPlaces *next;
-    size_t count;
-    const char *starts[126];
-} EntryPlaces;
-
-typedef struct GroupEntries {
-    EntryPlaces *first;
-    EntryPlaces *last;
-    size_t count;
-} GroupEntries;
-
-/* Builds one sorted file, which costs a fraction of passing the entries through a memtable. A key
- * group's share is small enough to be sorted and written from the CPU's cache. */
-typedef struct Loader {
-    rocksdb_sstfilewriter_t *writer;
-    char *problem;
-    Buffer key;
-    Arena scope_arena;
-    Arena group_arena;
-    GroupEntries groups[KEY_GROUP_COUNT]; /* Of the current scope. */
-} Loader;
-
-static void note_entry(Loader *loader, GroupEntries *group, const char *start) {
-    if (group->last == NULL || group->last->count == COUNT_OF(group->last->starts)) {
-        EntryPlaces *places = ARENA_ARRAY(&loader->scope_arena, EntryPlaces, 1);
-        places->next = NULL;
-        places->count = 0;
-        *(group->last == NULL ? &group->first : &group->last->next) = places;
-        group->last = places;
-    }
-    group->last->starts[group->last->count++] = start;
-    group->count++;
-}
-
-static bool gather_section(Loader *loader, const LiveSection *section, Error *error) {
-    for (WireReader reader = {.rest = section->entries}; reader.rest.length > 0;) {
-        const char *start = reader.rest.data;
-        __builtin_prefetch(start + MIN(reader.rest.length, KIB));
-        DeltaEntry entry;
-        TRY(delta_get_entry(&reader, &entry, error));
-        if (!group_set_has(&section->dropped, entry.key_group)) {
-            note_entry(loader, &loader->groups[entry.key_group], start);
-        }
-    }
-    return true;
-}
-
-/* By key, and then oldest first. */
-static const DeltaEntry **sort_group(Arena *arena, const GroupEntries *group) {
-    DeltaEntry *entry = ARENA_ARRAY(arena, DeltaEntry, group->count);
-    const DeltaEntry **sorted = ARENA_ARRAY(arena, const DeltaEntry *, 2 * group->count);
-    size_t count = 0;
-    for (const EntryPlaces *places = group->first; places != NULL; places = places->next) {
-        for (size_t i = 0; i < places->count; i++) {
-            __builtin_prefetch(places->starts[MIN(i + PREFETCH_DISTANCE, places->count - 1)]);
-            *entry = delta_entry_at(places->starts[i]);
-            sorted[count++] = entry++;
-        }
-    }
-    entries_sort(sorted, sorted + count, count);
-    return sorted;
-}
-
-static void write_entry(Loader *loader, ScopeAddress address, const DeltaEntry *entry) {
-    Buffer *key = &loader->key;
-    key->length = 0;
-    write_prefix(buffer_reserve(key, PREFIX_BYTES), address, entry->key_group);
-    key->length = PREFIX_BYTES;
-    buffer_append_slice(key, entry->key);
-    if (entry->is_removed) {
-        rocksdb_sstfilewriter_delete(loader->writer, key->data, key->length, &loader->problem);
-    } else {
-        rocksdb_sstfilewriter_put(loader->writer, key->data, key->length, entry->value.data,
-                                  entry->value.length, &loader->problem);
-    }
-}
-
-static void write_group(Loader *loader, ScopeAddress address, const GroupEntries *group) {
-    arena_reset(&loader->group_arena);
-    const DeltaEntry **sorted = sort_group(&loader->group_arena, group);
-    for (size_t i = 0; i < group->count && loader->problem == NULL; i++) {
-        slice_prefetch(sorted[MIN(i + 2, group->count - 1)]->value);
-        if (i + 1 == group->count || !slice_equal(sorted[i]->key, sorted[i + 1]->key)) {
-            write_entry(loader, address, sorted[i]);
-        }
-    }
-}
-
-static void write_scope(Loader *loader, ScopeAddress address) {
-    for (size_t group = 0; group < KEY_GROUP_COUNT; group++) {
-        if (loader->groups[group].count > 0) {
-            write_group(loader, address, &loader->groups[group]);
-            loader->groups[group] = (GroupEntries){0};
-        }
-    }
-    arena_reset(&loader->scope_arena);
-}
-
-static bool write_incoming(Database *database, Loader *loader, const DeltaSum *sum,
-                           uint64_t checkpoint, Error *error) {
-    rocksdb_sstfilewriter_open(loader->writer, database->incoming_path, &loader->problem);
-    TRY(check(database, &loader->problem, error));
-    char applied[2 * VARINT_MAX_BYTES];
-    const char *end = varint_write(varint_write(applied, FORMAT_VERSION), checkpoint);
-    rocksdb_sstfilewriter_put(loader->writer, APPLIED_KEY.data, APPLIED_KEY.length, applied,
-                              (size_t)(end - applied), &loader->problem);
-    TRY(check(database, &loader->problem, error));
-    const LiveSection *sections = sum->sections.items;
-    for (size_t i = 0; i < sum->sections.count; i++) {
-        TRY(gather_section(loader, &sections[i], error));
-        if (i + 1 == sum->sections.count ||
-            scope_address_compare(sections[i].address, sections[i + 1].address) != 0) {
-            write_scope(loader, sections[i].address);
-            TRY(check(database, &loader->problem, error));
-        }
-    }
-    rocksdb_sstfilewriter_finish(loader->writer, &loader->problem);
-    return check(database, &loader->problem, error);
-}
-
-static bool build_incoming(Database *database, const DeltaSum *sum, uint64_t checkpoint,
+static bool build_incoming(Database *database, const DeltaSum *sum, SortedFile *file,
                            Error *error) {
-    /* After a crash the old name may still be a second link to a file that was ingested. */
-    TRY(file_remove(database->incoming_path, error));
-    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
-    Loader *loader = MEMORY_NEW(Loader, 1);
-    /* Compressing would double the cost of a file that the next compaction replaces. */
-    rocksdb_options_t *options = rocksdb_options_create_copy(database->options);
-    rocksdb_options_set_compression(options, rocksdb_no_compression);
-    loader->writer = rocksdb_sstfilewriter_create(environment, options);
-    const bool succeeded = write_incoming(database, loader, sum, checkpoint, error);
-    rocksdb_sstfilewriter_destroy(loader->writer);
-    rocksdb_envoptions_destroy(environment);
-    rocksdb_options_destroy(options);
-    arena_free(&loader->scope_arena);
-    arena_free(&loader->group_arena);
-    buffer_free(&loader->key);
-    free(loader);
+    const DeadWeight dead = reclaimer_dead_weight(database->reclaimer);
+    Buffer applied = {0};
+    wire_put_varint(&applied, FORMAT_VERSION);
+    wire_put_varint(&applied, file->checkpoint);
+    wire_put_varint(&applied, dead.dropped_bytes);
+    wire_put_varint(&applied, dead.removal_count);
+    file->first_key = APPLIED_KEY;
+    file->first_value = buffer_slice(&applied);
+    const bool succeeded = sorted_file_write(file, sum, error);
+    buffer_free(&applied);
     return succeeded;
 }
 
-static uint64_t read_number(const Database *database, const char *property) {
-    char *text = rocksdb_property_value(database->handle, property);
-    const uint64_t number = text == NULL ? 0 : strtoull(text, NULL, 10);
-    rocksdb_free(text);
-    return number;
-}
-
 /* RocksDB holds up writes when its compactions fall behind, but not files that it ingests. */
-static void await_compactions(const Database *database, const atomic_bool *is_urgent) {
+static void await_compactions(const Disk *disk, const atomic_bool *is_urgent) {
     while (!*is_urgent &&
-           read_number(database, "rocksdb.num-files-at-level0") >= MOST_UNMERGED_FILES &&
-           read_number(database, "rocksdb.num-running-compactions") > 0) {
+           disk_property(disk, "rocksdb.num-files-at-level0") >= MOST_UNMERGED_FILES &&
+           disk_property(disk, "rocksdb.num-running-compactions") > 0) {
         clock_sleep_ms(10);
     }
 }
@@ -357,19 +234,21 @@ static bool ingest_incoming(Database *database, Error *error) {
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
     const char *const paths[] = {database->incoming_path};
     char *problem = NULL;
-    rocksdb_ingest_external_file(database->handle, paths, 1, options, &problem);
+    rocksdb_ingest_external_file(database->disk.handle, paths, 1, options, &problem);
     rocksdb_ingestexternalfileoptions_destroy(options);
-    return check(database, &problem, error);
+    return disk_check(&database->disk, &problem, error);
 }
 
 bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint,
                     const atomic_bool *is_urgent, Error *error) {
     TRY(apply_drops(database, sum, error));
     crash_point("apply-dropped");
-    TRY(build_incoming(database, sum, checkpoint, error));
-    await_compactions(database, is_urgent);
+    SortedFile file = {&database->disk, database->options, database->incoming_path, checkpoint};
+    TRY(build_incoming(database, sum, &file, error));
+    await_compactions(&database->disk, is_urgent);
     TRY(ingest_incoming(database, error));
     crash_point("apply-ingested");
+    reclaimer_add(database->reclaimer, (DeadWeight){.removal_count = file.removal_count});
     database->next_checkpoint = checkpoint + 1;
     return true;
 }

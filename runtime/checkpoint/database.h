@@ -1,24 +1,51 @@
-/* The job's RocksDB database, which receives only committed deltas and so never rolls back. This is
- * a stored format. An entry's key is its table (8 bytes), its scope (two times 8, with the sign bit
- * flipped) and its key group (2), all big-endian, then the key. The key of one NUL byte holds the
- * format's version and the last checkpoint applied (varints). One thread at a time may use it. */
+/* The job's RocksDB database, which receives only committed deltas and so never rolls back. One
+ * thread at a time may use it, but any may read its Disk meanwhile.
+ *
+ * This is a stored format, now in version 2. Numbers in keys are big-endian, and signed ones have
+ * their sign bit flipped. Values are in the terms of wire.h.
+ *
+ *   head      key    one NUL byte
+ *             value  the format's version, the last checkpoint applied, and estimates of the bytes
+ *                    dropped and the keys removed since the last full compaction (varints)
+ *   entry     key    table (8 bytes), scope (two times 8, signed), key group (2), the low 32 bits
+ * of the hash of the entry's owner (4), and the entry's key value  the entry's
+ *
+ * A table's indexes of wake-ups (state/wake_index.h) follow its entries:
+ *
+ *   progress  key    table (8), 16 bytes of 0xff, 0x8000 (2), and the clock (1): 0 for the due
+ *                    time, 1 for the time of writing
+ *             value  the time until which the wake-ups are done with (signed varint)
+ *   page      key    the same, then the first and the last time in the page (8 each, signed), the
+ *                    checkpoint that was applied with it (8), and a number (8)
+ *             value  a scope (two signed varints), then for each wake-up in order: its time less
+ * the first (varint), its key group (varint) and its key (slice)
+ */
 #pragma once
-#include "runtime/state/delta.h"
+#include "runtime/config/settings.h"
+#include "runtime/state/disk_reader.h"
 
 #include <stdatomic.h>
+
+/* RocksDB's cache takes up to one part in so many of `memory.limit`. */
+#define DATABASE_CACHE_SHARE 6
 
 typedef struct Database Database;
 
 /* Creates it if it is absent. Call database_close(), which accepts NULL, even after a failure. */
-MUST_CHECK bool database_open(const char *path, Database **database, Error *error);
+MUST_CHECK bool database_open(const char *path, const Settings *settings, Database **database,
+                              Error *error);
 void database_close(Database *database);
 /* The first checkpoint that it does not hold yet. */
 uint64_t database_next_checkpoint(const Database *database);
+const Disk *database_disk(const Database *database);
 
 typedef bool (*EntryVisitor)(void *context, ScopeAddress address, const DeltaEntry *entry,
                              Error *error);
 
 MUST_CHECK bool database_scan(Database *database, EntryVisitor visit, void *context, Error *error);
+/* Makes a database of its own in `folder`, which may not exist. Within one file system the large
+ * files are links. */
+MUST_CHECK bool database_copy(Database *database, const char *folder, Error *error);
 /* Durably applies the deltas up to `checkpoint`. After a crash in here, applying the same ones
  * again, or these and later ones, gives the right result. It waits for compactions that have
  * fallen behind, until another thread sets `is_urgent`. */

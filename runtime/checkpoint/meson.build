@@ -5,6 +5,9 @@ sources += files(
   'entry_sort.c',
   'manifest.c',
   'marker.c',
+  'reclaimer.c',
   'recovery.c',
+  'scratch_database.c',
+  'sorted_file.c',
   'store.c',
 )

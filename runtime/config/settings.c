@@ -1,9 +1,18 @@
 #include "runtime/config/settings.h"
 
+#include "runtime/base/process_memory.h"
 #include "runtime/data/keys.h"
 
 #include <sched.h>
 #include <strings.h>
+
+/* The program and its libraries take half of this. */
+#define LEAST_MEMORY_LIMIT_MB 64
+/* Of the machine's or the cgroup's memory. The rest is for the page cache and for other programs.
+ */
+#define DEFAULT_MEMORY_SHARE 2
+/* Of the limit. Deltas are in memory while they are applied. */
+#define APPLY_THRESHOLD_SHARE 8
 
 #define AT(field) .offset = offsetof(Settings, field)
 #define IGNORED(key) \
@@ -32,9 +41,13 @@ const Option settings_options[] = {
              "`.weir`."},
     {"state.checkpoints.dir", OPTION_STRING, AT(checkpoint_folder),
      .help = "The older name of `execution.checkpointing.dir`."},
+    {"memory.limit", OPTION_SIZE, AT(memory_limit_bytes), .minimum = 1,
+     .help = "The resident memory of the whole process, at least 64 MB. State that does not fit is "
+             "kept on disk. By default half of the machine's or the cgroup's memory."},
     {"state.apply-threshold", OPTION_SIZE, AT(apply_threshold_bytes), .default_value = "256 mb",
-     .help = "Committed deltas are written to RocksDB once this much has gathered. The job waits "
-             "while twice as much has gathered behind those being written."},
+     .help = "Committed deltas are written to RocksDB once this much has gathered, or an eighth "
+             "of `memory.limit`. The job waits while twice as much has gathered behind those being "
+             "written."},
     {"state.apply-interval", OPTION_DURATION, AT(apply_interval_ms), .default_value = "1 min",
      .help = "Committed deltas are also written to RocksDB once the oldest is this old."},
     {"table.exec.state.ttl", OPTION_DURATION, AT(state_ttl_ms),
@@ -64,6 +77,8 @@ const Option settings_options[] = {
      .help = "Rows per batch, at most 8192. It never changes a result."},
     {"execution.stop-after-records", OPTION_INTEGER, AT(stop_after_records),
      .help = "Stop, as on SIGTERM, once this run has read this many records."},
+    {"debug.evict-always", OPTION_BOOLEAN, AT(evicts_always), .default_value = "false",
+     .help = "For tests: move all state to disk after every batch. It never changes a result."},
 
     IGNORED("execution.checkpointing."),
     IGNORED("execution.buffer-timeout"),
@@ -177,6 +192,20 @@ static bool check_at_most(const PropertyList *given, const char *key, int64_t va
                                      "'%s' must be at most %d", key, most);
 }
 
+static bool settle_memory_limit(const PropertyList *given, Settings *settings, Error *error) {
+    const int64_t least_bytes = LEAST_MEMORY_LIMIT_MB * (int64_t)MIB;
+    if (settings->memory_limit_bytes == 0) {
+        settings->memory_limit_bytes =
+            MAX((int64_t)(process_memory_allowed() / DEFAULT_MEMORY_SHARE), least_bytes);
+    } else if (settings->memory_limit_bytes < least_bytes) {
+        return error_at(error, property_find(given, "memory.limit")->position,
+                        "'memory.limit' must be at least %d MB", LEAST_MEMORY_LIMIT_MB);
+    }
+    settings->apply_threshold_bytes =
+        MIN(settings->apply_threshold_bytes, settings->memory_limit_bytes / APPLY_THRESHOLD_SHARE);
+    return true;
+}
+
 static bool load_zone(Arena *arena, const PropertyList *given, Settings *settings, Error *error) {
     const char *name = settings->time_zone_name;
     const bool is_default = name == NULL || strcmp(name, "default") == 0;
@@ -200,6 +229,7 @@ bool settings_bind(Arena *arena, const PropertyList *given, const Settings **set
     TRY(check_fixed_settings(given, error));
     TRY(check_at_most(given, "parallelism.default", bound->worker_count, KEY_GROUP_COUNT, error));
     TRY(check_at_most(given, "execution.batch-rows", bound->batch_rows, BATCH_MOST_ROWS, error));
+    TRY(settle_memory_limit(given, bound, error));
     if (bound->runtime_mode == RUNTIME_AUTOMATIC) {
         error_at(error, property_find(given, "execution.runtime-mode")->position,
                  "the runtime mode '%s' is not supported", runtime_modes[bound->runtime_mode]);

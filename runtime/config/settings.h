@@ -30,6 +30,8 @@ typedef struct Settings {
     int64_t apply_threshold_bytes;
     int64_t apply_interval_ms;
     int64_t state_ttl_ms; /* 0 for never. */
+    int64_t memory_limit_bytes;
+    bool evicts_always;
 
     int64_t idle_timeout_ms; /* 0 for never. */
     int64_t max_ahead_ms;

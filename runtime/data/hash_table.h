@@ -46,6 +46,11 @@ void hash_table_remove_each(HashTable *table, void *const *records, size_t count
 /* Swaps two places in `records`. */
 void hash_table_swap(HashTable *table, size_t a, size_t b);
 
+static inline size_t hash_table_bytes(const HashTable *table) {
+    return table->entries.arena.held_bytes + table->records.capacity * sizeof(void *) +
+           table->slot_mask * sizeof(uint64_t);
+}
+
 static inline EntryHead *record_head(const void *record) {
     return (EntryHead *)record - 1;
 }

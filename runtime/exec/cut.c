@@ -46,7 +46,7 @@ bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
     if (cut->keeps_state) {
         /* A delta of its own, since those of the workers share cache lines. */
         Delta delta = {0};
-        state_set_write_delta(&worker->state, &delta);
+        state_set_write_delta(&worker->state, cut->checkpoint.id, &delta);
         cut->deltas[index] = delta;
     }
     return true;
@@ -55,7 +55,7 @@ bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
 void cut_seal(Cut *cut, StateSet *state) {
     const Endpoints *endpoints = cut->endpoints;
     if (cut->keeps_state) {
-        state_set_write_delta(state, &cut->deltas[cut->worker_count]);
+        state_set_write_delta(state, cut->checkpoint.id, &cut->deltas[cut->worker_count]);
     }
     for (size_t i = 0; i <= cut->worker_count; i++) {
         for (size_t section = 0; section < cut->deltas[i].sections.count; section++) {

@@ -37,24 +37,28 @@ void expiry_describe(int64_t ttl_ms, Buffer *text) {
                   ttl_ms / units[unit].length_ms, units[unit].name);
 }
 
-void expiring_table_begin_step(const ExpiringTable *expiring) {
+bool expiring_table_begin_step(const ExpiringTable *expiring) {
     Operator *owner = expiring->owner;
+    bool has_expired = false;
     for (size_t i = 0; i < state_table_scope_count(expiring->table); i++) {
         StateScope *scope = state_table_scope_at(expiring->table, i);
         void *record = NULL;
         while (state_scope_next_expiry(scope, &record) <= owner->step->now_ms) {
             arena_reset(&owner->arena);
             expiring->expire(owner, scope, record);
+            has_expired = true;
         }
     }
+    return has_expired;
 }
 
 void expiring_table_end_step(const ExpiringTable *expiring) {
-    Operator *owner = expiring->owner;
+    int64_t due_ms = state_table_next_cold_expiry_ms(expiring->table);
     for (size_t i = 0; i < state_table_scope_count(expiring->table); i++) {
         void *record = NULL;
-        const int64_t due_ms =
-            state_scope_next_expiry(state_table_scope_at(expiring->table, i), &record);
-        owner->wake_at_ms = MIN(owner->wake_at_ms, clock_after(due_ms, IDLE_DELAY_MS));
+        StateScope *scope = state_table_scope_at(expiring->table, i);
+        due_ms = MIN(due_ms, state_scope_next_expiry(scope, &record));
     }
+    Operator *owner = expiring->owner;
+    owner->wake_at_ms = MIN(owner->wake_at_ms, clock_after(due_ms, IDLE_DELAY_MS));
 }

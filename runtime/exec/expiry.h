@@ -24,6 +24,7 @@ typedef struct ExpiringTable {
     ExpireRecord expire;
 } ExpiringTable;
 
-void expiring_table_begin_step(const ExpiringTable *expiring);
+/* Returns whether any record expired. */
+bool expiring_table_begin_step(const ExpiringTable *expiring);
 /* Has a step run when more records expire, so that an idle job frees them too. */
 void expiring_table_end_step(const ExpiringTable *expiring);

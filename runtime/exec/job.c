@@ -233,6 +233,7 @@ static bool launch(Job *job, Error *error) {
     for (size_t i = 0; i < job->workplace.worker_count; i++) {
         TRY(worker_start(&job->workers[i], error));
     }
+    eviction_open(&job->stepper.eviction, job->workers, job->archive, &job->control);
     Cut *cut = stepper_first_cut(&job->stepper);
     const bool is_committed = commit(job, cut, error);
     cut_destroy(cut);
@@ -266,6 +267,11 @@ static void join_threads(Job *job) {
         free(job->tasks.items[i]);
     }
     free(job->tasks.items);
+    /* Their cursors may not outlive the database. */
+    for (size_t i = 0; i < job->workplace.worker_count; i++) {
+        disk_reader_rest(&job->workers[i].state.reader);
+    }
+    eviction_close(&job->stepper.eviction, &job->control.failure);
     archive_destroy(job->archive);
 }
 

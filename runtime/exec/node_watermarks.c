@@ -1,5 +1,6 @@
 #include "runtime/exec/node_watermarks.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
 #include "runtime/exec/source_node.h"
 
@@ -105,6 +106,34 @@ static void combine_inputs(const NodeRun *nodes, const Node *node, NodeRun *run)
     }
     run->is_idle = has_idle && least_active == WATERMARK_END;
     run->watermark = run->is_idle ? highest_idle : least_active;
+}
+
+/* It is the sources that are held, because theirs are the watermarks that a restart goes on from.
+ * A cap that its node would not pass holds nothing, or a fast source would wait for a slow one. */
+bool node_watermarks_hold_back(NodeWatermarks *watermarks) {
+    const Graph *graph = watermarks->workplace->graph;
+    NodeRun *nodes = watermarks->workplace->nodes;
+    for (size_t id = 0; id < graph->nodes.count; id++) {
+        if (graph->nodes.items[id]->inputs.count > 0) {
+            combine_inputs(nodes, graph->nodes.items[id], &nodes[id]);
+        }
+    }
+    bool is_held = false;
+    for (size_t id = graph->nodes.count; id-- > 0;) {
+        const Node *node = graph->nodes.items[id];
+        const int64_t cap = nodes[id].watermark_cap;
+        if (nodes[id].watermark <= cap) {
+            continue;
+        }
+        is_held = true;
+        nodes[id].watermark = cap;
+        for (size_t i = 0; i < node->inputs.count; i++) {
+            const Node *input = node->inputs.items[i];
+            nodes[input->id].watermark_cap =
+                MIN(nodes[input->id].watermark_cap, clock_after(cap, input->watermark_delay_ms));
+        }
+    }
+    return is_held;
 }
 
 bool node_watermarks_spread(NodeWatermarks *watermarks) {

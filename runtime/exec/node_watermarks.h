@@ -15,7 +15,10 @@ void node_watermarks_open(NodeWatermarks *watermarks, Workplace *workplace, Stat
 void node_watermarks_start(NodeWatermarks *watermarks);
 void node_watermarks_close(NodeWatermarks *watermarks);
 
-/* Once the sources' NodeRuns are up to date. Returns whether any watermark moved. */
+/* Once the sources' NodeRuns are up to date: lowers their watermarks as far as the nodes' caps ask.
+ * Returns whether it lowered any. */
+bool node_watermarks_hold_back(NodeWatermarks *watermarks);
+/* After that. Returns whether any watermark moved. */
 bool node_watermarks_spread(NodeWatermarks *watermarks);
 /* After that: the highest watermark, short of the end, among the inputs of the nodes that follow
  * `source`. WATERMARK_NONE if there is none. */

@@ -3,6 +3,7 @@
 #include "runtime/exec/worker.h"
 
 static bool deliver(const Operator *self, const Batch *batch, Error *error) {
+    TRY(worker_check(self->worker, error));
     for (size_t i = 0; i < self->node->outputs.count; i++) {
         const Edge edge = self->node->outputs.items[i];
         Operator *consumer = self->worker->operators[edge.consumer->id];

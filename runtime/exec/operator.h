@@ -3,16 +3,19 @@
  * Work goes in steps. In a step, batches are pushed down the graph through process(). Then each
  * operator's end_step() is called, after those of its inputs and after all their rows, from every
  * worker, have arrived. Between steps nothing is in flight, and checkpoints are cut there: whatever
- * an operator holds once end_step() returns must be in its state tables. */
+ * an operator holds once end_step() returns must be in its state tables.
+ *
+ * An operator whose state may be cold (cold_state.h) can go through close(), open() and start()
+ * again after any checkpoint. Its struct is zeroed then, but for the Operator at its head. */
 #pragma once
 #include "runtime/exec/graph.h"
 #include "runtime/metrics/job_status.h"
-#include "runtime/state/state_table.h"
+#include "runtime/state/cold_state.h"
 
 /* The same on all workers. */
 typedef struct Step {
     int64_t now_ms;          /* Processing time. It never goes back. */
-    uint64_t checkpoint;     /* The one that will hold this step's work. */
+    uint64_t checkpoint;     /* The one that will hold this step's work. Not known in start(). */
     bool checkpoint_follows; /* Known in end_step(): one is cut right after this step. */
 } Step;
 
@@ -48,7 +51,8 @@ struct OperatorType {
 
     /* Opens the state tables, which are still empty. */
     MUST_CHECK bool (*open)(Operator *self, Error *error);
-    /* The tables have been loaded, if the job resumes: rebuild what is derived from them. */
+    /* The tables have been loaded, if the job resumes: rebuild what is derived from them. For those
+     * that may be cold, leave that to ColdRules.adopt. */
     MUST_CHECK bool (*start)(Operator *self, Error *error);
     /* A batch has from 1 to settings->batch_rows rows. */
     MUST_CHECK bool (*process)(Operator *self, size_t input, const Batch *batch, Error *error);

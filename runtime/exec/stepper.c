@@ -58,6 +58,10 @@ static void begin_step(Stepper *stepper) {
         stepper->has_changed |=
             source_run_begin_step(stepper->endpoints->sources.items[i], workplace->worker_count);
     }
+    eviction_plan_step(&stepper->eviction);
+    workplace->is_catching_up =
+        stepper->is_held || workplace->woken_until_ms < workplace->step.now_ms;
+    stepper->has_changed |= workplace->is_catching_up;
     plan_next_cut(stepper);
     stepper->began_at_ms = clock_steady_ms();
     const int64_t longest_ms = MIN(LONGEST_READ_MS, settings_of(stepper)->checkpoint_interval_ms);
@@ -111,7 +115,12 @@ static void name_silent_splits(Stepper *stepper) {
 static bool after_reading(void *context, Error *error) {
     Stepper *stepper = context;
     Workplace *workplace = stepper->workplace;
-    const bool is_finished = hear_sources(stepper);
+    const bool has_read_all = hear_sources(stepper);
+    stepper->is_held = node_watermarks_hold_back(stepper->watermarks);
+    const bool is_finished = has_read_all && !stepper->is_held;
+    stepper->has_backlog |= atomic_exchange(&workplace->has_more_survey, false) ||
+                            stepper->is_held || workplace->is_catching_up;
+    stepper->has_changed |= atomic_exchange(&workplace->has_expired, false);
     stepper->has_changed |= node_watermarks_spread(stepper->watermarks);
     name_silent_splits(stepper);
     if (is_finished) {
@@ -120,8 +129,11 @@ static bool after_reading(void *context, Error *error) {
     }
     const bool is_last =
         is_finished || workplace->record_allowance <= 0 || control_is_stop_wanted(stepper->control);
-    if (is_last || clock_steady_ms() >= stepper->cut_due_ms) {
+    stepper->eviction.is_due =
+        !is_last && eviction_is_needed(&stepper->eviction, stepper->has_changed);
+    if (is_last || stepper->eviction.is_due || clock_steady_ms() >= stepper->cut_due_ms) {
         stepper->cut = new_cut(stepper, is_last);
+        stepper->cut->keeps_state |= stepper->eviction.is_due && stepper->eviction.has_evictable;
         workplace->step.checkpoint_follows = true;
     }
     return true;
@@ -142,19 +154,8 @@ static void wait_for_work(Stepper *stepper) {
     waker_wait(&stepper->control->step_waker, deadline_ms);
 }
 
-static bool between_steps(void *context, Error *error) {
+static bool prepare_step(void *context, Error *error) {
     Stepper *stepper = context;
-    status_board_post_step(stepper->board, stepper->workers, stepper->endpoints);
-    Cut *cut = stepper->cut;
-    if (cut != NULL) {
-        stepper->cut = NULL;
-        stepper->is_over = cut->is_last;
-        cut_seal(cut, stepper->state);
-        TRY(control_submit(stepper->control, cut, error));
-    }
-    if (stepper->is_over) {
-        return true;
-    }
     control_await_room(stepper->control, stepper->archive);
     if (stepper->began_at_ms != 0 && !stepper->has_backlog) {
         wait_for_work(stepper);
@@ -163,10 +164,35 @@ static bool between_steps(void *context, Error *error) {
     return true;
 }
 
+static bool between_steps(void *context, Error *error) {
+    Stepper *stepper = context;
+    status_board_post_step(stepper->board, stepper->workers, stepper->endpoints);
+    Cut *cut = stepper->cut;
+    if (cut != NULL) {
+        stepper->cut = NULL;
+        stepper->is_over = cut->is_last;
+        cut_seal(cut, stepper->state);
+        const bool is_ready = !stepper->eviction.is_due ||
+                              eviction_begin(&stepper->eviction, &cut->checkpoint, error);
+        if (!is_ready) {
+            cut_destroy(cut);
+        }
+        TRY(is_ready && control_submit(stepper->control, cut, error));
+    }
+    return stepper->is_over || stepper->eviction.is_due || prepare_step(stepper, error);
+}
+
+/* All workers take part, since each frees and loads its own state. */
+static bool evict(Stepper *stepper, Worker *worker, Error *error) {
+    return eviction_run(&stepper->eviction, worker, error) &&
+           team_gather(&worker->member, prepare_step, stepper, error);
+}
+
 bool stepper_run(Stepper *stepper, Worker *worker, Error *error) {
     for (;;) {
         /* A worker expires its state before it takes any row of the new step. */
         TRY(team_gather(&worker->member, between_steps, stepper, error));
+        TRY(!stepper->eviction.is_due || evict(stepper, worker, error));
         if (stepper->is_over) {
             return true;
         }

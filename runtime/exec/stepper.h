@@ -2,6 +2,7 @@
  * There is no thread in charge. Whichever worker comes last to a meeting decides for all. */
 #pragma once
 #include "runtime/exec/control.h"
+#include "runtime/exec/eviction.h"
 #include "runtime/exec/node_watermarks.h"
 #include "runtime/exec/status_board.h"
 
@@ -27,6 +28,8 @@ typedef struct Stepper {
     bool has_backlog;
     bool has_changed; /* Since the last cut. */
     Cut *cut;         /* The one that follows this step, if any. */
+    bool is_held;     /* The watermarks are behind the sources', for the sake of cold records. */
+    Eviction eviction;
     bool is_over;
 } Stepper;
 

@@ -1,6 +1,7 @@
 /* One thread's share of a job: an operator for every node, and their state. */
 #pragma once
 #include "runtime/exec/expiry.h"
+#include "runtime/exec/memory_gauge.h"
 #include "runtime/exec/rejects.h"
 #include "runtime/exec/team.h"
 #include "runtime/state/state_set.h"
@@ -11,6 +12,9 @@
 typedef struct NodeRun {
     int64_t watermark; /* Of its input, or for a source its own. */
     bool is_idle;
+    /* In this step its watermark should go no further, or too many cold records would be due. */
+    int64_t watermark_cap;
+    bool is_to_be_evicted;
     /* The source that all its rows stem from, or NULL if there are several. */
     const Node *sole_source;
     void *shared; /* A source's SourceRun, or a sink's SinkRun. */
@@ -24,6 +28,14 @@ typedef struct Workplace {
     NodeRun *nodes; /* By id. */
     Step step;
     int64_t read_until_ms; /* When this step stops reading, by the steady clock. */
+    /* The step reads nothing, since cold records that are due have to be dealt with first. */
+    bool is_catching_up;
+    int64_t
+        woken_until_ms; /* The step wakes the cold records that are due by the clock until then. */
+    size_t warm_below_bytes; /* See state_set_survey(). */
+    MemoryGauge memory;
+    atomic_bool has_expired;     /* Some worker has freed state in this step. */
+    atomic_bool has_more_survey; /* Some worker has cold state left to go through. */
     /* How many more records may be read before the job stops. */
     atomic_int_fast64_t record_allowance;
 } Workplace;
@@ -43,6 +55,19 @@ MUST_CHECK bool worker_open(Worker *worker, Workplace *workplace, size_t index, 
 /* Once the state has been loaded and the sinks have recovered. */
 MUST_CHECK bool worker_start(Worker *worker, Error *error);
 void worker_close(Worker *worker);
+
+/* Fails if the worker has failed to read cold state, or the job is far past its memory limit. */
+MUST_CHECK static inline bool worker_check(Worker *worker, Error *error) {
+    return disk_reader_check(&worker->state.reader, error) &&
+           memory_gauge_check(&worker->workplace->memory, error);
+}
+
+/* Between steps, once its changes are in a cut: closes the operators that are to be evicted, and
+ * opens them with empty tables. */
+MUST_CHECK bool worker_evict(Worker *worker, Error *error);
+/* Starts them again, once the disk holds that cut. */
+MUST_CHECK bool worker_restart_evicted(Worker *worker, const Disk *disk, uint64_t next_checkpoint,
+                                       Error *error);
 
 /* The two halves of a step. The workers meet between them, and there the watermarks move. */
 MUST_CHECK bool worker_read(Worker *worker, Error *error);

@@ -6,7 +6,16 @@
 
 enum {
     SECTION_ENTRIES = 1,
-    SECTION_DROP = 2
+    SECTION_DROP = 2,
+    SECTION_WOKEN = 3,
+    SECTION_PURGE = 4
+};
+
+enum {
+    HEAD_OWNER_HASH = KEY_GROUP_COUNT,
+    HEAD_DUE_TIME = 2 * KEY_GROUP_COUNT,
+    HEAD_WRITE_TIME = 4 * KEY_GROUP_COUNT,
+    HEAD_END = 8 * KEY_GROUP_COUNT
 };
 
 int scope_id_compare(ScopeId a, ScopeId b) {
@@ -67,14 +76,21 @@ static void commit(Delta *delta, char *end) {
 }
 
 static size_t most_entry_bytes(const DeltaEntry *entry) {
-    return entry->key.length + entry->value.length + (size_t)3 * VARINT_MAX_BYTES;
+    return entry->key.length + entry->value.length + (size_t)4 * VARINT_MAX_BYTES;
 }
 
 static char *write_entry(char *to, const DeltaEntry *entry) {
-    to = varint_write(varint_write(to, entry->key_group), entry->key.length);
+    const unsigned head = entry->key_group | entry->has_owner_hash * HEAD_OWNER_HASH |
+                          entry->has_due_time * HEAD_DUE_TIME |
+                          entry->has_write_time * HEAD_WRITE_TIME;
+    to = varint_write(varint_write(to, head), entry->key.length);
     to = bytes_copy(to, entry->key.data, entry->key.length);
     to = varint_write(to, entry->is_removed ? 0 : entry->value.length + 1);
-    return bytes_copy(to, entry->value.data, entry->value.length);
+    to = bytes_copy(to, entry->value.data, entry->value.length);
+    if (entry->has_owner_hash) {
+        to = mempcpy(to, &entry->owner_hash, sizeof(entry->owner_hash));
+    }
+    return entry->has_due_time ? varint_write(to, zigzag_of(entry->due_time)) : to;
 }
 
 void delta_add_entry(Delta *delta, const DeltaEntry *entry) {
@@ -96,6 +112,16 @@ void delta_add_drop(Delta *delta, ScopeAddress address, size_t first_group, size
     end_section(delta, varint_write(varint_write(to, first_group), last_group));
 }
 
+void delta_add_table_drop(Delta *delta, uint64_t table) {
+    end_section(delta, begin_section(delta, SECTION_PURGE, (ScopeAddress){table}, 0));
+}
+
+void delta_add_progress(Delta *delta, WakeProgress progress) {
+    char *to = begin_section(delta, SECTION_WOKEN, (ScopeAddress){progress.table}, 0);
+    *to++ = (char)progress.clock;
+    end_section(delta, varint_write(to, zigzag_of(progress.until)));
+}
+
 void delta_free(Delta *delta) {
     free(delta->sections.items);
     arena_free(&delta->arena);
@@ -109,11 +135,24 @@ static uint16_t get_group(WireReader *reader) {
 }
 
 ALWAYS_INLINE void get_entry(WireReader *entries, DeltaEntry *entry) {
-    entry->key_group = get_group(entries);
-    entry->key = wire_get_slice(entries);
     const uint64_t head = wire_get_varint(entries);
-    entry->is_removed = head == 0;
-    entry->value = wire_get_bytes(entries, entry->is_removed ? 0 : head - 1);
+    const Slice key = wire_get_slice(entries);
+    const uint64_t length = wire_get_varint(entries);
+    *entry = (DeltaEntry){.key_group = head % KEY_GROUP_COUNT,
+                          .is_removed = length == 0,
+                          .has_owner_hash = (head & HEAD_OWNER_HASH) != 0,
+                          .has_due_time = (head & HEAD_DUE_TIME) != 0,
+                          .has_write_time = (head & HEAD_WRITE_TIME) != 0,
+                          .key = key,
+                          .value = wire_get_bytes(entries, length == 0 ? 0 : length - 1)};
+    if (entry->has_owner_hash) {
+        const Slice hash = wire_get_bytes(entries, sizeof(uint32_t));
+        entry->owner_hash = hash.length == 0 ? 0 : load_u32(hash.data);
+    }
+    if (entry->has_due_time) {
+        entry->due_time = wire_get_signed(entries);
+    }
+    entries->failed |= head >= HEAD_END;
 }
 
 bool delta_get_entry(WireReader *entries, DeltaEntry *entry, Error *error) {
@@ -127,8 +166,43 @@ DeltaEntry delta_entry_at(const char *start) {
     return entry;
 }
 
-/* A drop is read as a section without entries, whose `dropped` is its own. */
-static LiveSection get_section(WireReader *reader) {
+/* The tag lacks the high bit, which all bytes of a varint but its last have. */
+int64_t delta_entry_write_time(const DeltaEntry *entry) {
+    size_t start = MAX(entry->value.length, 1) - 1;
+    while (start > 0 && (uint8_t)entry->value.data[start - 1] >= 0x80) {
+        start--;
+    }
+    return (int64_t)wire_get_varint(&(WireReader){.rest = slice_skip(entry->value, start)});
+}
+
+static void get_progress(WireReader *reader, uint64_t table, DeltaSum *sum) {
+    const uint8_t clock = wire_get_byte(reader);
+    reader->failed |= clock >= WAKE_CLOCK_COUNT;
+    LIST_PUSH(&sum->woken, (WakeProgress){table, clock % WAKE_CLOCK_COUNT, wire_get_signed(reader),
+                                          sum->woken.count});
+}
+
+/* While the sum's lists are still in the order of reading. */
+static void drop_table(DeltaSum *sum, uint64_t table) {
+    LIST_PUSH(&sum->dropped_tables, table);
+    for (size_t i = 0; i < sum->sections.count; i++) {
+        if (sum->sections.items[i].address.table == table) {
+            sum->sections.items[i].entries.length = 0;
+        }
+    }
+    size_t kept_count = 0;
+    for (size_t i = 0; i < sum->woken.count; i++) {
+        if (sum->woken.items[i].table != table) {
+            sum->woken.items[kept_count] = sum->woken.items[i];
+            sum->woken.items[kept_count].sequence = kept_count;
+            kept_count++;
+        }
+    }
+    sum->woken.count = kept_count;
+}
+
+/* The other kinds are read as sections without entries. That of a drop has its groups `dropped`. */
+static LiveSection get_section(WireReader *reader, DeltaSum *sum) {
     LiveSection section = {0};
     const uint8_t kind = wire_get_byte(reader);
     section.address.table = wire_get_u64(reader);
@@ -136,6 +210,14 @@ static LiveSection get_section(WireReader *reader) {
     section.address.scope.minor = wire_get_signed(reader);
     if (kind == SECTION_ENTRIES) {
         section.entries = wire_get_bytes(reader, wire_get_u64(reader));
+        return section;
+    }
+    if (kind == SECTION_WOKEN) {
+        get_progress(reader, section.address.table, sum);
+        return section;
+    }
+    if (kind == SECTION_PURGE) {
+        drop_table(sum, section.address.table);
         return section;
     }
     reader->failed |= kind != SECTION_DROP;
@@ -187,11 +269,34 @@ static void separate_drops(DeltaSum *sum) {
     sum->sections.count = kept_count;
 }
 
+static int compare_indexes(const WakeProgress *a, const WakeProgress *b) {
+    return a->table != b->table ? ORDER_OF(a->table, b->table) : ORDER_OF(a->clock, b->clock);
+}
+
+static int compare_progress(const void *a, const void *b) {
+    const WakeProgress *first = a;
+    const WakeProgress *second = b;
+    const int order = compare_indexes(first, second);
+    return order != 0 ? order : ORDER_OF(first->sequence, second->sequence);
+}
+
+static void keep_latest_progress(DeltaSum *sum) {
+    LIST_SORT(&sum->woken, compare_progress);
+    WakeProgress *woken = sum->woken.items;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < sum->woken.count; i++) {
+        if (i + 1 == sum->woken.count || compare_indexes(&woken[i], &woken[i + 1]) != 0) {
+            woken[kept_count++] = woken[i];
+        }
+    }
+    sum->woken.count = kept_count;
+}
+
 bool delta_sum_create(const Slice *deltas, size_t delta_count, DeltaSum *sum, Error *error) {
     *sum = (DeltaSum){0};
     for (size_t i = 0; i < delta_count; i++) {
         for (WireReader reader = {.rest = deltas[i]}; reader.rest.length > 0;) {
-            LiveSection section = get_section(&reader);
+            LiveSection section = get_section(&reader, sum);
             if (reader.failed) {
                 return error_set(error, ERROR_STATE, "a checkpoint's changes are malformed");
             }
@@ -202,12 +307,24 @@ bool delta_sum_create(const Slice *deltas, size_t delta_count, DeltaSum *sum, Er
     LIST_SORT(&sum->sections, compare_sections);
     spread_drops(sum);
     separate_drops(sum);
+    keep_latest_progress(sum);
     return true;
 }
 
 void delta_sum_free(DeltaSum *sum) {
+    free(sum->dropped_tables.items);
+    free(sum->woken.items);
     free(sum->drops.items);
     free(sum->sections.items);
+}
+
+bool delta_sum_drops_table(const DeltaSum *sum, uint64_t table) {
+    for (size_t i = 0; i < sum->dropped_tables.count; i++) {
+        if (sum->dropped_tables.items[i] == table) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static int compare_to_drop(const void *address, const void *drop) {

@@ -1,8 +1,15 @@
 sources += files(
+  'cold_fetch.c',
+  'cold_scan.c',
+  'cold_wake.c',
   'delta.c',
+  'disk_reader.c',
   'ordered_map.c',
   'row_lists.c',
+  'state_delta.c',
+  'state_set.c',
   'state_table.c',
   'timer_queue.c',
+  'wake_index.c',
   'write_order.c',
 )

@@ -146,21 +146,59 @@ void ordered_maps_init(OrderedMaps *maps, StateCodec codec, EntryKeyOrder order,
     maps->codec.record_size = maps->links_offset + sizeof(Links);
 }
 
-void ordered_maps_start(OrderedMaps *maps) {
-    maps->scope = state_table_scope(maps->table, (ScopeId){0});
-    const HashTable *entries = ordered_maps_entries(maps);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        void *record = entries->records.items[i];
-        WireReader stored_key = {.rest = hash_table_key(entries, record)};
-        const Slice owner = wire_get_slice(&stored_key);
+static Slice owner_in(void *context, Slice stored_key) {
+    return wire_get_slice(&(WireReader){.rest = stored_key});
+}
+
+static void link_loaded(OrderedMaps *maps, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (ordered_map_of(maps, records[i]) != NULL) {
+            continue;
+        }
+        const Slice stored_key = hash_table_key(ordered_maps_entries(maps), records[i]);
+        const Slice owner = owner_in(maps, stored_key);
         const uint64_t hash = hash_bytes(owner);
         void *found = NULL;
         hash_table_upsert(&maps->owners,
-                          &(KeyBatch){1, &owner, &hash, &record_head(record)->key_group}, &found);
+                          &(KeyBatch){1, &owner, &hash, &record_head(records[i])->key_group},
+                          &found);
         OrderedMap *map = found;
-        map->prefix_length = record_head(record)->key_length - (uint32_t)stored_key.rest.length;
-        link_record(maps, map, record);
+        map->prefix_length = (uint32_t)(varint_size(owner.length) + owner.length);
+        link_record(maps, map, records[i]);
     }
+}
+
+static void adopt_entries(void *context, StateScope *scope, void *const *records, size_t count) {
+    OrderedMaps *maps = context;
+    StateScope *current = maps->scope;
+    maps->scope = scope;
+    link_loaded(maps, records, count);
+    if (maps->rules.adopt != NULL) {
+        maps->rules.adopt(maps->rules.context, scope, records, count);
+    }
+    maps->scope = current;
+}
+
+static int64_t due_time_of_entry(void *context, const void *record) {
+    const OrderedMaps *maps = context;
+    return maps->rules.due_time(maps->rules.context, record);
+}
+
+void ordered_maps_allow_cold(OrderedMaps *maps, ColdRules rules) {
+    maps->rules = rules;
+    state_table_allow_cold(
+        maps->table, (ColdRules){.context = maps,
+                                 .adopt = adopt_entries,
+                                 .owner_of = owner_in,
+                                 .keeps_owners_whole = true,
+                                 .due_time = rules.due_time == NULL ? NULL : due_time_of_entry,
+                                 .is_due_by_clock = rules.is_due_by_clock});
+}
+
+void ordered_maps_start(OrderedMaps *maps) {
+    maps->scope = state_table_scope(maps->table, (ScopeId){0});
+    const HashTable *entries = ordered_maps_entries(maps);
+    link_loaded(maps, entries->records.items, entries->records.count);
 }
 
 void ordered_maps_free(OrderedMaps *maps) {
@@ -172,6 +210,7 @@ void ordered_maps_free(OrderedMaps *maps) {
 
 OrderedMap **ordered_maps_open(OrderedMaps *maps, Arena *arena, const KeyBatch *owners) {
     void **records = ARENA_ARRAY(arena, void *, owners->count);
+    state_fetch_owners(maps->scope, owners);
     hash_table_upsert(&maps->owners, owners, records);
     OrderedMap **found = ARENA_ARRAY(arena, OrderedMap *, owners->count);
     for (size_t i = 0; i < owners->count; i++) {

@@ -1,11 +1,12 @@
 /* Keyed state: an owner's key to a map whose entries are in order. Each entry is a record of one
  * state table, so a change costs a checkpoint one entry, and the CPU a logarithm of the map's size.
- * The order is kept in memory only, and rebuilt when a job resumes.
+ * The order is kept in memory only, and rebuilt as entries are loaded. In a cold table, a map is
+ * in memory either whole or not at all.
  *
  * The stored key is the length of the owner's key as a varint, that key, and then the entry's. It
  * lies in the owner's key group. */
 #pragma once
-#include "runtime/state/state_table.h"
+#include "runtime/state/cold_state.h"
 
 typedef int (*EntryKeyOrder)(const void *context, Slice a, Slice b);
 
@@ -31,22 +32,26 @@ typedef struct OrderedMaps {
     LIST(OrderedMap *) maybe_empty;
     LIST(void *) cleared;
     Buffer stored_key;
+    ColdRules rules; /* The user's. */
 } OrderedMaps;
 
 /* `codec` is that of an entry. `order` gives 0 for equal bytes only. Then open a table with
  * `&maps->codec`, and put it in `maps->table`. */
 void ordered_maps_init(OrderedMaps *maps, StateCodec codec, EntryKeyOrder order,
                        const void *order_context);
+/* In place of state_table_allow_cold(), once `maps->table` is set. Of the rules, those for owners
+ * are the maps' own. Entries are in their maps by the time that `adopt` gets them. */
+void ordered_maps_allow_cold(OrderedMaps *maps, ColdRules rules);
 /* Once the table has been loaded. */
 void ordered_maps_start(OrderedMaps *maps);
 /* Accepts all zeroes. Does not touch the table. */
 void ordered_maps_free(OrderedMaps *maps);
 
-/* Gives each owner's map, which may be empty. */
+/* Gives each owner's map, which may be empty. It fetches those that are cold. */
 OrderedMap **ordered_maps_open(OrderedMaps *maps, Arena *arena, const KeyBatch *owners);
 /* Forgets the empty maps. Call it once per step. */
 void ordered_maps_sweep(OrderedMaps *maps);
-/* The entries of all maps, in no order, for reading only. */
+/* The entries of all maps in memory, in no order, for reading only. */
 const HashTable *ordered_maps_entries(const OrderedMaps *maps);
 
 /* Gives the entry's record, which is zeroed if it is new, and counts it as changed. A record stays

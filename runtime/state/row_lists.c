@@ -69,7 +69,24 @@ void row_lists_add(StateScope *scope, Arena *arena, const KeyBatch *keys, const 
     }
 }
 
-const RowList **row_lists_find(const StateScope *scope, Arena *arena, const KeyBatch *keys) {
+/* Such a list needs a record to say so, even if memory holds none of its rows. */
+static void mark_long_lists(StateScope *scope, const KeyBatch *keys, const bool *is_long) {
+    for (size_t row = 0; row < keys->count; row++) {
+        if (is_long[row]) {
+            const uint16_t group = keys_group(keys, row);
+            void *record = NULL;
+            state_find_or_insert(
+                scope, &(KeyBatch){1, &keys->keys[row], &keys->hashes[row], &group}, &record);
+            ((RowList *)record)->has_rest_on_disk = true;
+        }
+    }
+}
+
+const RowList **row_lists_find(StateScope *scope, Arena *arena, const KeyBatch *keys) {
+    const bool *is_long = state_fetch_small_owners(scope, arena, keys);
+    if (is_long != NULL) {
+        mark_long_lists(scope, keys, is_long);
+    }
     if (state_scope_entries(scope)->records.count == 0) {
         return NULL;
     }

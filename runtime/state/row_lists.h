@@ -4,7 +4,7 @@
  *
  * A list is stored in parts (see StateCodec), each a series of rows as slices. */
 #pragma once
-#include "runtime/state/state_table.h"
+#include "runtime/state/cold_state.h"
 
 /* The rows that one batch or one stored part has added to a list. */
 typedef struct __attribute__((packed)) RowRun {
@@ -16,15 +16,19 @@ typedef struct __attribute__((packed)) RowRun {
 typedef struct RowList {
     RowRun *unstored;
     RowRun *stored;
-    size_t arriving_bytes; /* While a batch is added. */
+    size_t arriving_bytes : 63; /* While a batch is added. */
+    /* The list is too long to fetch. Its other rows are in the chunks of state_scan_owner(), each
+     * of which has one record: a RowList, whose rows are valid for as long as the chunk is. */
+    bool has_rest_on_disk : 1;
 } RowList;
 
 extern const StateCodec row_lists_codec;
 
-/* Copies each row into the list of its key. */
+/* Copies each row into the list of its key. It never reads the disk. */
 void row_lists_add(StateScope *scope, Arena *arena, const KeyBatch *keys, const Slice *rows);
-/* Gives each key's list, or NULL. The result itself is NULL if there are no lists at all. */
-const RowList **row_lists_find(const StateScope *scope, Arena *arena, const KeyBatch *keys);
+/* Gives each key's list, or NULL. The result itself is NULL if there are no lists at all. It
+ * fetches the short ones that are cold. */
+const RowList **row_lists_find(StateScope *scope, Arena *arena, const KeyBatch *keys);
 
 /* Reads a list, which may not change meanwhile. The rows stay valid until the scope is dropped. */
 typedef struct RowListReader {

@@ -1,53 +1,10 @@
-/* A scope keeps its unchanged records before its changed ones in the hash table's list. So the
- * changed ones need no list of their own, and one that is removed again leaves no trace. */
 #include "runtime/state/state_table.h"
 
 #include "runtime/base/clock.h"
-#include "runtime/base/hash.h"
-#include "runtime/state/state_set.h"
-#include "runtime/state/write_order.h"
-
-#include <endian.h>
-
-/* Some checkpoint holds the entry, so its removal has to be written too. */
-#define ENTRY_IS_STORED 1
-#define WRITE_TIME_TAG 'T'
-
-struct StateScope {
-    StateTable *table;
-    ScopeId id;
-    HashTable entries;
-    Arena arena;
-    size_t unchanged_count;
-    Buffer removals; /* As delta entries. */
-    bool is_stored;
-    WriteOrder writes;  /* With a TTL. */
-    bool has_unordered; /* Restored records, which are not in `writes` yet. */
-};
-
-struct StateTable {
-    uint64_t id;
-    size_t owner;
-    const StateCodec *codec;
-    void *codec_context;
-    LIST(StateScope *) scopes;
-    LIST(ScopeId) dropped; /* Stored scopes that were dropped since the last checkpoint. */
-    int64_t ttl_ms;        /* 0 for none. */
-    const int64_t *now_ms;
-    uint64_t next_part; /* Above the number of any part in the owner's key groups. */
-};
-
-/* With a TTL, a WriteMark follows the codec's part of each record. */
-static size_t mark_offset(const StateTable *table) {
-    return (table->codec->record_size + 7) & ~(size_t)7;
-}
+#include "runtime/state/table_parts.h"
 
 static size_t record_size(const StateTable *table) {
     return table->ttl_ms == 0 ? table->codec->record_size : mark_offset(table) + sizeof(WriteMark);
-}
-
-static WriteMark *mark_of(const StateTable *table, void *record) {
-    return (WriteMark *)((char *)record + mark_offset(table));
 }
 
 /* Where the scope is, or else where it belongs. */
@@ -72,12 +29,16 @@ StateScope *state_table_find_scope(const StateTable *table, ScopeId id) {
     return is_found ? table->scopes.items[place] : NULL;
 }
 
+StateScope *scope_create(StateTable *table, ScopeId id) {
+    StateScope *scope = MEMORY_NEW(StateScope, 1);
+    *scope = (StateScope){.table = table, .id = id, .entries = hash_table_new(record_size(table))};
+    return scope;
+}
+
 StateScope *state_table_scope(StateTable *table, ScopeId id) {
     StateScope *scope = state_table_find_scope(table, id);
     if (scope == NULL) {
-        scope = MEMORY_NEW(StateScope, 1);
-        *scope =
-            (StateScope){.table = table, .id = id, .entries = hash_table_new(record_size(table))};
+        scope = scope_create(table, id);
         const size_t place = scope_place(table, id);
         LIST_INSERT(&table->scopes, place, scope);
     }
@@ -110,13 +71,15 @@ static void release_record(const StateTable *table, void *record) {
     }
 }
 
-static void free_scope(StateScope *scope, bool releases_records) {
+void scope_release_records(StateScope *scope) {
     const HashTable *entries = &scope->entries;
-    for (size_t i = 0;
-         releases_records && scope->table->codec->release != NULL && i < entries->records.count;
-         i++) {
+    for (size_t i = 0; scope->table->codec->release != NULL && i < entries->records.count; i++) {
         release_record(scope->table, entries->records.items[i]);
     }
+}
+
+void scope_free(StateScope *scope) {
+    scope_make_warm(scope);
     hash_table_free(&scope->entries);
     arena_free(&scope->arena);
     buffer_free(&scope->removals);
@@ -130,7 +93,13 @@ void state_scope_drop(StateScope *scope) {
     }
     const size_t place = scope_place(table, scope->id);
     LIST_REMOVE(&table->scopes, place);
-    free_scope(scope, true);
+    scope_release_records(scope);
+    scope_free(scope);
+}
+
+void state_scope_condemn(StateScope *scope) {
+    /* Parts are told from those in memory by their owner alone. */
+    scope->is_condemned = !table_has_parts(scope->table);
 }
 
 void state_scope_reserve(StateScope *scope, size_t record_count) {
@@ -163,9 +132,10 @@ static void order_restored(StateScope *scope) {
         marks[i] = mark_of(table, scope->entries.records.items[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        if (marks[i]->written_ms == 0 || marks[i]->written_ms > *table->now_ms) {
+        void *record = (char *)marks[i] - mark_offset(table);
+        if (lacks_write_time(table, record)) {
             marks[i]->written_ms = *table->now_ms;
-            list_as_changed(scope, (char *)marks[i] - mark_offset(table));
+            list_as_changed(scope, record);
         }
     }
     qsort(marks, count, sizeof(WriteMark *), compare_write_times);
@@ -191,7 +161,7 @@ static void note_writes(StateScope *scope, void *const *records, size_t count) {
 }
 
 void state_table_set_ttl(StateTable *table, int64_t ttl_ms, const int64_t *now_ms) {
-    assert(table->scopes.count == 0 && table->codec->has_unstored_part == NULL);
+    assert(table->scopes.count == 0 && !table_has_parts(table));
     table->ttl_ms = ttl_ms;
     table->now_ms = now_ms;
 }
@@ -216,6 +186,9 @@ void state_touch(StateScope *scope, void *record) {
 }
 
 void state_find_or_insert(StateScope *scope, const KeyBatch *keys, void **records) {
+    if (UNLIKELY(scope->cold != NULL)) {
+        scope_fetch(scope, keys, false);
+    }
     const size_t old_count = scope->entries.records.count;
     hash_table_upsert(&scope->entries, keys, records);
     if (scope->table->ttl_ms != 0 && scope->entries.records.count > old_count) {
@@ -224,7 +197,7 @@ void state_find_or_insert(StateScope *scope, const KeyBatch *keys, void **record
     }
 }
 
-void state_upsert(StateScope *scope, const KeyBatch *keys, void **records) {
+void state_upsert_fresh(StateScope *scope, const KeyBatch *keys, void **records) {
     hash_table_upsert(&scope->entries, keys, records);
     for (size_t row = 0; row < keys->count && scope->unchanged_count > 0; row++) {
         list_as_changed(scope, records[row]);
@@ -234,18 +207,38 @@ void state_upsert(StateScope *scope, const KeyBatch *keys, void **records) {
     }
 }
 
-void state_find(const StateScope *scope, const KeyBatch *keys, void **records) {
+void state_upsert(StateScope *scope, const KeyBatch *keys, void **records) {
+    if (UNLIKELY(scope->cold != NULL)) {
+        scope_fetch(scope, keys, false);
+    }
+    state_upsert_fresh(scope, keys, records);
+}
+
+void state_find(StateScope *scope, const KeyBatch *keys, void **records) {
+    if (UNLIKELY(scope->cold != NULL)) {
+        scope_fetch(scope, keys, true);
+    }
     hash_table_find(&scope->entries, keys, records);
 }
 
+static void log_removal(StateScope *scope, const void *record) {
+    DeltaEntry removal = {.key_group = record_head(record)->key_group,
+                          .is_removed = true,
+                          .key = hash_table_key(&scope->entries, record)};
+    if (table_has_owners(scope->table)) {
+        removal.has_owner_hash = true;
+        removal.owner_hash = record_owner_hash(scope, record);
+    }
+    delta_put_entry(&scope->removals, &removal);
+    if (scope_is_cold_in(scope, removal.key_group)) {
+        scope_note_removal(scope, record);
+    }
+}
+
 void state_remove(StateScope *scope, void *record) {
-    const EntryHead *head = record_head(record);
-    assert(scope->table->codec->has_unstored_part == NULL);
-    if (head->flags & ENTRY_IS_STORED) {
-        delta_put_entry(&scope->removals,
-                        &(DeltaEntry){.key_group = head->key_group,
-                                      .is_removed = true,
-                                      .key = hash_table_key(&scope->entries, record)});
+    assert(!table_has_parts(scope->table));
+    if (record_head(record)->flags & ENTRY_IS_STORED && !scope->is_condemned) {
+        log_removal(scope, record);
     }
     list_as_changed(scope, record);
     if (scope->table->ttl_ms != 0) {
@@ -261,186 +254,4 @@ static void remove_from_scope(void *scope, void *record) {
 
 void state_remove_all(StateScope *scope, void *const *records, size_t count) {
     hash_table_remove_each(&scope->entries, records, count, remove_from_scope, scope);
-}
-
-typedef struct DeltaWriter {
-    Delta *delta;
-    Buffer key;
-    Buffer value;
-} DeltaWriter;
-
-static void write_entry(DeltaWriter *writer, const StateTable *table, Slice key, void *record) {
-    Buffer *value = &writer->value;
-    value->length = 0;
-    table->codec->encode(table->codec_context, record, value);
-    if (table->ttl_ms != 0) {
-        buffer_append_char(value, WRITE_TIME_TAG);
-        wire_put_varint(value, (uint64_t)mark_of(table, record)->written_ms);
-    }
-    delta_add_entry(writer->delta, &(DeltaEntry){.key_group = record_head(record)->key_group,
-                                                 .key = key,
-                                                 .value = buffer_slice(value)});
-    record_head(record)->flags |= ENTRY_IS_STORED;
-}
-
-static void write_parts(DeltaWriter *writer, StateTable *table, Slice key, void *record) {
-    while (table->codec->has_unstored_part(record)) {
-        writer->key.length = 0;
-        buffer_append_slice(&writer->key, key);
-        wire_put_u64(&writer->key, htobe64(table->next_part++));
-        write_entry(writer, table, buffer_slice(&writer->key), record);
-    }
-}
-
-static void write_scope(DeltaWriter *writer, StateScope *scope) {
-    StateTable *table = scope->table;
-    const HashTable *entries = &scope->entries;
-    const size_t count = entries->records.count;
-    if (scope->unchanged_count == count && scope->removals.length == 0) {
-        return;
-    }
-    delta_begin_entries(writer->delta, (ScopeAddress){table->id, scope->id});
-    /* Removals come first, since a key may have come back after its removal. */
-    delta_add_encoded(writer->delta, buffer_slice(&scope->removals));
-    buffer_free(&scope->removals);
-    void *const *records = entries->records.items;
-    for (size_t i = scope->unchanged_count; i < count; i++) {
-        const char *far = records[MIN(i + (size_t)2 * PREFETCH_DISTANCE, count - 1)];
-        __builtin_prefetch(record_head(far));
-        __builtin_prefetch(far + entries->record_size);
-        if (table->codec->prefetch != NULL) {
-            table->codec->prefetch(records[MIN(i + PREFETCH_DISTANCE, count - 1)]);
-        }
-        if (table->codec->has_unstored_part != NULL) {
-            write_parts(writer, table, hash_table_key(entries, records[i]), records[i]);
-        } else {
-            write_entry(writer, table, hash_table_key(entries, records[i]), records[i]);
-        }
-    }
-    delta_end_entries(writer->delta);
-    scope->unchanged_count = count;
-    scope->is_stored = true;
-}
-
-void state_set_write_delta(StateSet *set, Delta *delta) {
-    DeltaWriter writer = {delta};
-    for (size_t i = 0; i < set->tables.count; i++) {
-        StateTable *table = set->tables.items[i];
-        for (size_t drop = 0; drop < table->dropped.count; drop++) {
-            delta_add_drop(delta, (ScopeAddress){table->id, table->dropped.items[drop]},
-                           set->first_group, set->last_group);
-        }
-        table->dropped.count = 0;
-        for (size_t scope = 0; scope < table->scopes.count; scope++) {
-            write_scope(&writer, table->scopes.items[scope]);
-        }
-    }
-    buffer_free(&writer.key);
-    buffer_free(&writer.value);
-}
-
-/* A job may gain or lose its TTL between runs. */
-static void restore_write_time(StateScope *scope, WireReader *value, void *record) {
-    int64_t written_ms = 0;
-    if (value->rest.length > 0 && value->rest.data[0] == WRITE_TIME_TAG) {
-        wire_get_byte(value);
-        written_ms = (int64_t)wire_get_varint(value);
-    }
-    if (scope->table->ttl_ms != 0) {
-        mark_of(scope->table, record)->written_ms = written_ms;
-        scope->has_unordered = true;
-    }
-}
-
-/* Takes the number off the key of a part. */
-static Slice restore_part_number(StateTable *table, Slice stored_key, WireReader *value) {
-    WireReader reader = {.rest = stored_key};
-    const Slice key = wire_get_bytes(&reader, stored_key.length - sizeof(uint64_t));
-    const uint64_t number = be64toh(wire_get_u64(&reader));
-    table->next_part = MAX(table->next_part, number + 1);
-    value->failed |= reader.failed;
-    return key;
-}
-
-bool state_table_restore(StateTable *table, ScopeId scope_id, const DeltaEntry *entry,
-                         Error *error) {
-    StateScope *scope = state_table_scope(table, scope_id);
-    const bool is_part = table->codec->has_unstored_part != NULL;
-    WireReader value = {.rest = entry->value};
-    const Slice key = is_part ? restore_part_number(table, entry->key, &value) : entry->key;
-    const uint64_t hash = hash_bytes(key);
-    void *record = NULL;
-    hash_table_upsert(&scope->entries, &(KeyBatch){1, &key, &hash, &entry->key_group}, &record);
-    if (!is_part && record_head(record)->flags & ENTRY_IS_STORED) {
-        release_record(table, record);
-        memset(record, 0, table->codec->record_size);
-    }
-    record_head(record)->flags |= ENTRY_IS_STORED;
-    if (entry->is_removed) {
-        hash_table_remove(&scope->entries, record);
-    } else {
-        table->codec->decode(is_part ? scope : table->codec_context, &value, record);
-        restore_write_time(scope, &value, record);
-    }
-    scope->unchanged_count = scope->entries.records.count;
-    scope->is_stored = true;
-    return (!value.failed && value.rest.length == 0) ||
-           error_set(error, ERROR_STATE, "a stored value does not fit its operator");
-}
-
-StateSet state_set_new(size_t worker_index, size_t worker_count) {
-    StateSet set = {.first_group = KEY_GROUP_COUNT};
-    for (size_t group = 0; group < KEY_GROUP_COUNT; group++) {
-        if (key_group_owner(group, worker_count) == worker_index) {
-            set.first_group = MIN(set.first_group, group);
-            set.last_group = group;
-        }
-    }
-    return set;
-}
-
-void state_set_free(StateSet *set) {
-    for (size_t i = 0; i < set->tables.count; i++) {
-        StateTable *table = set->tables.items[i];
-        for (size_t scope = 0; scope < table->scopes.count; scope++) {
-            free_scope(table->scopes.items[scope], !table->codec->is_pooled);
-        }
-        free(table->scopes.items);
-        free(table->dropped.items);
-        free(table);
-    }
-    free(set->tables.items);
-    *set = (StateSet){0};
-}
-
-StateTable *state_set_open(StateSet *set, const char *state_name, const char *table_name,
-                           size_t owner, const StateCodec *codec, void *codec_context) {
-    StateTable *table = MEMORY_NEW(StateTable, 1);
-    *table = (StateTable){.id = hash_more(hash_bytes(slice_of(state_name)), slice_of(table_name)),
-                          .owner = owner,
-                          .codec = codec,
-                          .codec_context = codec_context};
-    LIST_PUSH(&set->tables, table);
-    return table;
-}
-
-StateTable *state_set_find(const StateSet *set, uint64_t table_id) {
-    for (size_t i = 0; i < set->tables.count; i++) {
-        if (set->tables.items[i]->id == table_id) {
-            return set->tables.items[i];
-        }
-    }
-    return NULL;
-}
-
-size_t state_table_owner(const StateTable *table) {
-    return table->owner;
-}
-
-size_t state_table_entry_count(const StateTable *table) {
-    size_t count = 0;
-    for (size_t i = 0; i < table->scopes.count; i++) {
-        count += table->scopes.items[i]->entries.records.count;
-    }
-    return count;
 }

@@ -3,7 +3,8 @@
  * RocksDB. Only that worker's thread may use it, so nothing here locks.
  *
  * A table is divided into scopes, such as the slices of a window, each a hash table of its own that
- * is dropped whole. A table that needs none uses the scope (ScopeId){0}. */
+ * is dropped whole. A table that needs none uses the scope (ScopeId){0}. cold_state.h says how a
+ * table can be larger than memory. */
 #pragma once
 #include "runtime/base/wire.h"
 #include "runtime/data/hash_table.h"
@@ -21,8 +22,9 @@ typedef struct StateCodec {
     /* Set for a record that only grows, and goes only with its scope. It is stored in *parts*:
      * encode() gives some of what has been added, and is called for as long as this says that there
      * is more. decode() adds a part to the record, in no order, and has the scope as its context. A
-     * part is stored under the record's key and a number (8 bytes, big-endian). The table has no
-     * TTL. */
+     * part is stored under the record's key, its checkpoint (5 bytes) and its number within that
+     * (3 bytes), both big-endian. The table has no TTL. Look-ups fetch no parts: only the calls for
+     * owners in cold_state.h do. */
     bool (*has_unstored_part)(const void *record);
     /* Has the CPU fetch what the record points to, shortly before encode(). May be NULL. */
     void (*prefetch)(const void *record);
@@ -59,12 +61,15 @@ void state_upsert(StateScope *scope, const KeyBatch *keys, void **records);
 /* The same, but only new records count as changed. Call state_touch() on any other that does. */
 void state_find_or_insert(StateScope *scope, const KeyBatch *keys, void **records);
 /* Gives each key's record, or NULL. */
-void state_find(const StateScope *scope, const KeyBatch *keys, void **records);
+void state_find(StateScope *scope, const KeyBatch *keys, void **records);
+/* state_upsert() for keys that cannot be on disk unless they are in memory, such as those with a
+ * number that is never used twice. It saves asking the disk. */
+void state_upsert_fresh(StateScope *scope, const KeyBatch *keys, void **records);
 /* Counts a record as changed. Call it in the step in which the record changes. */
 void state_touch(StateScope *scope, void *record);
 void state_remove(StateScope *scope, void *record);
 /* The same for many distinct records, at less cost for each. */
 void state_remove_all(StateScope *scope, void *const *records, size_t count);
 
-/* The scope's records and their keys, for reading only. Their order changes with the scope. */
+/* The records in memory and their keys, for reading only. Their order changes with the scope. */
 const HashTable *state_scope_entries(const StateScope *scope);

@@ -1,5 +1,6 @@
 /* Timers, earliest first. A timer is a member of a state table's record. The queue itself is not
- * stored: the record says when it is due, and its operator sets it again in start().
+ * stored: the record says when it is due, and its operator sets it again on adopting the
+ * record (cold_state.h).
  *
  * Timers that were set one after the other are sorted together into a "run", and only the runs are
  * in a heap. So the records that come due next are known, and are fetched into the cache early. */

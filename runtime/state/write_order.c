@@ -25,3 +25,12 @@ void write_order_put(WriteOrder *order, WriteMark *mark, int64_t written_ms) {
     *(mark->older != NULL ? &mark->older->newer : &order->oldest) = mark;
     order->newest = mark;
 }
+
+void write_order_put_first(WriteOrder *order, WriteMark *mark) {
+    if (is_listed(order, mark)) {
+        return;
+    }
+    mark->newer = order->oldest;
+    *(mark->newer != NULL ? &mark->newer->older : &order->newest) = mark;
+    order->oldest = mark;
+}

@@ -18,5 +18,7 @@ typedef struct WriteOrder {
 
 /* Makes the mark the newest. `written_ms` may not be less than that of any other. */
 void write_order_put(WriteOrder *order, WriteMark *mark, int64_t written_ms);
+/* Makes a mark the oldest, unless it is in the order already. */
+void write_order_put_first(WriteOrder *order, WriteMark *mark);
 /* Accepts a mark that is in no order. */
 void write_order_remove(WriteOrder *order, WriteMark *mark);

@@ -3,6 +3,7 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 unit_tests = [
   'archive_waits',
   'byte_scan',
+  'cold_state',
   'data',
   'kafka_properties',
   'expr',

@@ -66,11 +66,12 @@ static void close_archive(void) {
 static int fall_behind(void **state) {
     Error error = {0};
     alarm(PATIENCE_S);
-    rig = (Rig){
-        .folder = mkdtemp(memory_strdup(P_tmpdir "/weir-test-XXXXXX")),
-        .settings = {.apply_threshold_bytes = THRESHOLD_BYTES, .apply_interval_ms = TIME_NEVER},
-        .control = control_new(NULL, NULL),
-        .busy_polls = FOREVER};
+    rig = (Rig){.folder = mkdtemp(memory_strdup(P_tmpdir "/weir-test-XXXXXX")),
+                .settings = {.apply_threshold_bytes = THRESHOLD_BYTES,
+                             .apply_interval_ms = TIME_NEVER,
+                             .memory_limit_bytes = 64 * MIB},
+                .control = control_new(NULL, NULL),
+                .busy_polls = FOREVER};
     sem_init(&rig.polled, 0, 0);
     ASSERT_OK(store_open(rig.folder, &rig.store, &error));
     rig.archive = archive_create(rig.store, &rig.settings, count_failure, NULL);

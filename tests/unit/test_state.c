@@ -131,7 +131,7 @@ static void take_checkpoint(Rig *rig) {
     Error error = {0};
     Delta changes = {0};
     for (size_t worker = 0; worker < rig->worker_count; worker++) {
-        state_set_write_delta(&rig->sets[worker], &changes);
+        state_set_write_delta(&rig->sets[worker], rig->next_checkpoint, &changes);
     }
     Checkpoint checkpoint = {.id = rig->next_checkpoint++};
     for (size_t i = 0; i < changes.sections.count; i++) {
@@ -173,7 +173,9 @@ static void stop(Rig *rig) {
 static void state_comes_back_whole_with_any_worker_count(void **folder) {
     Error error = {0};
     Rig *rig = MEMORY_NEW(Rig, 1);
-    rig->settings = (Settings){.apply_threshold_bytes = 6000, .apply_interval_ms = TIME_NEVER};
+    rig->settings = (Settings){.apply_threshold_bytes = 6000,
+                               .apply_interval_ms = TIME_NEVER,
+                               .memory_limit_bytes = 64 * MIB};
     ASSERT_OK(store_open(*folder, &rig->store, &error));
     for (int run = 0; run < 25; run++) {
         start(rig);
@@ -208,7 +210,7 @@ static void state_that_came_and_went_is_never_written(void **folder) {
     state_scope_drop(scope_of(rig, owner_of(rig, 8), 1));
     Delta changes = {0};
     for (size_t worker = 0; worker < rig->worker_count; worker++) {
-        state_set_write_delta(&rig->sets[worker], &changes);
+        state_set_write_delta(&rig->sets[worker], 0, &changes);
     }
     assert_int_equal(changes.sections.count, 0);
     stop(rig);

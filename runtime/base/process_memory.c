@@ -1,0 +1,83 @@
+#include "runtime/base/process_memory.h"
+
+#include "runtime/base/huge_pages.h"
+
+#include <limits.h>
+#include <mimalloc.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A build with a sanitizer does not link mimalloc, and neither does a unit test. */
+#pragma weak mi_collect
+
+/* False if the file is missing or empty. */
+static bool read_line(const char *path, char *line, int size) {
+    FILE *file = fopen(path, "re");
+    if (file == NULL) {
+        return false;
+    }
+    const bool is_read = fgets(line, size, file) != NULL;
+    fclose(file);
+    return is_read;
+}
+
+/* A cgroup is also bound by those above it. Within a container only some of them can be seen. */
+static size_t lowest_limit(const char *root, char *group, const char *file) {
+    size_t lowest = SIZE_MAX;
+    for (char *end = group + strlen(group); end != NULL; end = strrchr(group, '/')) {
+        *end = '\0';
+        char *path = memory_printf("%s%s/%s", root, group, file);
+        char line[32];
+        const size_t limit = read_line(path, line, sizeof(line)) ? strtoull(line, NULL, 10) : 0;
+        lowest = limit == 0 ? lowest : MIN(lowest, limit);
+        free(path);
+    }
+    return lowest;
+}
+
+/* A line is a number, the controllers and the path, with colons between. Version 2 names no
+ * controllers. */
+static size_t limit_in_line(char *line) {
+    line[strcspn(line, "\n")] = '\0';
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+    if (line == NULL) {
+        return SIZE_MAX;
+    }
+    if (controllers[0] == '\0') {
+        return lowest_limit("/sys/fs/cgroup", line, "memory.max");
+    }
+    return strstr(controllers, "memory") == NULL
+               ? SIZE_MAX
+               : lowest_limit("/sys/fs/cgroup/memory", line, "memory.limit_in_bytes");
+}
+
+size_t process_memory_allowed(void) {
+    size_t allowed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (groups == NULL) {
+        return allowed;
+    }
+    for (char line[PATH_MAX]; fgets(line, sizeof(line), groups) != NULL;) {
+        const size_t limit = limit_in_line(line);
+        allowed = MIN(allowed, limit);
+    }
+    fclose(groups);
+    return allowed;
+}
+
+/* The file's second number counts the resident pages. */
+size_t process_memory_resident(void) {
+    char line[128];
+    const char *space =
+        read_line("/proc/self/statm", line, sizeof(line)) ? strchr(line, ' ') : NULL;
+    return space == NULL ? 0 : strtoull(space, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void process_memory_release(void) {
+    huge_pages_trim();
+    if (mi_collect != NULL) {
+        mi_collect(true);
+    }
+}

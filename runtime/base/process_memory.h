@@ -1,0 +1,11 @@
+/* How much memory the process has, and may have. */
+#pragma once
+#include <stddef.h>
+
+/* That of the machine, or the lowest limit among the process's cgroups. */
+size_t process_memory_allowed(void);
+/* What is resident now, or 0 if the system does not say. */
+size_t process_memory_resident(void);
+/* Gives the system what has been freed. The allocator keeps some of that per thread, and only the
+ * caller's share goes. */
+void process_memory_release(void);

@@ -1,0 +1,37 @@
+/* Keeps a job within `memory.limit`. When memory is full, the step ends with a checkpoint. The
+ * largest operators are then closed, and start again with cold state once the database holds that
+ * checkpoint (state/cold_state.h). */
+#pragma once
+#include "runtime/checkpoint/scratch_database.h"
+#include "runtime/exec/control.h"
+
+typedef struct Eviction {
+    Workplace *workplace;
+    Worker *workers;
+    Archive *archive; /* NULL for a job that stores nothing, which uses `scratch`. */
+    Control *control;
+    ScratchDatabase scratch;
+
+    bool is_due; /* After this step. The stepper sets it. */
+    uint64_t checkpoint;
+    const Disk *disk;        /* NULL while no state is cold. */
+    bool has_evictable;      /* Some operator's state may be cold. */
+    bool has_freed_little;   /* The last eviction. */
+    size_t evicted_at_bytes; /* The size of the database then, or SIZE_MAX. */
+    int64_t next_review_ms;
+} Eviction;
+
+/* Once the workers have started. */
+void eviction_open(Eviction *eviction, Worker *workers, Archive *archive, Control *control);
+/* Once their threads have ended. If the job failed for lack of memory, `failure` learns which
+ * operator took the most. Accepts all zeroes. */
+void eviction_close(Eviction *eviction, Error *failure);
+
+/* Between steps: decides how much cold state the next one wakes and warms up. */
+void eviction_plan_step(Eviction *eviction);
+/* When the step has read its rows. `has_changed` is whether anything has since the last cut. */
+bool eviction_is_needed(Eviction *eviction, bool has_changed);
+/* Between steps, with the sealed checkpoint that is about to be committed. */
+MUST_CHECK bool eviction_begin(Eviction *eviction, const Checkpoint *checkpoint, Error *error);
+/* Then on each worker's thread. */
+MUST_CHECK bool eviction_run(Eviction *eviction, Worker *worker, Error *error);

@@ -1,0 +1,64 @@
+#include "runtime/exec/memory_gauge.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/base/huge_pages.h"
+#include "runtime/base/process_memory.h"
+
+/* No worker fills memory faster. */
+#define WORKER_GROWTH_PER_MS (4 * MIB)
+/* An eviction needs room for a delta of all that is not in a checkpoint yet: up to so many parts in
+ * ten of the room that state has, but seldom more than the second figure. */
+#define DELTA_TENTHS 4
+#define MOST_DELTA_BYTES (1024 * MIB)
+/* However much is taken, state may grow by one part in so many of the limit between evictions. */
+#define LEAST_GROWTH_SHARE 8
+
+void memory_gauge_open(MemoryGauge *gauge, const Settings *settings) {
+    const size_t limit = (size_t)settings->memory_limit_bytes;
+    const size_t nearly_all = process_memory_allowed() / 10 * 9;
+    *gauge = (MemoryGauge){.limit_bytes = limit,
+                           .fatal_bytes = MIN(2 * limit, MAX(limit + limit / 4, nearly_all)),
+                           .growth_per_ms = WORKER_GROWTH_PER_MS * (size_t)settings->worker_count};
+}
+
+size_t memory_gauge_settle(MemoryGauge *gauge) {
+    const size_t resident = process_memory_resident();
+    const size_t room = gauge->limit_bytes - MIN(resident, gauge->limit_bytes);
+    const size_t growth = room - MIN(room / 10 * DELTA_TENTHS, MOST_DELTA_BYTES);
+    gauge->full_bytes = resident + MAX(growth, gauge->limit_bytes / LEAST_GROWTH_SHARE);
+    gauge->resident_bytes = resident;
+    gauge->next_reading_ms = 0;
+    return resident;
+}
+
+static size_t read_gauge(MemoryGauge *gauge) {
+    const int64_t now_ms = clock_steady_ms();
+    if (gauge->limit_bytes == 0 || now_ms < gauge->next_reading_ms) {
+        return gauge->resident_bytes;
+    }
+    size_t resident = process_memory_resident();
+    if (resident >= gauge->full_bytes && gauge->full_bytes > 0) {
+        huge_pages_trim();
+        resident = process_memory_resident();
+    }
+    const size_t room = gauge->full_bytes - MIN(resident, gauge->full_bytes);
+    gauge->resident_bytes = resident;
+    gauge->next_reading_ms = now_ms + 1 + (int64_t)(room / gauge->growth_per_ms);
+    return resident;
+}
+
+bool memory_gauge_is_full(MemoryGauge *gauge) {
+    return gauge->limit_bytes > 0 && read_gauge(gauge) >= gauge->full_bytes;
+}
+
+bool memory_gauge_check(MemoryGauge *gauge, Error *error) {
+    const size_t resident = read_gauge(gauge);
+    if (resident <= gauge->fatal_bytes) {
+        return true;
+    }
+    gauge->has_failed = true;
+    error_set(error, ERROR_STATE, "the job takes %zu MB of memory, and 'memory.limit' is %zu MB",
+              resident / MIB, gauge->limit_bytes / MIB);
+    return error_hint(error, "Raise 'memory.limit'. What one step changes, and the values that are "
+                             "kept in order for one key, have to fit in memory.");
+}

@@ -1,0 +1,74 @@
+/* Reads the job's RocksDB database on one thread, while another applies deltas to it. After a
+ * failure the reader finds nothing, and `failure` says why. */
+#pragma once
+#include "runtime/state/disk_keys.h"
+
+/* An open database. Threads may share it. */
+typedef struct Disk {
+    struct rocksdb_t *handle;
+    struct rocksdb_column_family_handle_t *family;
+    char *path;
+} Disk;
+
+/* Takes over RocksDB's error text, if there is one. */
+MUST_CHECK bool disk_check(const Disk *disk, char **problem, Error *error);
+/* One of RocksDB's numeric properties, or 0. */
+uint64_t disk_property(const Disk *disk, const char *name);
+size_t disk_stored_bytes(const Disk *disk);
+/* An estimate. */
+size_t disk_entry_count(const Disk *disk);
+/* Roughly what the keys from `first` to before `end` take in files. */
+size_t disk_range_bytes(const Disk *disk, GroupPrefix first, GroupPrefix end);
+
+typedef struct DiskCursor DiskCursor;
+
+/* Set `disk`, and leave the rest zero. It may not move while it has cursors. */
+typedef struct DiskReader {
+    const Disk *disk;
+    Error failure;
+    LIST(DiskCursor *) idle_cursors; /* For owners. */
+} DiskReader;
+
+/* Frees the cursors that are kept for use again, each of which holds on to the files that it saw.
+ */
+void disk_reader_rest(DiskReader *reader);
+
+static inline bool disk_reader_has_failed(const DiskReader *reader) {
+    return reader->failure.code != ERROR_NONE;
+}
+
+MUST_CHECK static inline bool disk_reader_check(const DiskReader *reader, Error *error) {
+    if (UNLIKELY(disk_reader_has_failed(reader))) {
+        *error = reader->failure;
+        return false;
+    }
+    return true;
+}
+
+/* For a stored value that cannot be decoded. */
+void disk_reader_report_misfit(DiskReader *reader);
+
+/* Looks up distinct entries by key group, owner hash and key. Each gets a value in `arena`, or
+ * else `is_removed`. */
+void disk_get(DiskReader *reader, Arena *arena, ScopeAddress address, DeltaEntry *entries,
+              size_t count);
+
+/* The keys from `first` to before `end`. */
+DiskCursor *disk_open_range(DiskReader *reader, Slice first, Slice end);
+DiskCursor *disk_open_groups(DiskReader *reader, ScopeAddress address, size_t first_group,
+                             size_t last_group);
+/* The entries whose owners have this hash. Files that have none are not read. */
+DiskCursor *disk_open_owner(DiskReader *reader, ScopeAddress address, uint16_t group,
+                            uint32_t owner_hash);
+/* False at the end. The result is valid until the next call. */
+bool disk_next(DiskCursor *cursor, Slice *key, Slice *value);
+bool disk_next_entry(DiskCursor *cursor, DeltaEntry *entry);
+/* A failure in the middle may go unnoticed until this or disk_close() is called. */
+void disk_cursor_check(DiskCursor *cursor);
+void disk_close(DiskCursor *cursor);
+
+typedef LIST(ScopeId) ScopeIds;
+
+/* The table's scopes that have entries in these key groups, in order. Free the items. */
+ScopeIds disk_list_scopes(DiskReader *reader, uint64_t table, size_t first_group,
+                          size_t last_group);
