@@ -28,6 +28,7 @@ class Server:
     """A server of the tests' own, in which the key 'a' has the value 'A'."""
 
     greeting = b""  # What a client must send before the server says anything.
+    impatience: Sequence[str]  # The arguments that have it close a connection after an idle second.
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -44,12 +45,15 @@ class Server:
         """Closes the connection that weir has."""
         raise NotImplementedError
 
-    def start(self) -> None:
+    def has_client(self) -> bool:
+        raise NotImplementedError
+
+    def start(self, *more: str) -> None:
         if self.process is not None:
             return
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                self.command(), cwd=self.folder, env=ENVIRONMENT, stdout=log, stderr=log
+                [*self.command(), *more], cwd=self.folder, env=ENVIRONMENT, stdout=log, stderr=log
             )
         deadline = time.monotonic() + 60
         while True:
@@ -77,6 +81,7 @@ class Server:
 
 class Redis(Server):
     greeting = b"PING\r\n"
+    impatience = ("--timeout", "1")
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -109,8 +114,14 @@ class Redis(Server):
         with self.client() as client:
             assert client.client_kill_filter(user="reader") == 1
 
+    def has_client(self) -> bool:
+        with self.client() as client:
+            return any(other["user"] == "reader" for other in client.client_list())
+
 
 class Mariadb(Server):
+    impatience = ("--wait-timeout=1",)
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.common = [
@@ -175,6 +186,17 @@ class Mariadb(Server):
         ((victim,),) = self.execute("SELECT id FROM information_schema.processlist WHERE db = 'db'")
         self.execute(f"KILL {victim}")
 
+    def has_client(self) -> bool:
+        return bool(self.execute("SELECT id FROM information_schema.processlist WHERE db = 'db'"))
+
+
+def has_unread_request(port: int) -> bool:
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return any(
+        local.endswith(f":{port:04X}") and int(queues.split(":")[1], 16) > 0
+        for _, local, _, _, queues, *_ in sockets
+    )
+
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[type[Server]], Server]]:
@@ -203,6 +225,78 @@ def test_a_dropped_connection_is_made_again(weir: Weir, server: Server) -> None:
     for _ in range(3):
         assert lookup.ask("a", "b") == ["A", None]
         server.drop_connections()
+
+
+def test_a_connection_that_the_server_finds_idle_is_made_again(weir: Weir, server: Server) -> None:
+    server.kill()
+    server.start(*server.impatience)
+    lookup = Lookup(weir, COLUMNS, server.options())
+    process = lookup.start()
+    assert lookup.ask("a") == ["A"]
+    process.wait_until(lambda: not server.has_client())
+    assert lookup.ask("a", "b") == ["A", None]
+    server.kill()
+
+
+def test_redis_that_is_still_loading_its_keys_pads_no_row(
+    weir: Weir, servers: Callable[[type[Server]], Server]
+) -> None:
+    server = servers(Redis)
+    assert isinstance(server, Redis)
+    lookup = Lookup(weir, COLUMNS, server.options() | {"lookup.max-retries": 8})
+    process = lookup.start()
+    assert lookup.ask("a") == ["A"]
+    with server.client() as client:
+        client.mset({f"filler{n}": os.urandom(1100) for n in range(100)})
+        client.save()
+    server.kill()
+    server.start("--key-load-delay", "8000", "--loading-process-events-interval-bytes", "1024")
+    assert lookup.ask("a") == ["A"]
+    assert "LOADING" in process.stop().stderr
+    with server.client() as client:
+        client.delete(*client.keys("filler*"))
+        client.save()
+
+
+@pytest.mark.parametrize("outage", ["gone", pytest.param("silent", marks=pytest.mark.slow)])
+def test_a_stop_does_not_wait_for_the_retries(weir: Weir, server: Server, outage: str) -> None:
+    options = server.options() | {"lookup.max-retries": 1000}
+    if "url" in options:
+        options["url"] = str(options["url"]).replace("socketTimeout=1000", "socketTimeout=900000")
+    else:
+        options["command-timeout"] = "15 min"
+    lookup = Lookup(weir, COLUMNS, options)
+    process = lookup.start()
+    assert lookup.ask("a") == ["A"]
+    if outage == "silent":
+        server.send_signal(signal.SIGSTOP)
+        lookup.send([{"k": "a"}])
+        process.wait_until(lambda: has_unread_request(server.port))
+    else:
+        server.kill()
+        lookup.send([{"k": "a"}])
+        process.wait_until(lambda: "trying again" in process.stderr)
+    process.popen.terminate()
+    assert "stopped without a last checkpoint" in process.wait(1, timeout_s=30).stderr
+    assert len(process.changes()) == 1
+
+
+def test_a_stop_does_not_wait_for_a_missing_key(
+    weir: Weir, servers: Callable[[type[Server]], Server]
+) -> None:
+    server = servers(Redis)
+    assert isinstance(server, Redis)
+    hint = """/*+ LOOKUP('table' = 'd', 'retry-predicate' = 'lookup_miss', 'max-attempts' = '3',
+        'retry-strategy' = 'fixed_delay', 'fixed-delay' = '1 h') */"""
+    lookup = Lookup(weir, COLUMNS, server.options(), select=f"{hint} s.k, d.v")
+    process = lookup.start()
+    with server.client() as client:
+        client.config_resetstat()
+        lookup.send([{"k": "b"}])
+        process.wait_until(lambda: client.info("stats")["keyspace_misses"])
+    process.popen.terminate()
+    assert "a key has no row yet" in process.wait(1, timeout_s=30).stderr
+    assert process.changes() == []
 
 
 def test_a_short_outage_is_waited_out(weir: Weir, server: Server) -> None:

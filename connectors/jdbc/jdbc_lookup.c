@@ -32,10 +32,11 @@ static bool ensure_connection(JdbcLookup *lookup, Error *error) {
     return true;
 }
 
-static bool jdbc_open(const LookupContext *context, void **client, Error *error) {
+static bool jdbc_open(const LookupContext *context, const Patience *patience, void **client,
+                      Error *error) {
     const JdbcConfig *config = context->access->table->config;
     JdbcLookup *lookup = MEMORY_NEW(JdbcLookup, 1);
-    *lookup = (JdbcLookup){.context = context, .connection.url = &config->url};
+    *lookup = (JdbcLookup){.context = context, .connection = {&config->url, patience}};
     lookup->rows = found_rows_open(&lookup->rows_arena, context->access->row);
     *client = lookup;
     return ensure_connection(lookup, error);

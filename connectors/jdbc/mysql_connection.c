@@ -28,8 +28,11 @@ static bool fail(MysqlConnection *connection, ErrorCode code, const char *cause,
 /* Reading is always safe to repeat, so only what is known to last is not retried. */
 static bool is_lasting(unsigned number) {
     switch (number) {
+    case ER_ACCESS_DENIED_ERROR:
+    case ER_BAD_DB_ERROR:
     case ER_BAD_FIELD_ERROR:
     case ER_COLUMNACCESS_DENIED_ERROR:
+    case ER_DBACCESS_DENIED_ERROR:
     case ER_NO_SUCH_TABLE:
     case ER_PARSE_ERROR:
     case ER_TABLEACCESS_DENIED_ERROR:
@@ -44,7 +47,7 @@ static bool fail_as_reported(MysqlConnection *connection, Error *error) {
     /* The library's text for this ends in the number of EINPROGRESS, which misleads. */
     const char *cause = number == CR_CONNECTION_ERROR ? "the connection was refused or timed out"
                                                       : mysql_error(connection->handle);
-    return fail(connection, is_lasting(number) ? ERROR_DATA : ERROR_UNAVAILABLE, cause, error);
+    return fail(connection, is_lasting(number) ? ERROR_REFUSED : ERROR_UNAVAILABLE, cause, error);
 }
 
 static bool set_timeout(MYSQL *handle, enum mysql_option option, int64_t timeout_ms) {
@@ -99,8 +102,7 @@ static bool open_host(MysqlConnection *connection, Error *error) {
     }
     /* Unless it verifies, the library goes on in plain text when the server has no TLS. */
     if (url->tls >= JDBC_TLS_REQUIRED && mysql_get_ssl_cipher(handle) == NULL) {
-        return fail(connection, ERROR_UNAVAILABLE, "'url' asks for TLS, which the server lacks",
-                    error);
+        return fail(connection, ERROR_REFUSED, "'url' asks for TLS, which the server lacks", error);
     }
     return mysql_query(handle, SESSION_SET_UP) == 0 || fail_as_reported(connection, error);
 }
@@ -124,7 +126,14 @@ bool mysql_connection_open(MysqlConnection *connection, Error *error) {
 bool mysql_connection_query(MysqlConnection *connection, Slice statement, size_t column_count,
                             MYSQL_RES **result, Error *error) {
     MYSQL *handle = connection->handle;
-    if (mysql_real_query(handle, statement.data, statement.length) != 0) {
+    if (mysql_send_query(handle, statement.data, statement.length) != 0) {
+        return fail_as_reported(connection, error);
+    }
+    if (!patience_await_input(connection->patience, mysql_get_socket(handle),
+                              connection->url->socket_timeout_ms)) {
+        return fail(connection, ERROR_UNAVAILABLE, "no answer in time", error);
+    }
+    if (mysql_read_query_result(handle) != 0) {
         return fail_as_reported(connection, error);
     }
     if (mysql_field_count(handle) < column_count) {

@@ -3,12 +3,14 @@
 #pragma once
 #include "connectors/jdbc/jdbc_url.h"
 #include "runtime/base/buffer.h"
+#include "runtime/base/patience.h"
 
 #include <mysql.h>
 
-/* Start with `(MysqlConnection){.url = url}`. */
+/* Start with `(MysqlConnection){url, patience}`. */
 typedef struct MysqlConnection {
     const JdbcUrl *url;
+    const Patience *patience;
     size_t host;   /* The one in use, or to try first. */
     MYSQL *handle; /* NULL while closed. */
 } MysqlConnection;

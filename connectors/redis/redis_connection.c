@@ -5,17 +5,40 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#define NO_ANSWER "no answer in time"
+
 void redis_connection_close(RedisConnection *connection) {
     freeReplyObject(connection->reply);
     redisFree(connection->context);
     buffer_free(&connection->commands);
-    *connection = (RedisConnection){.config = connection->config};
+    *connection = (RedisConnection){connection->config, connection->patience};
 }
 
 bool redis_connection_fail(RedisConnection *connection, const char *cause, Error *error) {
     error_set(error, ERROR_UNAVAILABLE, "Redis at %s:%" PRId64 ": %s", connection->config->host,
               connection->config->port, cause);
     redis_connection_close(connection);
+    return false;
+}
+
+/* Whether the last reply, which is an error, tells of a state that the server will leave. */
+static bool may_pass(const RedisConnection *connection) {
+    static const char *const beginnings[] = {
+        "LOADING",     "BUSY", "MASTERDOWN", "TRYAGAIN",
+        "CLUSTERDOWN", "OOM",  "MISCONF",    "ERR max number of clients",
+    };
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
+        if (slice_starts_with(redis_reply_text(connection->reply), slice_of(beginnings[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fail_with_reply(RedisConnection *connection, const char *cause, Error *error) {
+    const ErrorCode code = may_pass(connection) ? ERROR_UNAVAILABLE : ERROR_REFUSED;
+    redis_connection_fail(connection, cause, error);
+    error->code = code;
     return false;
 }
 
@@ -36,21 +59,34 @@ void redis_connection_queue(RedisConnection *connection, const Slice *words, siz
     }
 }
 
-/* Leaves any reply, an error too, in connection->reply. */
-static bool receive(RedisConnection *connection, Error *error) {
+static bool fail_as_reported(RedisConnection *connection, Error *error) {
+    const redisContext *context = connection->context;
+    const bool timed_out = context->err == REDIS_ERR_IO && errno == EAGAIN;
+    return redis_connection_fail(connection, timed_out ? NO_ANSWER : context->errstr, error);
+}
+
+/* hiredis would wait for the answer too, but not in a way that can be cut short. */
+static bool send_and_await_answer(RedisConnection *connection, Error *error) {
     redisContext *context = connection->context;
     Buffer *commands = &connection->commands;
+    int status = redisAppendFormattedCommand(context, commands->data, commands->length);
+    commands->length = 0;
+    for (int is_sent = false; status == REDIS_OK && !is_sent;) {
+        status = redisBufferWrite(context, &is_sent);
+    }
+    TRY(status == REDIS_OK || fail_as_reported(connection, error));
+    return patience_await_input(connection->patience, context->fd, connection->timeout_ms) ||
+           redis_connection_fail(connection, NO_ANSWER, error);
+}
+
+/* Leaves any reply, an error too, in connection->reply. */
+static bool receive(RedisConnection *connection, Error *error) {
     freeReplyObject(connection->reply);
     connection->reply = NULL;
+    TRY(connection->commands.length == 0 || send_and_await_answer(connection, error));
     void *reply = NULL;
-    if ((commands->length > 0 &&
-         redisAppendFormattedCommand(context, commands->data, commands->length) != REDIS_OK) ||
-        redisGetReply(context, &reply) != REDIS_OK) {
-        const bool timed_out = context->err == REDIS_ERR_IO && errno == EAGAIN;
-        return redis_connection_fail(connection, timed_out ? "no answer in time" : context->errstr,
-                                     error);
-    }
-    commands->length = 0;
+    TRY(redisGetReply(connection->context, &reply) == REDIS_OK ||
+        fail_as_reported(connection, error));
     connection->reply = reply;
     return true;
 }
@@ -62,7 +98,7 @@ bool redis_connection_receive(RedisConnection *connection, const redisReply **re
         slice_starts_with(redis_reply_text(*reply), SLICE("WRONGTYPE"))) {
         return true;
     }
-    return redis_connection_fail(connection, (*reply)->str, error);
+    return fail_with_reply(connection, (*reply)->str, error);
 }
 
 static bool call(RedisConnection *connection, const Slice *words, size_t word_count, Error *error) {
@@ -83,7 +119,7 @@ static bool log_in(RedisConnection *connection, Error *error) {
     TRY(receive(connection, error));
     /* The server's text is not shown: one that does not know AUTH quotes its arguments. */
     return connection->reply->type != REDIS_REPLY_ERROR ||
-           redis_connection_fail(connection, "the login was refused", error) ||
+           fail_with_reply(connection, "the login was refused", error) ||
            error_hint(error, "Check 'username' and 'password', and that the server asks for them.");
 }
 
@@ -99,6 +135,7 @@ static struct timeval timeval_of(int64_t ms) {
 }
 
 static bool set_timeout(RedisConnection *connection, int64_t timeout_ms, Error *error) {
+    connection->timeout_ms = timeout_ms;
     return redisSetTimeout(connection->context, timeval_of(timeout_ms)) == REDIS_OK ||
            redis_connection_fail(connection, connection->context->errstr, error);
 }
@@ -124,7 +161,7 @@ bool redis_connection_open(RedisConnection *connection, Error *error) {
     const redisReply *reply = connection->reply;
     if (reply->type == REDIS_REPLY_ERROR &&
         !slice_starts_with(redis_reply_text(reply), SLICE("NOPERM"))) {
-        return redis_connection_fail(connection, reply->str, error);
+        return fail_with_reply(connection, reply->str, error);
     }
     return set_timeout(connection, config->command_timeout_ms, error);
 }

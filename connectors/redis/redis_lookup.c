@@ -58,14 +58,15 @@ static const Type *wanted_values(Arena *arena, const LookupContext *context, con
     return type_row(arena, fields, count);
 }
 
-static bool redis_open(const LookupContext *context, void **client, Error *error) {
+static bool redis_open(const LookupContext *context, const Patience *patience, void **client,
+                       Error *error) {
     RedisLookup *lookup = MEMORY_NEW(RedisLookup, 1);
     *client = lookup;
     lookup->context = context;
     lookup->table = context->access->table;
     const RedisConfig *config = lookup->table->config;
     const Type *wanted = wanted_values(&lookup->arena, context, config->value_row);
-    return redis_values_open(&lookup->values, &lookup->arena, config, wanted, error);
+    return redis_values_open(&lookup->values, &lookup->arena, config, patience, wanted, error);
 }
 
 static void redis_close(void *client) {

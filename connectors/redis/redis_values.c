@@ -3,9 +3,9 @@
 #define UNEXPECTED_REPLY "a reply has an unexpected form"
 
 bool redis_values_open(RedisValues *values, Arena *arena, const RedisConfig *config,
-                       const Type *row, Error *error) {
+                       const Patience *patience, const Type *row, Error *error) {
     *values = (RedisValues){
-        .connection.config = config, .row = row, .hashes = found_rows_open(arena, row)};
+        .connection = {config, patience}, .row = row, .hashes = found_rows_open(arena, row)};
     const FormatChoice *choice = &config->format;
     if (choice->format != NULL) {
         values->decoder = choice->format->decoder->open(choice->config, config->value_row, row);

@@ -13,7 +13,7 @@ typedef struct RedisValues {
 /* `row` is the config's `value_row` less some fields. `arena` must outlive `values`. Call
  * redis_values_close() even on failure. */
 MUST_CHECK bool redis_values_open(RedisValues *values, Arena *arena, const RedisConfig *config,
-                                  const Type *row, Error *error);
+                                  const Patience *patience, const Type *row, Error *error);
 void redis_values_close(RedisValues *values);
 /* Each key is a record of `found`. One that holds another Redis type is a bad record. */
 MUST_CHECK bool redis_values_fetch(RedisValues *values, Arena *arena, const Slice *keys,

@@ -3,13 +3,16 @@
 #include "runtime/base/clock.h"
 
 #define FIRST_SWEEP_BYTES (64 * KIB)
-#define ENTRY_BYTES (sizeof(EntryHead) + sizeof(CacheEntry))
+/* With its slots in the table, and its places in the lists of records and of victims. */
+#define ENTRY_BYTES \
+    (sizeof(EntryHead) + sizeof(CacheEntry) + 3 * sizeof(void *) + sizeof(TimedItem))
 
-LookupCache lookup_cache_new(LookupPolicy policy, const Type *row) {
+LookupCache lookup_cache_new(LookupPolicy policy, size_t most_bytes, const Type *row) {
     return (LookupCache){.policy = policy,
                          .entries = hash_table_new(sizeof(CacheEntry)),
                          .store = row_store_new(row),
-                         .sweep_at_bytes = FIRST_SWEEP_BYTES};
+                         .most_bytes = most_bytes,
+                         .sweep_at_bytes = MIN(FIRST_SWEEP_BYTES, most_bytes)};
 }
 
 void lookup_cache_free(LookupCache *cache) {
@@ -41,6 +44,7 @@ CacheProbe lookup_cache_probe(LookupCache *cache, Arena *arena, const KeyBatch *
         CacheEntry *entry = records[row];
         /* A new entry is zeroed, and so has expired. Renewing it makes its duplicates hits. */
         if (UNLIKELY(entry->expires_at_ms <= now_ms)) {
+            cache->key_bytes += entry->last_use == 0 ? record_head(entry)->key_length : 0;
             *entry = (CacheEntry){.first_row = ROW_STORE_NULL_ROW,
                                   .write_expires_at_ms = write_expires_at_ms};
             probe.missing[probe.missing_count++] = (uint32_t)row;
@@ -101,10 +105,12 @@ void lookup_cache_fill(LookupCache *cache, Arena *arena, const CacheProbe *probe
     }
 }
 
-static void remove_entry(void *cache, void *entry) {
+static void remove_entry(void *context, void *entry) {
+    LookupCache *cache = context;
+    cache->key_bytes -= record_head(entry)->key_length;
     /* `victims` may still point here. That is safe: the table reuses the room for entries only. */
     ((CacheEntry *)entry)->last_use = 0;
-    hash_table_remove(&((LookupCache *)cache)->entries, entry);
+    hash_table_remove(&cache->entries, entry);
 }
 
 /* Every entry is evicted or used again before the next sort, which spreads the cost of this one. */
@@ -119,8 +125,7 @@ static void sort_victims(LookupCache *cache) {
     free(spare);
 }
 
-static void evict(LookupCache *cache, Arena *arena) {
-    const size_t most_entries = (size_t)cache->policy.cache_max_rows;
+static void evict(LookupCache *cache, Arena *arena, size_t most_entries) {
     while (cache->entries.records.count > most_entries) {
         if (cache->victims.count == 0) {
             sort_victims(cache);
@@ -147,9 +152,10 @@ static void remove_expired(LookupCache *cache, int64_t now_ms) {
 }
 
 /* Moves the rows that entries refer to into a new store. */
-static void compact(LookupCache *cache, Arena *arena) {
+static void compact(LookupCache *cache) {
+    Arena scratch = {0};
     RowStore store = row_store_new(cache->store.row);
-    uint32_t *live = ARENA_ARRAY(arena, uint32_t, cache->store.row_count);
+    uint32_t *live = ARENA_ARRAY(&scratch, uint32_t, cache->store.row_count);
     uint32_t live_count = 0;
     for (size_t i = 0; i < cache->entries.records.count; i++) {
         CacheEntry *entry = cache->entries.records.items[i];
@@ -161,31 +167,44 @@ static void compact(LookupCache *cache, Arena *arena) {
         }
         live_count += entry->row_count;
     }
-    row_store_append(&store, arena, cache->store.columns, live, live_count);
+    row_store_append(&store, &scratch, cache->store.columns, live, live_count);
+    arena_free(&scratch);
     row_store_free(&cache->store);
     cache->store = store;
 }
 
 /* A row counts even if it has no columns, so that row numbers stay small. */
 static size_t used_bytes(const LookupCache *cache) {
-    return cache->store.used_bytes + cache->store.row_count +
+    return cache->store.used_bytes + cache->store.row_count + cache->key_bytes +
            cache->entries.records.count * ENTRY_BYTES;
+}
+
+/* Leaves at least a quarter of the room free, so that sweeps stay rare. */
+static void sweep(LookupCache *cache, Arena *arena, int64_t now_ms) {
+    remove_expired(cache, now_ms);
+    compact(cache);
+    while (cache->entries.records.count > 0 && used_bytes(cache) > cache->most_bytes / 4 * 3) {
+        const double kept_share = (double)cache->most_bytes / 2 / (double)used_bytes(cache);
+        evict(cache, arena, (size_t)(kept_share * (double)cache->entries.records.count));
+        compact(cache);
+        cache->was_short_of_memory = true;
+    }
+    cache->sweep_at_bytes = MIN(2 * used_bytes(cache) + FIRST_SWEEP_BYTES, cache->most_bytes);
 }
 
 void lookup_cache_trim(LookupCache *cache, Arena *arena, int64_t now_ms) {
     if (cache->policy.cache_max_rows == 0) {
         hash_table_clear(&cache->entries);
+        cache->key_bytes = 0;
     } else {
         for (size_t i = 0; i < cache->unkept.count; i++) {
             remove_entry(cache, cache->unkept.items[i]);
         }
-        evict(cache, arena);
+        evict(cache, arena, (size_t)cache->policy.cache_max_rows);
     }
     cache->unkept.count = 0;
     /* Sweeping whenever the size has doubled costs a constant per byte stored. */
     if (used_bytes(cache) >= cache->sweep_at_bytes) {
-        remove_expired(cache, now_ms);
-        compact(cache, arena);
-        cache->sweep_at_bytes = 2 * used_bytes(cache) + FIRST_SWEEP_BYTES;
+        sweep(cache, arena, now_ms);
     }
 }

@@ -26,7 +26,10 @@ typedef struct LookupCache {
      * that has been used since is passed over, so a hit has no list to keep in order. */
     LIST(TimedItem) victims;
     LIST(CacheEntry *) unkept; /* Entries that serve this batch only. */
+    size_t key_bytes;
+    size_t most_bytes;
     size_t sweep_at_bytes;
+    bool was_short_of_memory; /* It has evicted keys that the policy would have kept. */
 } LookupCache;
 
 typedef struct CacheProbe {
@@ -36,7 +39,8 @@ typedef struct CacheProbe {
     size_t missing_count;
 } CacheProbe;
 
-LookupCache lookup_cache_new(LookupPolicy policy, const Type *row);
+/* Between batches it holds less than `most_bytes`, and while it compacts up to three times that. */
+LookupCache lookup_cache_new(LookupPolicy policy, size_t most_bytes, const Type *row);
 /* Accepts a cache that is all zeroes. */
 void lookup_cache_free(LookupCache *cache);
 

@@ -1,14 +1,16 @@
 #include "operators/lookup/lookup_join.h"
 
 #include "operators/lookup/matches.h"
-#include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 #include "runtime/data/value_text.h"
+#include "runtime/exec/worker.h"
 
 #include <inttypes.h>
 
 #define FIRST_PAUSE_MS 1000
 #define LONGEST_PAUSE_MS 8000
+/* All the caches of a job may hold one part in so many of the memory limit. */
+#define MEMORY_PARTS 12
 
 _Static_assert(BATCH_MOST_ROWS < UINT16_MAX, "an entry's flags can number a batch's keys");
 
@@ -26,6 +28,8 @@ typedef struct LookupJoin {
     void *client;
     Evaluator *condition;
     LookupCache cache;
+    const Patience *patience;
+    bool has_warned_of_memory;
 } LookupJoin;
 
 static const char *key_name(const LookupJoinPlan *plan, size_t key) {
@@ -64,15 +68,29 @@ static void lookup_join_describe(const Node *node, Buffer *text) {
     }
 }
 
+static size_t cache_share_bytes(const Operator *self) {
+    const Workplace *workplace = self->worker->workplace;
+    size_t cache_count = 0;
+    for (size_t id = 0; id < workplace->graph->nodes.count; id++) {
+        const Node *node = workplace->graph->nodes.items[id];
+        if (node->type == self->node->type &&
+            ((const LookupJoinPlan *)node->plan)->policy.cache_max_rows > 0) {
+            cache_count += workplace->worker_count;
+        }
+    }
+    return (size_t)self->settings->memory_limit_bytes / MEMORY_PARTS / MAX(cache_count, 1);
+}
+
 static bool lookup_join_open(Operator *self, Error *error) {
     LookupJoin *join = (LookupJoin *)self;
     const LookupJoinPlan *plan = self->node->plan;
     join->plan = plan;
-    join->cache = lookup_cache_new(plan->policy, plan->spec.access->row);
+    join->cache = lookup_cache_new(plan->policy, cache_share_bytes(self), plan->spec.access->row);
+    join->patience = &self->worker->workplace->patience;
     if (plan->spec.condition != NULL) {
         join->condition = evaluator_create(&plan->spec.condition, 1, self->settings);
     }
-    return plan->store->open(&plan->context, &join->client, error) ||
+    return plan->store->open(&plan->context, join->patience, &join->client, error) ||
            error_context(error, "lookup table %s", plan->table->name);
 }
 
@@ -83,6 +101,13 @@ static void lookup_join_close(Operator *self) {
     }
     evaluator_destroy(join->condition);
     lookup_cache_free(&join->cache);
+}
+
+/* Completes `error`. The step cannot end without its answers, so no checkpoint can follow it. */
+static bool give_up_for_stop(const LookupJoin *join, Error *error) {
+    error_context(error, "stopped without a last checkpoint, while waiting for lookup table %s",
+                  join->plan->table->name);
+    return error_hint(error, "Nothing is lost: the job resumes from the checkpoint before.");
 }
 
 static bool fetch_with_retries(LookupJoin *join, const Batch *keys, Decoded *found, Error *error) {
@@ -97,6 +122,9 @@ static bool fetch_with_retries(LookupJoin *join, const Batch *keys, Decoded *fou
         if (error->code != ERROR_UNAVAILABLE) {
             return error_context(error, "lookup table %s", plan->table->name);
         }
+        if (patience_has_ended(join->patience)) {
+            return give_up_for_stop(join, error);
+        }
         if (attempt > plan->policy.max_retries) {
             error_context(error, "lookup table %s, attempt %" PRId64 " of %" PRId64,
                           plan->table->name, attempt, attempt);
@@ -105,7 +133,7 @@ static bool fetch_with_retries(LookupJoin *join, const Batch *keys, Decoded *fou
         }
         log_warning("lookup table %s: %s; trying again", plan->table->name, error->message);
         join->base.counters[COUNTER_LOOKUP_RETRIES]++;
-        clock_sleep_ms(pause_ms);
+        TRY(patience_sleep(join->patience, pause_ms) || give_up_for_stop(join, error));
         pause_ms = pause_ms == 0 ? FIRST_PAUSE_MS : MIN(2 * pause_ms, LONGEST_PAUSE_MS);
     }
 }
@@ -129,7 +157,10 @@ static bool fetch_until_found(LookupJoin *join, const Batch *keys, Decoded *foun
          retry < spec->miss_retries && has_miss(&join->base.arena, found, keys->row_count);
          retry++) {
         join->base.counters[COUNTER_LOOKUP_RETRIES]++;
-        clock_sleep_ms(spec->miss_delay_ms);
+        if (!patience_sleep(join->patience, spec->miss_delay_ms)) {
+            error_set(error, ERROR_UNAVAILABLE, "a key has no row yet");
+            return give_up_for_stop(join, error);
+        }
         TRY(fetch_with_retries(join, keys, found, error));
     }
     return true;
@@ -237,6 +268,15 @@ static KeyBatch cache_keys(Arena *arena, const LookupJoinSpec *spec, const Batch
     return keys_of_slices(arena, texts, batch->row_count);
 }
 
+static void warn_of_memory(LookupJoin *join) {
+    if (join->cache.was_short_of_memory && !join->has_warned_of_memory) {
+        join->has_warned_of_memory = true;
+        log_warning("lookup table %s: the cache has filled its share of 'memory.limit', so the "
+                    "least recently used keys leave it early",
+                    join->plan->table->name);
+    }
+}
+
 static bool lookup_join_process(Operator *self, size_t input, const Batch *batch, Error *error) {
     LookupJoin *join = (LookupJoin *)self;
     const LookupJoinSpec *spec = &join->plan->spec;
@@ -261,6 +301,7 @@ static bool lookup_join_process(Operator *self, size_t input, const Batch *batch
                              .is_left = spec->is_left};
     TRY(matches_emit(self, &matches, error));
     lookup_cache_trim(&join->cache, &self->arena, self->step->now_ms);
+    warn_of_memory(join);
     return true;
 }
 

@@ -9,6 +9,7 @@ sources += files(
   'local_path.c',
   'log.c',
   'memory.c',
+  'patience.c',
   'process_memory.c',
   'secrets.c',
   'suggest.c',

@@ -3,11 +3,14 @@
 #include "runtime/base/clock.h"
 
 #define ROOM_POLL_MS 5
+/* A stop needs the step to end, but waits only so long for a service that holds the step up. */
+#define STOP_PATIENCE_MS 5000
 
-Control control_new(Team *team, const Committer *committer) {
+Control control_new(Team *team, const Committer *committer, Patience *patience) {
     return (Control){.step_waker = WAKER_INITIALIZER,
                      .team = team,
                      .committer = committer,
+                     .patience = patience,
                      .mutex = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
 }
@@ -25,6 +28,7 @@ void control_fail(Control *control, const Error *error) {
     }
     control->is_over = true;
     team_cancel(control->team);
+    patience_limit(control->patience, 0);
     announce_and_unlock(control);
     if (control->committer->type != NULL) {
         control->committer->type->cancel(control->committer->self);
@@ -34,6 +38,7 @@ void control_fail(Control *control, const Error *error) {
 void control_stop(Control *control) {
     pthread_mutex_lock(&control->mutex);
     control->is_stop_wanted = true;
+    patience_limit(control->patience, STOP_PATIENCE_MS);
     announce_and_unlock(control);
 }
 

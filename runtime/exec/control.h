@@ -9,6 +9,7 @@ typedef struct Control {
     Waker step_waker; /* Starts the next step of an idle job. */
     Team *team;
     const Committer *committer;
+    Patience *patience;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t changed;
@@ -18,7 +19,7 @@ typedef struct Control {
     Error failure;
 } Control;
 
-Control control_new(Team *team, const Committer *committer);
+Control control_new(Team *team, const Committer *committer, Patience *patience);
 
 /* Ends all waiting. Only the first failure is kept. */
 void control_fail(Control *control, const Error *error);

@@ -47,7 +47,8 @@ Job *job_create(const Graph *graph, const JobOptions *options) {
                                  .record_allowance = stop_after > 0 ? stop_after : INT64_MAX};
     job->workers = MEMORY_NEW(Worker, worker_count);
     job->state = state_set_new(0, 1);
-    job->control = control_new(job->workplace.team, &job->endpoints.committer);
+    job->control =
+        control_new(job->workplace.team, &job->endpoints.committer, &job->workplace.patience);
     node_watermarks_open(&job->watermarks, &job->workplace, &job->state);
     status_board_open(&job->board, &job->workplace, options->name);
     return job;

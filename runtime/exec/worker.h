@@ -1,5 +1,6 @@
 /* One thread's share of a job: an operator for every node, and their state. */
 #pragma once
+#include "runtime/base/patience.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/exec/memory_gauge.h"
 #include "runtime/exec/rejects.h"
@@ -25,6 +26,7 @@ typedef struct Workplace {
     const Graph *graph;
     size_t worker_count;
     Team *team;
+    Patience patience;
     NodeRun *nodes; /* By id. */
     Step step;
     int64_t read_until_ms; /* When this step stops reading, by the steady clock. */

@@ -1,5 +1,6 @@
 /* What a lookup connector implements. Batching, the cache and retries are the lookup join's. */
 #pragma once
+#include "runtime/base/patience.h"
 #include "runtime/io/connector.h"
 #include "runtime/io/format.h"
 
@@ -24,8 +25,10 @@ struct LookupType {
     MUST_CHECK bool (*check_keys)(const LookupContext *context, Error *error);
     LookupPolicy (*policy)(const Table *table);
     /* One client per worker. It connects at once, so that an unreachable service is named at the
-     * start. It leaves what it has made in *client even if it fails, for close(). */
-    MUST_CHECK bool (*open)(const LookupContext *context, void **client, Error *error);
+     * start. It leaves what it has made in *client even if it fails, for close(). It waits for no
+     * answer once `patience` has ended. */
+    MUST_CHECK bool (*open)(const LookupContext *context, const Patience *patience, void **client,
+                            Error *error);
     /* Fetches the rows of distinct keys without NULLs, which have the key fields' types. The result
      * has the columns of the access, and each key is a "record" of it, with any number of rows. It
      * fails with ERROR_UNAVAILABLE if trying again may help, and then reconnects on the next call.

@@ -25,6 +25,7 @@ typedef struct Rig {
     Settings settings;
     Archive *archive;
     Control control;
+    Patience patience;
     uint64_t next_checkpoint;
     atomic_int busy_polls; /* How often a compaction is yet to be reported as running. */
     sem_t polled;
@@ -70,7 +71,7 @@ static int fall_behind(void **state) {
                 .settings = {.apply_threshold_bytes = THRESHOLD_BYTES,
                              .apply_interval_ms = TIME_NEVER,
                              .memory_limit_bytes = 64 * MIB},
-                .control = control_new(NULL, NULL),
+                .control = control_new(NULL, NULL, &rig.patience),
                 .busy_polls = FOREVER};
     sem_init(&rig.polled, 0, 0);
     ASSERT_OK(store_open(rig.folder, &rig.store, &error));

@@ -192,7 +192,8 @@ static void run_batch(Trial *trial) {
 }
 
 static void run_trial(LookupPolicy policy, uint64_t seed) {
-    Trial trial = {.seed = seed, .policy = policy, .cache = lookup_cache_new(policy, &row_type)};
+    Trial trial = {
+        .seed = seed, .policy = policy, .cache = lookup_cache_new(policy, SIZE_MAX, &row_type)};
     for (size_t i = 0; i < BATCH_COUNT; i++) {
         run_batch(&trial);
     }
@@ -221,7 +222,7 @@ static void test_every_policy_agrees_with_the_model(void **state) {
 static void test_keys_that_are_never_used_again_are_freed(void **state) {
     const LookupPolicy policy = {
         .cache_max_rows = INT64_MAX, .expire_after_write_ms = 10, .caches_missing_keys = true};
-    LookupCache cache = lookup_cache_new(policy, &row_type);
+    LookupCache cache = lookup_cache_new(policy, SIZE_MAX, &row_type);
     Arena arena = {0};
     for (int64_t now_ms = 0; now_ms < 50000; now_ms++) {
         arena_reset(&arena);
@@ -235,10 +236,31 @@ static void test_keys_that_are_never_used_again_are_freed(void **state) {
     arena_free(&arena);
 }
 
+static void test_a_full_cache_keeps_the_keys_that_are_in_use(void **state) {
+    const LookupPolicy policy = {.cache_max_rows = INT64_MAX, .caches_missing_keys = true};
+    LookupCache cache = lookup_cache_new(policy, MIB, &row_type);
+    Arena arena = {0};
+    int64_t long_key[KIB / sizeof(int64_t)] = {0};
+    for (long_key[0] = 0; long_key[0] < 5000; long_key[0]++) {
+        arena_reset(&arena);
+        const Slice texts[] = {SLICE("in use"), {(char *)long_key, sizeof(long_key)}};
+        const KeyBatch keys = keys_of_slices(&arena, texts, COUNT_OF(texts));
+        const CacheProbe probe = lookup_cache_probe(&cache, &arena, &keys, 0);
+        assert_int_equal(probe.missing_count, long_key[0] == 0 ? 2 : 1);
+        lookup_cache_fill(&cache, &arena, &probe, &(Decoded){0});
+        lookup_cache_trim(&cache, &arena, 0);
+        assert_in_range(cache.entries.records.count, MIN(long_key[0], 400), MIB / KIB);
+    }
+    assert_true(cache.was_short_of_memory);
+    lookup_cache_free(&cache);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_policy_agrees_with_the_model),
         cmocka_unit_test(test_keys_that_are_never_used_again_are_freed),
+        cmocka_unit_test(test_a_full_cache_keeps_the_keys_that_are_in_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
