@@ -21,6 +21,7 @@ from tests.kafka_tables import (
     records,
     select,
     table,
+    transact,
 )
 from tools.sandbox import unique_name
 from tools.services.daemon import HOST, free_ports
@@ -30,15 +31,6 @@ def commit_offset(kafka, group, topic, offset):
     consumer = kafka.consumer({"group.id": group})
     consumer.commit(offsets=[TopicPartition(topic, 0, offset)], asynchronous=False)
     consumer.close()
-
-
-def transact(producer, topic, numbers, end):
-    producer.begin_transaction()
-    for record in records(numbers):
-        producer.produce(topic, json.dumps(record))
-    producer.flush()
-    if end is not None:
-        end()
 
 
 def test_start_and_end_modes(weir, kafka):

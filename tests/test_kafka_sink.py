@@ -188,22 +188,37 @@ def test_two_sinks_commit_together(weir, kafka, source, step):
     assert committed_ids(kafka, first) == committed_ids(kafka, second) == list(range(10))
 
 
-@pytest.mark.parametrize("is_asked_for", [True, False])
-def test_a_sink_outside_the_transaction_loses_nothing(weir, kafka, source, is_asked_for):
+def test_an_at_least_once_sink_writes_before_the_commit_and_loses_nothing(weir, kafka, source):
     first, second = kafka.topic(), kafka.topic()
-    options = {"properties.linger.ms": 50000}
-    if is_asked_for:
-        options["sink.delivery-guarantee"] = "at-least-once"
-    else:
-        options["properties.bootstrap.servers"] = f"{kafka.bootstrap},{kafka.bootstrap}"
+    options = {"properties.linger.ms": 50000, "sink.delivery-guarantee": "at-least-once"}
     job = two_sinks(kafka, source, first, second, options)
     plan = weir.explain(job).stdout
-    assert (plan.count("exactly-once"), plan.count("at-least-once")) == (1, 1)
-    crash = {"WEIR_CRASH_AT": "transaction-committed:2"}
-    stderr = weir.run(job, status=-signal.SIGKILL, env=crash).stderr
-    assert ("at least once" in stderr) != is_asked_for
+    assert "guarantee: exactly-once\n" in plan
+    assert "guarantee: at-least-once, visible before the commit\n" in plan
+    weir.run(job, status=-signal.SIGKILL, env={"WEIR_CRASH_AT": "delta-synced:2"})
+    assert (committed_ids(kafka, first), committed_ids(kafka, second)) == ([], list(range(10)))
     weir.run(job)
+    assert committed_ids(kafka, first) == list(range(10))
+    assert committed_ids(kafka, second) == sorted(2 * list(range(10)))
+
+
+@pytest.mark.parametrize(
+    ("point", "visible"), [("delta-synced:2", 0), ("marker-sent:4", 0), ("published:2", 10)]
+)
+def test_a_sink_outside_the_jobs_transaction_is_exactly_once(weir, kafka, source, point, visible):
+    """The fourth marker is that of the sink's own transaction with the rows."""
+    first, second = kafka.topic(), kafka.topic()
+    options = {"properties.bootstrap.servers": f"{kafka.bootstrap},{kafka.bootstrap}"}
+    options |= {"key.format": "json", "key.fields": "id"}
+    job = two_sinks(kafka, source, first, second, options)
+    assert "exactly-once, in a transaction of its own" in weir.explain(job).stdout
+    rarely = {"execution.checkpointing.interval": "1 min"}
+    weir.run(job, status=-signal.SIGKILL, settings=rarely, env={"WEIR_CRASH_AT": point})
+    assert kafka.end_offsets(second)[0] >= 10 or point == "delta-synced:2"
+    assert len(kafka.read(second, settle_s=5 if visible else 0.2)) == visible
+    assert "warning" not in weir.run(job).stderr
     assert committed_ids(kafka, first) == committed_ids(kafka, second) == list(range(10))
+    assert [json.loads(message.key()) for message in kafka.read(second)] == records(range(10))
 
 
 @pytest.mark.parametrize("size", [20_000, 2_000_000])
@@ -214,6 +229,33 @@ def test_a_record_that_is_too_large_is_named(weir, kafka, source, size):
     stderr = weir.run(job, status=1).stderr
     assert f'a record of {size + 11} bytes for topic "{sink}"' in stderr
     assert kafka.read(sink) == []
+
+
+def test_rows_that_kafka_would_refuse_are_dead_letters_cut_to_fit(weir, kafka):
+    source = kafka.topic()
+    sink, dead = (kafka.topic(**{"max.message.bytes": "10000"}) for _ in range(2))
+    texts = ["fits", "x" * 9900, "é" * 20_000, "before 1970", "last"]
+    kafka.produce(source, [{"id": number, "text": text} for number, text in enumerate(texts)])
+    kafka.produce(source, ["malformed" * 100_000])
+    job = table(kafka, "input", source, WHOLE, "id INT, text STRING")
+    columns = "text STRING, ts TIMESTAMP_LTZ(3) METADATA FROM 'timestamp'"
+    job += table(kafka, "output", sink, {}, columns)
+    job += table(
+        kafka, "dead", dead, {}, "`offset` BIGINT, reason STRING, record STRING, `raw` BYTES"
+    )
+    job += "INSERT INTO output SELECT text, TO_TIMESTAMP_LTZ(IF(id = 3, -1, 1), 0) FROM input;"
+    stderr = weir.run(job, settings={"dead-letter.table": "dead"}).stderr
+    assert "3 rows written, 3 dead letters" in stderr
+    assert "its longest values are cut" in stderr
+    assert [row["text"] for row in kafka.read_json(sink)] == [texts[0], texts[1], texts[4]]
+    large, early, malformed = sorted(kafka.read_json(dead), key=lambda letter: letter["offset"])
+    assert (large["offset"], early["offset"], malformed["offset"]) == (2, 3, 5)
+    assert f'a record of 40011 bytes for topic "{sink}"' in large["reason"]
+    assert large["record"].endswith("éé...[cut]")
+    assert "1970" in early["reason"]
+    assert json.loads(early["record"])["id"] == 3
+    assert malformed["record"].startswith("malformed" * 100)
+    assert malformed["record"].endswith("...[cut]")
 
 
 def test_batches_fit_a_topic_with_a_small_limit(weir, kafka):

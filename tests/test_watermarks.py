@@ -1,9 +1,12 @@
 """How the watermarks of several splits and tables combine."""
 
 import itertools
+import json
 import time
 
 import pytest
+
+from tests.kafka_tables import Pipe
 
 
 def table(name, kafka, topic):
@@ -65,6 +68,43 @@ def test_an_idle_partition_is_released_and_holds_again_once_it_speaks(weir, kafk
     kafka.produce(topic, seconds(3, 26, 31), partition=1)
     process.wait_until(lambda: windows(process) == [(1, 2), (25, 2)])
     assert "1 late row" in process.stop().stderr
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_sink_that_stalls_beyond_the_idle_time_out_makes_no_row_late(weir, kafka, workers):
+    topic = kafka.topic(partitions=3)
+    sql = table("events", kafka, topic) + COUNTS.replace("AS n", "AS n, REPEAT('x', 100000) AS pad")
+    pipe = Pipe(weir)
+    settings = {"table.exec.source.idle-timeout": "2 s", "parallelism.default": workers}
+    for partition in range(3):
+        kafka.produce(topic, seconds(1, 11 + partition * 20), partition=partition)
+    process = weir.start(sql, "--format", "json", settings=settings)
+    process.wait_until(lambda: pipe.file.read(1))  # The first window, which overfills the pipe.
+    for partition in range(3):
+        kafka.produce(topic, seconds(*range(12 + partition * 20, 100)), partition=partition)
+    time.sleep(2.2)
+    process.wait_until(lambda: len(pipe.read()) == 9)
+    process.popen.terminate()
+    process.wait_until(lambda: pipe.read() and process.returncode == 0)
+    assert "late" not in process.stderr
+    counts = [json.loads(line)["row"]["n"] for line in pipe.read()[1:]]
+    assert sorted(counts) == [9, 10, 19, 20, 29, 30, 30, 30]
+
+
+def test_a_row_dated_2099_makes_no_row_late_even_after_a_restart(weir, kafka):
+    topic = kafka.topic(partitions=2)
+    in_2099 = 4_080_000_000
+    command = (table("events", kafka, topic) + COUNTS, "--format", "json", "--state-dir", "kept")
+    kafka.produce(topic, seconds(1, in_2099, 2), partition=0)
+    kafka.produce(topic, seconds(in_2099), partition=1)
+    first = weir.run(*command, settings={"execution.stop-after-records": 4})
+    assert "the event time 2099-04-16" in first.stderr
+    assert windows(first) == []
+    kafka.produce(topic, seconds(3, 15), partition=0)
+    second = weir.start(*command, settings=IDLE)
+    second.wait_until(lambda: windows(second))
+    assert "late" not in second.stop().stderr
+    assert windows(second) == [(1, 3)]
 
 
 def test_a_union_that_passed_an_idle_table_does_not_go_back_after_a_restart(weir, kafka):

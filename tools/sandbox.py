@@ -66,12 +66,15 @@ class KafkaSandbox:
         name = unique_name(stem)
         self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
         self.topics.append(name)
+        self.await_partitions(name, partitions)
+        return name
+
+    def await_partitions(self, name: str, partitions: int) -> None:
         deadline = time.monotonic() + TIMEOUT_S
         while not self._is_served(name, partitions):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the broker does not serve the new topic {name}")
             time.sleep(0.02)
-        return name
 
     def producer(self, config: Mapping[str, Any] | None = None) -> Producer:
         """A client of the caller's own, for transactions for example."""

@@ -36,6 +36,7 @@ struct KafkaClient {
     rd_kafka_resp_err_t problem_code;
     char problem[512]; /* Why the latest connection failed. */
     KafkaDeliveryFailure delivery_failure;
+    KafkaListener listener;
 };
 
 /* A job has several handles per cluster, and a person wants one warning for all of them. Like
@@ -57,6 +58,9 @@ static void note_error(KafkaClient *client, rd_kafka_resp_err_t code, const char
         client->is_down = true;
     } else if (code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__RESOLVE ||
                is_refusal(code)) {
+        if (client->listener.on_trouble != NULL) {
+            client->listener.on_trouble(client->listener.context);
+        }
         client->problem_code = code;
         snprintf(client->problem, sizeof(client->problem), "%s", text);
         if (client->has_connected && outage_is_news(client->servers)) {
@@ -120,8 +124,22 @@ static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *handle, rd_kafka_thread_t
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+static rd_kafka_resp_err_t on_response(rd_kafka_t *handle, int socket, const char *broker_name,
+                                       int32_t broker_id, int16_t api_key, int16_t api_version,
+                                       int32_t correlation_id, size_t bytes, int64_t round_trip_us,
+                                       rd_kafka_resp_err_t code, void *opaque) {
+    KafkaClient *client = opaque;
+    pthread_mutex_lock(&client->mutex);
+    if (code == 0 && client->listener.on_response != NULL) {
+        client->listener.on_response(client->listener.context, bytes);
+    }
+    pthread_mutex_unlock(&client->mutex);
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 static rd_kafka_resp_err_t on_new_handle(rd_kafka_t *handle, const rd_kafka_conf_t *conf,
                                          void *opaque, char *reason, size_t reason_size) {
+    rd_kafka_interceptor_add_on_response_received(handle, "weir", on_response, opaque);
     return rd_kafka_interceptor_add_on_thread_start(handle, "weir", on_thread_start, NULL);
 }
 
@@ -195,7 +213,7 @@ bool kafka_client_create(KafkaRole role, const char *servers, const PropertyList
 
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, created);
-    rd_kafka_conf_interceptor_add_on_new(conf, "weir", on_new_handle, NULL);
+    rd_kafka_conf_interceptor_add_on_new(conf, "weir", on_new_handle, created);
     rd_kafka_conf_set_background_event_cb(conf, on_event);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_ERROR |
                                        (role == KAFKA_PRODUCER ? RD_KAFKA_EVENT_DR : 0));
@@ -209,6 +227,12 @@ bool kafka_client_create(KafkaRole role, const char *servers, const PropertyList
     return true;
 }
 
+void kafka_client_listen(KafkaClient *client, KafkaListener listener) {
+    pthread_mutex_lock(&client->mutex);
+    client->listener = listener;
+    pthread_mutex_unlock(&client->mutex);
+}
+
 static void destroy_handle(void *handle) {
     rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
@@ -217,6 +241,7 @@ void kafka_client_destroy(KafkaClient *client) {
     if (client == NULL) {
         return;
     }
+    kafka_client_listen(client, (KafkaListener){0});
     if (client->handle != NULL) {
         thread_start(&client->destroyer, "weir-kafka-end", destroy_handle, client->handle);
     }
@@ -249,6 +274,14 @@ static bool is_unanswered(rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
            code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE || code == RD_KAFKA_RESP_ERR__WAIT_COORD ||
            code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+}
+
+bool kafka_error_is_denial(rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
+           code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
 }
 
 bool kafka_error_may_pass(rd_kafka_resp_err_t code) {
@@ -310,6 +343,14 @@ static const char *hint_for(const KafkaClient *client) {
     }
 }
 
+/* librdkafka has one code for a login or a certificate that is rejected, and for a handshake that a
+ * restarting broker breaks off. Only its text tells them apart. */
+static bool was_turned_away(const KafkaClient *client) {
+    return is_refusal(client->problem_code) &&
+           (strstr(client->problem, "Authentication failed") != NULL ||
+            strstr(client->problem, "certificate verify failed") != NULL);
+}
+
 bool kafka_client_fail(KafkaClient *client, rd_kafka_resp_err_t code, Error *error,
                        const char *action_format, ...) {
     char action[512];
@@ -320,8 +361,9 @@ bool kafka_client_fail(KafkaClient *client, rd_kafka_resp_err_t code, Error *err
 
     pthread_mutex_lock(&client->mutex);
     const bool knows_cause = is_unanswered(code) && client->problem_code != 0;
-    error_set(error, ERROR_UNAVAILABLE, "cannot %s Kafka at %s: %s", action, client->servers,
-              knows_cause ? client->problem : rd_kafka_err2str(code));
+    const bool lasts = kafka_error_is_denial(code) || (knows_cause && was_turned_away(client));
+    error_set(error, lasts ? ERROR_REFUSED : ERROR_UNAVAILABLE, "cannot %s Kafka at %s: %s", action,
+              client->servers, knows_cause ? client->problem : rd_kafka_err2str(code));
     if (is_unanswered(code)) {
         error_hint(error, "%s", hint_for(client));
     }
@@ -344,6 +386,24 @@ bool kafka_client_connect(KafkaClient *client, Error *error) {
     TRY(kafka_client_metadata(client, false, &metadata, error));
     rd_kafka_metadata_destroy(metadata);
     return true;
+}
+
+rd_kafka_resp_err_t kafka_client_count_partitions(KafkaClient *client, rd_kafka_topic_t *topic,
+                                                  int timeout_ms, size_t *count) {
+    const rd_kafka_metadata_t *metadata = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(client->handle, false, topic, &metadata, timeout_ms);
+    if (code != 0) {
+        return code;
+    }
+    code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
+    if (code == 0 && metadata->topics[0].partition_cnt == 0) {
+        code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    } else if (code == 0) {
+        *count = (size_t)metadata->topics[0].partition_cnt;
+    }
+    rd_kafka_metadata_destroy(metadata);
+    return code;
 }
 
 rd_kafka_resp_err_t kafka_first_error(rd_kafka_resp_err_t code,

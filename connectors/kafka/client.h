@@ -23,6 +23,17 @@ rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 /* Whether all connections have failed since a broker last answered a request of the caller's. */
 bool kafka_client_is_down(KafkaClient *client);
 
+/* Hears, on librdkafka's threads, of each response and of each connection that fails. It must be
+ * quick, and may not use the client. */
+typedef struct KafkaListener {
+    void (*on_response)(void *context, size_t bytes);
+    void (*on_trouble)(void *context);
+    void *context;
+} KafkaListener;
+
+/* It is not called once kafka_client_destroy() has begun. */
+void kafka_client_listen(KafkaClient *client, KafkaListener listener);
+
 /* The attempts at one request. A cluster in which a leader moves refuses requests for a moment, so
  * they are repeated:
  *
@@ -37,6 +48,8 @@ typedef struct KafkaAttempts {
     int timeout_ms;
 } KafkaAttempts;
 
+/* Whether the code says that this client is not allowed what it asks. */
+bool kafka_error_is_denial(rd_kafka_resp_err_t code);
 bool kafka_error_may_pass(rd_kafka_resp_err_t code);
 KafkaAttempts kafka_attempts(KafkaClient *client);
 /* False on success, on an error that will not pass, or when it is time to give up. */
@@ -50,7 +63,8 @@ MUST_CHECK bool kafka_client_committed(KafkaClient *client, const char *group,
 rd_kafka_resp_err_t kafka_first_error(rd_kafka_resp_err_t code,
                                       const rd_kafka_topic_partition_list_t *partitions);
 
-/* Sets an ERROR_UNAVAILABLE that says what could not be done and why, and returns false. */
+/* Sets an ERROR_UNAVAILABLE or an ERROR_REFUSED that says what could not be done and why, and
+ * returns false. */
 PRINTF_LIKE(4, 5)
 bool kafka_client_fail(KafkaClient *client, rd_kafka_resp_err_t code, Error *error,
                        const char *action_format, ...);
@@ -63,6 +77,10 @@ MUST_CHECK bool kafka_client_metadata(KafkaClient *client, bool wants_all,
 /* Returns once a broker has told the handle where its topics are. Left to itself, it may take a
  * second to ask. */
 MUST_CHECK bool kafka_client_connect(KafkaClient *client, Error *error);
+
+/* Asks once, and gives the topic's own error or that of the request. Only success sets *count. */
+rd_kafka_resp_err_t kafka_client_count_partitions(KafkaClient *client, rd_kafka_topic_t *topic,
+                                                  int timeout_ms, size_t *count);
 
 /* Makes the handle's broker threads look again at what they could fetch. */
 void kafka_client_wake_brokers(KafkaClient *client);

@@ -1,6 +1,5 @@
 #include "connectors/kafka/committer.h"
 
-#include "connectors/kafka/batch_limit.h"
 #include "runtime/base/hash.h"
 
 #include <inttypes.h>
@@ -9,8 +8,6 @@
 #define LEAST_TIMEOUT_MS 60000
 /* The most that a broker allows by default. */
 #define MOST_TIMEOUT_MS 900000
-/* A marker needs a partition that exists, and a sink with a pattern can name none of its own. */
-#define FALLBACK_MARKER_TOPIC "__consumer_offsets"
 
 typedef struct KafkaCommitter {
     Arena arena;
@@ -18,6 +15,8 @@ typedef struct KafkaCommitter {
     KafkaSender *sender;
     PropertyList properties; /* Of all the sinks. */
     KafkaNames topics;
+    size_t queue_bytes;
+    const char *own_identity; /* NULL for the job's committer. */
     /* Of the sinks that give the job its identity. */
     KafkaNames main_prefixes;
     KafkaNames main_topics;
@@ -77,41 +76,32 @@ static bool create_reader(KafkaCommitter *committer, const char *isolation_level
                                reader, error);
 }
 
-/* If only tables for rejects are in the transaction, any of them may be new to the next run, so the
- * marker goes with each. */
-static KafkaNames choose_marker_topics(KafkaCommitter *committer) {
-    KafkaNames topics = committer->main_topics;
-    kafka_names_sort(&topics);
-    if (topics.count == 0) {
-        ARENA_PUSH(&committer->arena, &topics, FALLBACK_MARKER_TOPIC);
-    }
-    topics.count = committer->first->takes_rejects ? topics.count : 1;
-    return topics;
-}
-
 /* The three handles are made together, so that they find their coordinators side by side. */
 static bool connect_once(KafkaCommitter *committer, Error *error) {
     if (committer->marker.group != NULL) {
         return true;
     }
     Arena *arena = &committer->arena;
-    const char *identity = make_identity(committer);
+    const char *identity =
+        committer->own_identity != NULL ? committer->own_identity : make_identity(committer);
     committer->marker.group = arena_printf(arena, "%s-markers", identity);
-    committer->marker.topics = choose_marker_topics(committer);
+    kafka_names_sort(&committer->main_topics);
+    committer->marker.topics = committer->main_topics;
+    /* Tables for rejects come and go, and here there are no others. */
+    committer->marker.needs_each = committer->first->takes_rejects;
     TRY(create_reader(committer, "read_uncommitted", &committer->early_reader, error));
     TRY(create_reader(committer, "read_committed", &committer->certain_reader, error));
 
     PropertyList properties = {0};
     kafka_properties_add_all(arena, &properties, &committer->properties);
     kafka_names_sort(&committer->topics);
-    TRY(kafka_limit_batches(arena, config_of(committer->first)->servers, &committer->topics,
-                            &properties, error));
     kafka_properties_add(arena, &properties, "transactional.id", identity);
     kafka_properties_add_number(arena, &properties, "transaction.timeout.ms",
                                 transaction_timeout_ms(&properties, committer->first->settings));
-    return kafka_sender_connect(committer->sender, config_of(committer->first)->servers,
-                                &properties, committer->first->settings->checkpoint_interval_ms,
-                                error);
+    const KafkaSenderSetup setup = {config_of(committer->first)->servers, &properties,
+                                    committer->first->settings->checkpoint_interval_ms,
+                                    &committer->topics, committer->queue_bytes};
+    return kafka_sender_connect(committer->sender, &setup, error);
 }
 
 static bool read_marker(void *self, char marker[MARKER_BYTES], Error *error) {
@@ -119,24 +109,16 @@ static bool read_marker(void *self, char marker[MARKER_BYTES], Error *error) {
     TRY(connect_once(committer, error));
     KafkaClient *reader =
         committer->has_fenced ? committer->certain_reader : committer->early_reader;
-    rd_kafka_topic_partition_list_t *offsets = kafka_marker_places(&committer->marker);
-    const bool succeeded = kafka_client_committed(reader, committer->marker.group, offsets, error);
-    const rd_kafka_topic_partition_t *entry = &offsets->elems[0];
-    for (int i = 1; i < offsets->cnt; i++) {
-        entry = offsets->elems[i].offset > entry->offset ? &offsets->elems[i] : entry;
-    }
-    marker[0] = '\0';
-    if (succeeded && entry->offset >= 0 && entry->metadata != NULL) {
-        snprintf(marker, MARKER_BYTES, "%.*s", (int)entry->metadata_size,
-                 (const char *)entry->metadata);
-    }
-    rd_kafka_topic_partition_list_destroy(offsets);
-    return succeeded;
+    TRY(kafka_marker_read(&committer->arena, reader, &committer->marker, error));
+    memcpy(marker, committer->marker.text, MARKER_BYTES);
+    return true;
 }
 
 static bool fence(void *self, Error *error) {
     KafkaCommitter *committer = self;
-    TRY(connect_once(committer, error));
+    /* Even a job that starts over must know where the marker can go, and what offset it has. */
+    char marker[MARKER_BYTES];
+    TRY(committer->marker.choice_count > 0 || read_marker(committer, marker, error));
     TRY(kafka_sender_start(committer->sender, &committer->topics, error));
     committer->has_fenced = true;
     return true;
@@ -153,6 +135,7 @@ static bool commit(void *self, uint64_t checkpoint, const char *marker, Error *e
     KafkaCommitter *committer = self;
     /* Recovery is over once the job commits. */
     close_readers(committer);
+    committer->marker.offset++;
     committer->marker.checkpoint = checkpoint;
     snprintf(committer->marker.text, MARKER_BYTES, "%s", marker);
     return kafka_sender_commit(committer->sender, &committer->marker, error);
@@ -208,6 +191,7 @@ static void add_sink(KafkaCommitter *committer, const SinkContext *context) {
     const KafkaConfig *config = config_of(context);
     const bool is_main = !context->takes_rejects || committer->first->takes_rejects;
     kafka_properties_add_all(arena, &committer->properties, &config->producer_properties);
+    committer->queue_bytes += context->queue_bytes;
     for (size_t i = 0; i < config->topics.count; i++) {
         ARENA_PUSH(arena, &committer->topics, config->topics.items[i]);
         if (is_main) {
@@ -222,30 +206,38 @@ static void add_sink(KafkaCommitter *committer, const SinkContext *context) {
     }
 }
 
-bool kafka_committer_join(Arena *arena, const SinkContext *context, KafkaSender **sender,
-                          const char **obstacle, Error *error) {
+static Committer new_committer(const SinkContext *first) {
+    KafkaCommitter *created = MEMORY_NEW(KafkaCommitter, 1);
+    *created = (KafkaCommitter){.first = first, .sender = kafka_sender_create()};
+    return (Committer){&committer_type, created};
+}
+
+bool kafka_committer_join(const SinkContext *context, KafkaSender **sender, Error *error) {
     Committer *shared = context->committer;
     *sender = NULL;
-    if (shared == NULL || (shared->type != NULL && shared->type != &committer_type)) {
-        *obstacle = shared == NULL ? "this job keeps no state to resume from"
-                                   : "the job commits in another system";
-        return true;
-    }
     if (shared->type == NULL) {
-        KafkaCommitter *created = MEMORY_NEW(KafkaCommitter, 1);
-        *created = (KafkaCommitter){.first = context, .sender = kafka_sender_create()};
-        *shared = (Committer){&committer_type, created};
+        *shared = new_committer(context);
     }
     KafkaCommitter *committer = shared->self;
-    const char *key = kafka_committer_conflict(config_of(committer->first), config_of(context));
-    if (key != NULL) {
-        *obstacle = arena_printf(arena,
-                                 "a job has one Kafka transaction, and that is for a table "
-                                 "which differs in 'properties.%s'",
-                                 key);
+    if (shared->type != &committer_type ||
+        kafka_committer_conflict(config_of(committer->first), config_of(context)) != NULL) {
         return true;
     }
     add_sink(committer, context);
     *sender = committer->sender;
     return check_interval(committer, context, error);
+}
+
+Committer kafka_committer_create_own(const SinkContext *context, uint64_t instance_id,
+                                     KafkaSender **sender) {
+    const Committer own = new_committer(context);
+    KafkaCommitter *committer = own.self;
+    add_sink(committer, context);
+    const char *prefix = config_of(context)->transactional_id_prefix;
+    committer->own_identity =
+        prefix != NULL ? arena_printf(&committer->arena, "%s-weir-%016" PRIx64, prefix, instance_id)
+                       : arena_printf(&committer->arena, "weir-%s-%016" PRIx64, context->job_name,
+                                      instance_id);
+    *sender = committer->sender;
+    return own;
 }

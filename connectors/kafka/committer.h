@@ -5,7 +5,11 @@
 /* The property that keeps a table out of the transactions that are set up for `first`, or NULL. */
 const char *kafka_committer_conflict(const KafkaConfig *first, const KafkaConfig *config);
 
-/* Sets up the job's committer or joins it, and borrows its sender. If neither can be done, *sender
- * is NULL and *obstacle says why. Connects to nothing. */
-MUST_CHECK bool kafka_committer_join(Arena *arena, const SinkContext *context, KafkaSender **sender,
-                                     const char **obstacle, Error *error);
+/* Neither of these connects to anything, and *sender is borrowed from the committer. */
+
+/* Sets up the job's committer or joins it. If the table does not fit it, *sender is NULL. */
+MUST_CHECK bool kafka_committer_join(const SinkContext *context, KafkaSender **sender,
+                                     Error *error);
+/* A committer for this table alone, which the caller closes. It has no say in checkpoints. */
+Committer kafka_committer_create_own(const SinkContext *context, uint64_t instance_id,
+                                     KafkaSender **sender);

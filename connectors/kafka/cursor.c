@@ -1,6 +1,6 @@
 #include "connectors/kafka/cursor.h"
 
-#include "runtime/base/hash.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 
 #include <inttypes.h>
@@ -10,25 +10,28 @@
 /* Counted per entry, so that the fetcher sees work in empty records and markers too. */
 #define ENTRY_BYTES 16
 
-/* librdkafka 2.0 shows no topic ids. So a split's `check` remembers the last record that was read,
- * as the low bits of its offset below a hash of its value, and a job that resumes fetches that
- * record again to see that the topic is still the same. */
-#define CHECK_OFFSET_MASK UINT64_C(0xffffff)
+/* A split's `check` is that of the last record that was read. A job that resumes fetches that
+ * record again, as a witness that the topic is still the same, unless it lies further back than
+ * this. */
 #define CHECK_MOST_DISTANCE 10000
 #define NO_WITNESS (-1)
 
-#define GAP_HINT \
-    "--fresh starts the job over, at what 'scan.startup.mode' says, and its output may repeat."
+/* After being out of touch for longer, a partition's silence counts from the start again: those who
+ * write to it are likely to have been held up too. */
+#define BRIEF_OUTAGE_MS 1000
 
 struct KafkaCursor {
     Arena arena;
-    const KafkaConfig *config;
-    KafkaClient *client;
+    const SourceContext *context;
+    KafkaClient *client; /* Is asked about the partition only if reading it fails. */
+    KafkaAuditedTopic *audited;
     KafkaPartition partition;
     KafkaFeed *feed;
     int64_t witness_offset; /* Of the record that `check` stands for, until it has been seen. */
     bool is_at_end;
     bool is_deleted;
+    int64_t cut_off_at_ms;    /* When the outage under way was noticed. */
+    int64_t unheard_until_ms; /* When the last long one ended. */
 };
 
 /* One read. */
@@ -45,24 +48,26 @@ typedef struct Visit {
     char reason[256];
 } Visit;
 
-static uint64_t check_of(int64_t offset, Slice value) {
-    return (hash_bytes(value) & ~CHECK_OFFSET_MASK) | ((uint64_t)offset & CHECK_OFFSET_MASK);
-}
-
 static int64_t witness_offset_of(const Split *split) {
-    const uint64_t distance = ((uint64_t)split->position - split->check) & CHECK_OFFSET_MASK;
+    const uint64_t distance = ((uint64_t)split->position - split->check) & KAFKA_CHECK_OFFSET_MASK;
     const bool is_near = split->check != 0 && distance > 0 && distance <= CHECK_MOST_DISTANCE;
     return is_near ? split->position - (int64_t)distance : NO_WITNESS;
 }
 
-KafkaCursor *kafka_cursor_open(const KafkaConfig *config, KafkaClient *client,
+KafkaCursor *kafka_cursor_open(const SourceContext *context, KafkaAudit *audit,
                                KafkaFetcher *fetcher, const Split *split) {
     KafkaCursor *cursor = MEMORY_NEW(KafkaCursor, 1);
-    cursor->config = config;
-    cursor->client = client;
+    cursor->context = context;
+    cursor->client = kafka_audit_client(audit);
     cursor->partition = kafka_partition_of_split(&cursor->arena, split->name);
     cursor->feed = kafka_feed_open(fetcher, &cursor->partition, split->available > split->position);
     cursor->witness_offset = witness_offset_of(split);
+    cursor->audited = kafka_audit_topic(audit, cursor->partition.topic);
+    if (cursor->witness_offset != NO_WITNESS) {
+        kafka_audit_note_read(
+            cursor->audited,
+            (KafkaWitness){cursor->partition.number, cursor->witness_offset, split->check});
+    }
     return cursor;
 }
 
@@ -93,7 +98,8 @@ static void visit_notice(Visit *visit, const rd_kafka_message_t *message) {
 /* Compaction may have removed the witness, and then there is nothing to compare. */
 static void visit_earlier_record(Visit *visit, const rd_kafka_message_t *message) {
     if (message->offset == visit->cursor->witness_offset &&
-        check_of(message->offset, (Slice){message->payload, message->len}) != visit->split->check) {
+        kafka_record_check(message->offset, (Slice){message->payload, message->len}) !=
+            visit->split->check) {
         visit->meets_other_records = true;
         kafka_tap_interrupt(visit->tap);
     }
@@ -157,16 +163,17 @@ static bool fail_with_gap(const KafkaCursor *cursor, const Split *split, Error *
                   ": the topic may have been recreated or truncated",
                   split->name, split->position, now.high);
     }
-    return error_hint(error, GAP_HINT);
+    return error_hint(error, KAFKA_GAP_HINT);
 }
 
 /* Topics that match a pattern come and go. One that comes back is caught by its offsets. */
 static bool survive_deletion(KafkaCursor *cursor, const Split *split, Error *error) {
-    if (cursor->config->topic_pattern == NULL || split->end != SPLIT_NO_END) {
-        error_set(error, ERROR_UNAVAILABLE,
+    const KafkaConfig *config = cursor->context->access->table->config;
+    if (config->topic_pattern == NULL || split->end != SPLIT_NO_END) {
+        error_set(error, ERROR_DATA,
                   "the partition %s no longer exists, and was read up to offset %" PRId64,
                   split->name, split->position);
-        return error_hint(error, GAP_HINT);
+        return error_hint(error, KAFKA_GAP_HINT);
     }
     if (!cursor->is_deleted) {
         log_warning("the partition %s no longer exists, and was read up to offset %" PRId64,
@@ -180,11 +187,8 @@ static bool survive_deletion(KafkaCursor *cursor, const Split *split, Error *err
 static bool judge_failure(const Visit *visit, const Split *split, KafkaYield *yield, Error *error) {
     KafkaCursor *cursor = visit->cursor;
     if (visit->meets_other_records) {
-        error_set(error, ERROR_DATA,
-                  "offset %" PRId64 " of %s holds another record than the job has read there: the "
-                  "topic may have been recreated or truncated",
-                  cursor->witness_offset, split->name);
-        return error_hint(error, GAP_HINT);
+        const KafkaWitness witness = {cursor->partition.number, cursor->witness_offset};
+        return kafka_witness_fail(cursor->partition.topic, witness, error);
     }
     if (visit->code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET &&
         cursor->witness_offset != NO_WITNESS) {
@@ -200,8 +204,9 @@ static bool judge_failure(const Visit *visit, const Split *split, KafkaYield *yi
     if (means_deleted(visit->code)) {
         return survive_deletion(cursor, split, error);
     }
-    return error_set(error, ERROR_UNAVAILABLE, "cannot read %s at offset %" PRId64 ": %s",
-                     split->name, split->position, visit->reason);
+    const ErrorCode kind = kafka_error_is_denial(visit->code) ? ERROR_REFUSED : ERROR_UNAVAILABLE;
+    return error_set(error, kind, "cannot read %s at offset %" PRId64 ": %s", split->name,
+                     split->position, visit->reason);
 }
 
 static void advance_split(const Visit *visit, Split *split) {
@@ -211,7 +216,10 @@ static void advance_split(const Visit *visit, Split *split) {
     }
     if (records->count > 0) {
         const size_t last = records->count - 1;
-        split->check = check_of(records->offsets[last], records->values[last]);
+        split->check = kafka_record_check(records->offsets[last], records->values[last]);
+        kafka_audit_note_read(
+            visit->cursor->audited,
+            (KafkaWitness){records->partition, records->offsets[last], split->check});
     }
     split->position = MIN(visit->position, split->end);
     split->is_finished = split->position == split->end;
@@ -229,6 +237,27 @@ static void update_available(const Visit *visit, size_t entry_count, Split *spli
     split->available = MAX(split->available, split->position);
 }
 
+/* A partition whose broker is away only seems silent. The broker tells a running tap of the end but
+ * once, so it takes a new tap to learn that the partition is indeed still there. */
+static void review_contact(const Visit *visit, Split *split, KafkaYield *yield) {
+    KafkaCursor *cursor = visit->cursor;
+    const int64_t now_ms = clock_steady_ms();
+    if (split->unheard_until_ms == TIME_NEVER) {
+        if (cursor->is_at_end || visit->records->count > 0) {
+            if (now_ms - cursor->cut_off_at_ms > BRIEF_OUTAGE_MS) {
+                cursor->unheard_until_ms = now_ms;
+            }
+            split->unheard_until_ms = cursor->unheard_until_ms;
+        }
+    } else if (yield->entry_count == 0 && split->position == split->available &&
+               !cursor->is_deleted && kafka_tap_was_cut_off(visit->tap)) {
+        cursor->is_at_end = false;
+        cursor->cut_off_at_ms = now_ms;
+        split->unheard_until_ms = TIME_NEVER;
+        yield->spoils_tap = true;
+    }
+}
+
 static bool check_sizes(const Visit *visit, const Split *split, Error *error) {
     const KafkaRecords *records = visit->records;
     /* A record so large has ended the read, so it is the last. */
@@ -244,6 +273,9 @@ static bool read_tap(Visit *visit, Split *split, KafkaYield *yield, Error *error
     advance_split(visit, split);
     TRY(!has_failed(visit) || judge_failure(visit, split, yield, error));
     update_available(visit, yield->entry_count, split);
+    if (visit->cursor->context->may_idle) {
+        review_contact(visit, split, yield);
+    }
     yield->lag = split->available - split->position;
     yield->is_at_end = visit->cursor->is_at_end;
     return check_sizes(visit, split, error);
@@ -254,8 +286,14 @@ bool kafka_cursor_read(KafkaCursor *cursor, Split *split, KafkaRecords *records,
     records->partition = cursor->partition.number;
     const int64_t offset =
         cursor->witness_offset == NO_WITNESS ? split->position : cursor->witness_offset;
-    Visit visit = {cursor, split, kafka_feed_borrow(cursor->feed, offset), records,
+    bool was_emptied = false;
+    Visit visit = {cursor, split, kafka_feed_borrow(cursor->feed, offset, &was_emptied), records,
                    split->position};
+    if (was_emptied) {
+        /* It must not pass for silent until those records have been fetched again. */
+        cursor->is_at_end = false;
+        split->available = MAX(split->available, split->position + 1);
+    }
     KafkaYield yield = {0};
     const bool succeeded = visit.tap == NULL || read_tap(&visit, split, &yield, error);
     split->ready_at_ms = kafka_feed_return(cursor->feed, &yield);

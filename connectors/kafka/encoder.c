@@ -13,6 +13,8 @@ struct KafkaEncoder {
     void *key_encoder;
     void *value_encoder;
     KafkaTopicFilter *filter; /* Made when a row first names its topic. */
+    size_t most_record_bytes;
+    Refusals refusals; /* In the arena, by row. */
 };
 
 /* A batch's keys or its values. */
@@ -50,11 +52,12 @@ static void *open_part(const KafkaPart *part) {
                : part->format.format->encoder->open(part->format.config, part->row, "");
 }
 
-KafkaEncoder *kafka_encoder_open(const TableAccess *access) {
+KafkaEncoder *kafka_encoder_open(const TableAccess *access, size_t most_record_bytes) {
     const KafkaConfig *config = access->table->config;
     KafkaEncoder *encoder = MEMORY_NEW(KafkaEncoder, 1);
     *encoder = (KafkaEncoder){access, config, .key_encoder = open_part(&config->key),
-                              .value_encoder = open_part(&config->value)};
+                              .value_encoder = open_part(&config->value),
+                              .most_record_bytes = most_record_bytes};
     return encoder;
 }
 
@@ -104,35 +107,36 @@ static Envelopes envelopes_of(const KafkaEncoder *encoder, const Batch *batch) {
     return envelopes;
 }
 
-static bool put_topic(KafkaEncoder *encoder, const Vector *topics, size_t row, Buffer *output,
-                      Error *error) {
+/* These two return why Kafka would not take the row, or NULL. */
+static const char *put_topic(KafkaEncoder *encoder, const Vector *topics, size_t row,
+                             Buffer *output) {
     if (vector_is_null(topics, row)) {
-        return error_set(error, ERROR_DATA, "a row has NULL for its topic");
+        return "a row has NULL for its topic";
     }
     const Slice topic = topics->strings[row];
-    const bool is_repeat = row > 0 && slice_equal(topic, topics->strings[row - 1]);
-    TRY(encoder->filter != NULL ||
-        kafka_topic_filter_create(encoder->config, &encoder->filter, error));
-    if (!is_repeat && !kafka_topic_filter_accepts(encoder->filter, topic)) {
-        return error_set(error, ERROR_DATA, "a row is for the topic \"%.*s\", which '%s' rules out",
-                         SLICE_SHOWN(topic),
-                         encoder->config->topic_pattern != NULL ? "topic-pattern" : "topic");
+    const bool is_known =
+        row > 0 && encoder->refusals.count == 0 && slice_equal(topic, topics->strings[row - 1]);
+    if (!is_known && !kafka_topic_filter_accepts(encoder->filter, topic)) {
+        return arena_printf(
+            &encoder->arena, "a row is for the topic \"%.*s\", which '%s' rules out",
+            SLICE_SHOWN(topic), encoder->config->topic_pattern != NULL ? "topic-pattern" : "topic");
     }
     wire_put_slice(output, topic);
-    return true;
+    return NULL;
 }
 
-static bool put_timestamp(const Vector *timestamps, size_t row, Buffer *output, Error *error) {
+static const char *put_timestamp(Arena *arena, const Vector *timestamps, size_t row,
+                                 Buffer *output) {
     const bool is_given = timestamps != NULL && !vector_is_null(timestamps, row);
     /* Kafka has no negative timestamps, and librdkafka would take 0 for the present time. */
     if (is_given && timestamps->ints[row] <= 0) {
-        return error_set(error, ERROR_DATA,
-                         "a record's timestamp must be after the start of 1970, not %" PRId64
-                         " ms from it",
-                         timestamps->ints[row]);
+        return arena_printf(arena,
+                            "a record's timestamp must be after the start of 1970, not %" PRId64
+                            " ms from it",
+                            timestamps->ints[row]);
     }
     wire_put_varint(output, is_given ? (uint64_t)timestamps->ints[row] : 0);
-    return true;
+    return NULL;
 }
 
 /* As in Flink, a header whose name is NULL is left out. */
@@ -158,17 +162,36 @@ static void put_headers(const Envelopes *envelopes, size_t row, Buffer *output) 
     }
 }
 
-static bool put_envelopes(KafkaEncoder *encoder, const Batch *batch, Buffer *output, Error *error) {
-    const Envelopes envelopes = envelopes_of(encoder, batch);
-    if (envelopes.topics == NULL && envelopes.timestamps == NULL && envelopes.headers == NULL) {
-        return true;
+/* Returns the size of the row's headers. */
+static size_t put_envelope(KafkaEncoder *encoder, const Envelopes *envelopes, size_t row,
+                           Buffer *output) {
+    const char *fault =
+        envelopes->topics == NULL ? NULL : put_topic(encoder, envelopes->topics, row, output);
+    if (fault == NULL) {
+        fault = put_timestamp(&encoder->arena, envelopes->timestamps, row, output);
     }
-    for (size_t row = 0; row < batch->row_count; row++) {
-        TRY(envelopes.topics == NULL || put_topic(encoder, envelopes.topics, row, output, error));
-        TRY(put_timestamp(envelopes.timestamps, row, output, error));
-        put_headers(&envelopes, row, output);
+    if (fault != NULL) {
+        ARENA_PUSH(&encoder->arena, &encoder->refusals, (Refusal){row, fault});
     }
-    return true;
+    const size_t length_before = output->length;
+    put_headers(envelopes, row, output);
+    return envelopes->headers == NULL ? 0 : output->length - length_before;
+}
+
+static void refuse_for_size(KafkaEncoder *encoder, const Envelopes *envelopes, size_t row,
+                            size_t bytes) {
+    Refusals *refusals = &encoder->refusals;
+    if (refusals->count > 0 && refusals->items[refusals->count - 1].row == row) {
+        return;
+    }
+    const Slice topic = envelopes->topics != NULL ? envelopes->topics->strings[row]
+                                                  : slice_of(encoder->config->topics.items[0]);
+    const char *reason =
+        arena_printf(&encoder->arena,
+                     "a record of %zu bytes for topic \"%.*s\" is larger than the %zu that "
+                     "'properties.max.request.size' and the topic's max.message.bytes allow",
+                     bytes, SLICE_SHOWN(topic), encoder->most_record_bytes);
+    ARENA_PUSH(&encoder->arena, refusals, (Refusal){row, reason, .is_too_large = true});
 }
 
 static void address_parcel(const KafkaConfig *config, KafkaParcel *parcel) {
@@ -186,27 +209,64 @@ static bool is_present(const EncodedPart *part, size_t row) {
     return part->ends != NULL && (part->nulls == NULL || !part->nulls[row]);
 }
 
-bool kafka_encoder_encode(KafkaEncoder *encoder, const Batch *batch, KafkaParcel *parcel,
-                          Error *error) {
+/* Adds every row, and notes those that Kafka would not take. */
+static bool encode_all(KafkaEncoder *encoder, const Batch *batch, KafkaParcel *parcel,
+                       Error *error) {
     const KafkaConfig *config = encoder->config;
     Arena *arena = &encoder->arena;
-    arena_reset(arena);
-    if (parcel->records.count == 0) {
-        address_parcel(config, parcel);
-    }
+    size_t bytes_before = parcel->keys.length + parcel->values.length;
     EncodedPart keys = {0};
     EncodedPart values = {0};
     TRY(config->key.row == NULL ||
         encode_part(arena, &config->key, encoder->key_encoder, batch, &parcel->keys, &keys, error));
     TRY(encode_part(arena, &config->value, encoder->value_encoder, batch, &parcel->values, &values,
                     error));
-    TRY(put_envelopes(encoder, batch, &parcel->envelopes, error));
+    const Envelopes envelopes = envelopes_of(encoder, batch);
+    const bool has_envelopes =
+        envelopes.topics != NULL || envelopes.timestamps != NULL || envelopes.headers != NULL;
+    TRY(envelopes.topics == NULL || encoder->filter != NULL ||
+        kafka_topic_filter_create(config, &encoder->filter, error));
     const bool is_upsert = encoder->access->table->changelog == CHANGELOG_UPSERTS;
     for (size_t row = 0; row < batch->row_count; row++) {
         const bool is_tombstone = is_upsert && !change_adds(batch_change(batch, row));
-        LIST_PUSH(&parcel->records, (KafkaParcelRecord){keys.ends == NULL ? 0 : keys.ends[row],
-                                                        values.ends[row], is_present(&keys, row),
-                                                        !is_tombstone && is_present(&values, row)});
+        const KafkaParcelRecord record = {keys.ends == NULL ? 0 : keys.ends[row], values.ends[row],
+                                          is_present(&keys, row),
+                                          !is_tombstone && is_present(&values, row)};
+        size_t bytes = record.key_end + record.value_end - bytes_before;
+        bytes_before += bytes;
+        bytes += has_envelopes ? put_envelope(encoder, &envelopes, row, &parcel->envelopes) : 0;
+        if (UNLIKELY(bytes > encoder->most_record_bytes) && !is_tombstone) {
+            refuse_for_size(encoder, &envelopes, row, bytes);
+        }
+        LIST_PUSH(&parcel->records, record);
     }
     return true;
+}
+
+bool kafka_encoder_encode(KafkaEncoder *encoder, const Batch *batch, KafkaParcel *parcel,
+                          Error *error) {
+    arena_reset(&encoder->arena);
+    encoder->refusals = (Refusals){0};
+    if (parcel->topic.length == 0) {
+        address_parcel(encoder->config, parcel);
+    }
+    const KafkaParcel before = *parcel;
+    TRY(encode_all(encoder, batch, parcel, error));
+    if (LIKELY(encoder->refusals.count == 0)) {
+        return true;
+    }
+    parcel->records.count = before.records.count;
+    parcel->keys.length = before.keys.length;
+    parcel->values.length = before.values.length;
+    parcel->envelopes.length = before.envelopes.length;
+    uint8_t *is_refused = arena_zeroed(&encoder->arena, batch->row_count);
+    for (size_t i = 0; i < encoder->refusals.count; i++) {
+        is_refused[encoder->refusals.items[i].row] = true;
+    }
+    const Batch rest = batch_without(&encoder->arena, batch, is_refused);
+    return rest.row_count == 0 || encode_all(encoder, &rest, parcel, error);
+}
+
+const Refusals *kafka_encoder_refusals(const KafkaEncoder *encoder) {
+    return &encoder->refusals;
 }

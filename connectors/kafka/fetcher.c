@@ -1,10 +1,14 @@
 #include "connectors/kafka/fetcher.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/thread.h"
 
 #include <stdatomic.h>
 
+/* The source's share of memory in which the counts and totals below hold. With less they shrink. */
+#define AMPLE_BYTES (128 * MIB)
 #define EAGER_PLACES 64
+#define LEAST_EAGER_PLACES 2
 /* What one request of each of a lane's partitions may bring in all, and the range of one's share.
  * A queue may hold as much again. */
 #define EAGER_TOTAL_BYTES (32 * MIB)
@@ -17,6 +21,9 @@
 #define EAGER_RESPONSE_BYTES MIB
 /* Queued records keep the whole response that they came in alive. */
 #define PATIENT_RESPONSE_BYTES (4 * MIB)
+/* A sweep comes whenever the patient lane has received one part in so many of the share. What is
+ * queued there came with the last two such parts. */
+#define SWEEPS_PER_SHARE 8
 
 #define EAGER_WAIT_MS 5
 #define PATIENT_WAIT_MS 200
@@ -42,6 +49,13 @@ struct KafkaFetcher {
     _Atomic size_t waiting_count;
     pthread_mutex_t mutex;     /* Guards `holders`. Its holder may only try for a feed's mutex. */
     LIST(KafkaFeed *) holders; /* Those with a place in the eager lane. */
+    size_t place_count;
+
+    KafkaMeter patient_meter;
+    Thread sweeper;
+    atomic_bool is_closing;
+    pthread_mutex_t feeds_mutex; /* Its holder, too, may only try for a feed's mutex. */
+    LIST(KafkaFeed *) feeds;
 };
 
 struct KafkaFeed {
@@ -53,6 +67,8 @@ struct KafkaFeed {
     KafkaTap tap;
     bool is_eager;
     bool has_place;
+    bool was_emptied;
+    bool has_leftovers;       /* Its queue has not been empty since the last sweep. */
     int64_t waiting_since_ms; /* 0 unless it waits for a place. */
     size_t turn_bytes;
     size_t bytes_since_refill;
@@ -60,10 +76,59 @@ struct KafkaFeed {
     size_t period_bytes;
 };
 
+/* `ample` is the amount for a source with memory to spare. */
+static size_t scaled(const SourceContext *context, size_t ample) {
+    return ample * MIN(context->queue_bytes, AMPLE_BYTES) / AMPLE_BYTES;
+}
+
+static void empty_feed(KafkaFeed *feed) {
+    kafka_tap_stop(&feed->tap);
+    feed->was_emptied = true;
+}
+
+static void sweep_feed(KafkaFeed *feed) {
+    /* A single entry is mostly the notice of the partition's end. */
+    const bool has_queue =
+        !feed->is_eager && feed->tap.lane != NULL && kafka_tap_queued(&feed->tap) > 1;
+    if (has_queue && feed->has_leftovers) {
+        empty_feed(feed);
+        feed->is_eager = true;
+        waker_wake(feed->fetcher->context->waker);
+    }
+    feed->has_leftovers = has_queue && !feed->is_eager;
+}
+
+/* On a thread of its own, since it is needed most while the workers are held up. */
+static void run_sweeper(void *argument) {
+    KafkaFetcher *fetcher = argument;
+    KafkaMeter *meter = &fetcher->patient_meter;
+    while (!fetcher->is_closing) {
+        if (meter->bytes < meter->alarm_bytes) {
+            waker_wait(&meter->waker, TIME_NEVER);
+            continue;
+        }
+        meter->bytes = 0;
+        pthread_mutex_lock(&fetcher->feeds_mutex);
+        for (size_t i = 0; i < fetcher->feeds.count; i++) {
+            KafkaFeed *feed = fetcher->feeds.items[i];
+            if (pthread_mutex_trylock(&feed->mutex) == 0) {
+                sweep_feed(feed);
+                pthread_mutex_unlock(&feed->mutex);
+            }
+        }
+        pthread_mutex_unlock(&fetcher->feeds_mutex);
+    }
+}
+
 KafkaFetcher *kafka_fetcher_create(const SourceContext *context) {
     KafkaFetcher *fetcher = MEMORY_NEW(KafkaFetcher, 1);
     fetcher->context = context;
+    fetcher->place_count = MAX(scaled(context, EAGER_PLACES), LEAST_EAGER_PLACES);
+    fetcher->patient_meter.alarm_bytes = MAX(context->queue_bytes / SWEEPS_PER_SHARE, MIB);
+    fetcher->patient_meter.waker = WAKER_INITIALIZER;
     pthread_mutex_init(&fetcher->mutex, NULL);
+    pthread_mutex_init(&fetcher->feeds_mutex, NULL);
+    thread_start(&fetcher->sweeper, "weir-sweeper", run_sweeper, fetcher);
     return fetcher;
 }
 
@@ -78,18 +143,23 @@ static int64_t share_of(size_t total_bytes, size_t partition_count, size_t most_
     return (int64_t)MAX(MIN(share, most_bytes), LEAST_BYTES);
 }
 
-static bool create_lanes(const SourceContext *context, size_t partition_count, Lanes *lanes,
+static bool create_lanes(KafkaFetcher *fetcher, size_t partition_count, Lanes *lanes,
                          Error *error) {
+    const SourceContext *context = fetcher->context;
     const KafkaConfig *config = context->access->table->config;
     const int64_t records = context->settings->batch_rows;
     const int64_t wait_ms =
         kafka_property_number(&config->consumer_properties, "fetch.wait.max.ms", PATIENT_WAIT_MS);
-    const int64_t eager =
-        share_of(EAGER_TOTAL_BYTES, MIN(partition_count, EAGER_PLACES), EAGER_MOST_BYTES);
-    const int64_t patient = share_of(PATIENT_TOTAL_BYTES, partition_count, PATIENT_MOST_BYTES);
+    const int64_t eager = share_of(scaled(context, EAGER_TOTAL_BYTES),
+                                   MIN(partition_count, fetcher->place_count), EAGER_MOST_BYTES);
+    const int64_t patient =
+        share_of(scaled(context, PATIENT_TOTAL_BYTES), partition_count, PATIENT_MOST_BYTES);
+    const int64_t response =
+        (int64_t)MAX(scaled(context, PATIENT_RESPONSE_BYTES), EAGER_RESPONSE_BYTES);
     *lanes = (Lanes){partition_count, eager, patient};
     const KafkaLaneManner eagerly = {EAGER_RESPONSE_BYTES, eager, eager, EAGER_WAIT_MS, records};
-    const KafkaLaneManner patiently = {PATIENT_RESPONSE_BYTES, patient, patient, wait_ms, records};
+    const KafkaLaneManner patiently = {response, patient, patient,
+                                       wait_ms,  records, &fetcher->patient_meter};
     return kafka_lane_create(config, eagerly, context->waker, &lanes->eager, error) &&
            kafka_lane_create(config, patiently, context->waker, &lanes->patient, error);
 }
@@ -109,13 +179,14 @@ static bool learn_topics(const Lanes *lanes, const KafkaPartitions *partitions, 
 
 bool kafka_fetcher_prepare(KafkaFetcher *fetcher, const KafkaPartitions *partitions, Error *error) {
     Lanes *current = fetcher->lanes;
-    const size_t count_at_most_bytes = EAGER_TOTAL_BYTES / EAGER_MOST_BYTES;
+    const size_t count_at_most_bytes =
+        scaled(fetcher->context, EAGER_TOTAL_BYTES) / EAGER_MOST_BYTES;
     if (current != NULL &&
         partitions->count <= 2 * MAX(current->partition_count, count_at_most_bytes)) {
         return learn_topics(current, partitions, error);
     }
     Lanes *lanes = MEMORY_NEW(Lanes, 1);
-    if (!create_lanes(fetcher->context, partitions->count, lanes, error) ||
+    if (!create_lanes(fetcher, partitions->count, lanes, error) ||
         !learn_topics(lanes, partitions, error)) {
         destroy_lanes(lanes);
         return false;
@@ -126,12 +197,17 @@ bool kafka_fetcher_prepare(KafkaFetcher *fetcher, const KafkaPartitions *partiti
 }
 
 void kafka_fetcher_destroy(KafkaFetcher *fetcher) {
+    fetcher->is_closing = true;
+    waker_wake(&fetcher->patient_meter.waker);
+    thread_join(&fetcher->sweeper);
     for (Lanes *lanes = fetcher->lanes, *earlier = NULL; lanes != NULL; lanes = earlier) {
         earlier = lanes->earlier;
         destroy_lanes(lanes);
     }
     pthread_mutex_destroy(&fetcher->mutex);
+    pthread_mutex_destroy(&fetcher->feeds_mutex);
     free(fetcher->holders.items);
+    free(fetcher->feeds.items);
     free(fetcher);
 }
 
@@ -174,7 +250,7 @@ static bool take_place(KafkaFeed *feed) {
     KafkaFetcher *fetcher = feed->fetcher;
     KafkaFeed *displaced = NULL;
     pthread_mutex_lock(&fetcher->mutex);
-    const bool has_room = fetcher->holders.count < EAGER_PLACES;
+    const bool has_room = fetcher->holders.count < fetcher->place_count;
     if (has_room) {
         LIST_PUSH(&fetcher->holders, feed);
     } else {
@@ -182,7 +258,7 @@ static bool take_place(KafkaFeed *feed) {
     }
     pthread_mutex_unlock(&fetcher->mutex);
     if (displaced != NULL) {
-        kafka_tap_stop(&displaced->tap);
+        empty_feed(displaced);
         displaced->has_place = false;
         pthread_mutex_unlock(&displaced->mutex);
     }
@@ -219,10 +295,22 @@ KafkaFeed *kafka_feed_open(KafkaFetcher *fetcher, const KafkaPartition *partitio
     feed->partition = partition;
     feed->is_eager = has_backlog;
     pthread_mutex_init(&feed->mutex, NULL);
+    pthread_mutex_lock(&fetcher->feeds_mutex);
+    LIST_PUSH(&fetcher->feeds, feed);
+    pthread_mutex_unlock(&fetcher->feeds_mutex);
     return feed;
 }
 
 void kafka_feed_close(KafkaFeed *feed) {
+    KafkaFetcher *fetcher = feed->fetcher;
+    pthread_mutex_lock(&fetcher->feeds_mutex);
+    size_t place = 0;
+    while (fetcher->feeds.items[place] != feed) {
+        place++;
+    }
+    LIST_REMOVE(&fetcher->feeds, place);
+    pthread_mutex_unlock(&fetcher->feeds_mutex);
+
     pthread_mutex_lock(&feed->mutex);
     set_waiting(feed, false);
     stop_and_leave_place(feed);
@@ -231,8 +319,10 @@ void kafka_feed_close(KafkaFeed *feed) {
     free(feed);
 }
 
-KafkaTap *kafka_feed_borrow(KafkaFeed *feed, int64_t offset) {
+KafkaTap *kafka_feed_borrow(KafkaFeed *feed, int64_t offset, bool *was_emptied) {
     pthread_mutex_lock(&feed->mutex);
+    *was_emptied = feed->was_emptied;
+    feed->was_emptied = false;
     feed->used_at_ms = clock_steady_ms();
     if (feed->is_eager && !feed->has_place && !take_place(feed)) {
         return NULL;
@@ -260,6 +350,7 @@ static void review_patient(KafkaFeed *feed, const Lanes *lanes, const KafkaYield
     if (yield->entry_count == 0 || kafka_tap_queued(&feed->tap) > 0) {
         return;
     }
+    feed->has_leftovers = false;
     const int64_t record_bytes = (int64_t)(yield->bytes / yield->entry_count) + 1;
     if (yield->lag > lanes->patient_bytes / record_bytes) {
         feed->is_eager = true;

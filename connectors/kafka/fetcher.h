@@ -7,7 +7,9 @@
  *
  * A fetch brings at least one whole batch of its producer's per partition, however small a size it
  * asks for. To bound memory, the eager lane has a fixed number of places, and if more partitions
- * than that have a backlog they take turns. */
+ * than that have a backlog they take turns. The patient lane has room for all, so a sweeper watches
+ * how much it receives, and sends the partitions whose records the job does not take to wait for
+ * the eager one. */
 #pragma once
 #include "connectors/kafka/lane.h"
 #include "connectors/kafka/partitions.h"
@@ -40,7 +42,8 @@ typedef struct KafkaYield {
 } KafkaYield;
 
 /* The partition's tap, which is started at `offset` if it is not running, or NULL while it waits
- * for its turn. Either way kafka_feed_return() must follow. */
-KafkaTap *kafka_feed_borrow(KafkaFeed *feed, int64_t offset);
+ * for its turn. Either way kafka_feed_return() must follow. Sets *was_emptied if what had been
+ * fetched has been thrown away since the last use. */
+KafkaTap *kafka_feed_borrow(KafkaFeed *feed, int64_t offset, bool *was_emptied);
 /* Returns when the feed should be used again even if nothing wakes the job, or 0. */
 int64_t kafka_feed_return(KafkaFeed *feed, const KafkaYield *yield);

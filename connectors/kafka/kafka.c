@@ -118,7 +118,7 @@ static const Option options[] = {
     {.name = "scan.topic-partition-discovery.interval",
      .type = OPTION_DURATION,
      .offset = AT(discovery_interval_ms),
-     .default_value = "5 min",
+     .default_value = "10 s",
      .help = "How often to look for new partitions and topics, which are read from their "
              "beginning. With 0 they are found only when the job starts."},
     {.name = "sink.delivery-guarantee",
@@ -166,6 +166,7 @@ const Connector kafka_connector = {
     .metadata = kafka_metadata_fields,
     .check = kafka_config_check,
     .location = location,
+    .has_queues = true,
     .source = &kafka_source_type,
     .sink = &kafka_sink_type,
 };
@@ -185,6 +186,7 @@ const Connector upsert_kafka_connector = {
     .metadata = kafka_metadata_fields,
     .check = check_upsert,
     .location = location,
+    .has_queues = true,
     .source = &kafka_source_type,
     .sink = &kafka_sink_type,
 };

@@ -1,7 +1,11 @@
 #include "connectors/kafka/lane.h"
 
+#include "runtime/base/clock.h"
+
 /* Roughly what librdkafka allocates per queued record, beside its bytes. */
 #define RECORD_OVERHEAD_BYTES 256
+/* A broker that is this much later with its answer than it may be counts as out of touch. */
+#define OVERDUE_MS 500
 
 struct KafkaLane {
     KafkaClient *client;
@@ -9,6 +13,9 @@ struct KafkaLane {
     LIST(rd_kafka_topic_t *) topics; /* Held so that librdkafka keeps track of their leaders. */
     /* A response that is under way when its tap stops is queued all the same, and would stay. */
     rd_kafka_queue_t *discards;
+    KafkaLaneManner manner;
+    _Atomic int64_t answered_at_ms;
+    _Atomic int64_t troubled_at_ms;
 };
 
 static PropertyList lane_properties(Arena *arena, const KafkaConfig *config,
@@ -37,7 +44,32 @@ static PropertyList lane_properties(Arena *arena, const KafkaConfig *config,
     kafka_properties_add(arena, &list, "enable.auto.commit", "false");
     kafka_properties_add(arena, &list, "auto.commit.enable", "false");
     kafka_properties_add(arena, &list, "enable.auto.offset.store", "false");
+    if (manner.has_group && config->group_id != NULL) {
+        kafka_properties_add(arena, &list, "group.id", config->group_id);
+    }
     return list;
+}
+
+static bool is_overdue(const KafkaLane *lane, int64_t since_ms, int64_t now_ms) {
+    return now_ms - since_ms > lane->manner.wait_ms + OVERDUE_MS;
+}
+
+static void on_trouble(void *context) {
+    KafkaLane *lane = context;
+    lane->troubled_at_ms = clock_steady_ms();
+}
+
+static void on_response(void *context, size_t bytes) {
+    KafkaLane *lane = context;
+    const int64_t now_ms = clock_steady_ms();
+    if (is_overdue(lane, lane->answered_at_ms, now_ms)) {
+        lane->troubled_at_ms = now_ms;
+    }
+    lane->answered_at_ms = now_ms;
+    KafkaMeter *meter = lane->manner.meter;
+    if (meter != NULL && (meter->bytes += bytes) >= meter->alarm_bytes) {
+        waker_wake(&meter->waker);
+    }
 }
 
 bool kafka_lane_create(const KafkaConfig *config, KafkaLaneManner manner, Waker *waker,
@@ -50,9 +82,14 @@ bool kafka_lane_create(const KafkaConfig *config, KafkaLaneManner manner, Waker 
     arena_free(&arena);
     TRY(succeeded);
     *lane = MEMORY_NEW(KafkaLane, 1);
-    **lane =
-        (KafkaLane){client, waker, .discards = rd_kafka_queue_new(kafka_client_handle(client))};
+    **lane = (KafkaLane){client, waker, .discards = rd_kafka_queue_new(kafka_client_handle(client)),
+                         .manner = manner};
+    kafka_client_listen(client, (KafkaListener){on_response, on_trouble, *lane});
     return true;
+}
+
+KafkaClient *kafka_lane_client(const KafkaLane *lane) {
+    return lane->client;
 }
 
 static void release_topics(rd_kafka_topic_t **topics, size_t count) {
@@ -94,7 +131,8 @@ static void on_queue_filled(rd_kafka_t *handle, void *waker) {
 void kafka_tap_start(KafkaTap *tap, KafkaLane *lane, const char *topic, int32_t partition,
                      int64_t offset) {
     rd_kafka_t *handle = kafka_client_handle(lane->client);
-    *tap = (KafkaTap){lane, rd_kafka_topic_new(handle, topic, NULL), partition};
+    *tap = (KafkaTap){lane, rd_kafka_topic_new(handle, topic, NULL), partition,
+                      .heard_at_ms = clock_steady_ms()};
     /* This comes first since it makes the partition known, even if the broker has not named it. */
     tap->queue = rd_kafka_queue_get_partition(handle, topic, partition);
     rd_kafka_queue_forward(tap->queue, NULL);
@@ -123,6 +161,9 @@ void kafka_tap_stop(KafkaTap *tap) {
 size_t kafka_tap_poll(KafkaTap *tap, void (*visit)(rd_kafka_message_t *message, void *context),
                       void *context) {
     const int count = rd_kafka_consume_callback(tap->topic, tap->partition, 0, visit, context);
+    if (count > 0) {
+        tap->heard_at_ms = clock_steady_ms();
+    }
     return (size_t)MAX(count, 0);
 }
 
@@ -137,6 +178,12 @@ void kafka_tap_refill(const KafkaTap *tap) {
 
 size_t kafka_tap_queued(const KafkaTap *tap) {
     return rd_kafka_queue_length(tap->queue);
+}
+
+bool kafka_tap_was_cut_off(const KafkaTap *tap) {
+    const int64_t answered_at_ms = tap->lane->answered_at_ms;
+    return tap->lane->troubled_at_ms > tap->heard_at_ms ||
+           is_overdue(tap->lane, MAX(answered_at_ms, tap->heard_at_ms), clock_steady_ms());
 }
 
 int64_t kafka_tap_position(const KafkaTap *tap) {

@@ -1,7 +1,7 @@
 /* Encoded records on their way from a worker to the producer. */
 #pragma once
-#include "runtime/base/buffer.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/wire.h"
 
 typedef enum KafkaRouting {
     KAFKA_ROUTING_BY_KEY,    /* By the hash of each record's key. */
@@ -32,6 +32,10 @@ typedef struct KafkaParcel {
 
 /* The memory that it holds. */
 size_t kafka_parcel_size(const KafkaParcel *parcel);
+/* The stored form, which relay.h specifies. Reading needs an empty parcel, and is false if the
+ * bytes are no parcel. */
+void kafka_parcel_write(const KafkaParcel *parcel, Buffer *output);
+bool kafka_parcel_read(WireReader *input, KafkaParcel *parcel);
 /* Empties it, and keeps its memory. */
 void kafka_parcel_clear(KafkaParcel *parcel);
 /* Accepts NULL. */

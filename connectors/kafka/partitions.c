@@ -38,7 +38,7 @@ static bool add_topic(Arena *arena, KafkaClient *client, const KafkaConfig *conf
                       const rd_kafka_metadata_topic_t *topic, KafkaPartitions *partitions,
                       Error *error) {
     if (topic->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
-        error_set(error, ERROR_UNAVAILABLE, "the topic \"%s\" does not exist in Kafka at %s",
+        error_set(error, ERROR_REFUSED, "the topic \"%s\" does not exist in Kafka at %s",
                   topic->topic, config->servers);
         return error_hint(error, "Create it, or correct the option 'topic'.");
     }
@@ -192,7 +192,7 @@ static bool named_offsets(const Bounding *bounding, const KafkaBound *bound, int
 
 static bool lacks_group_offset(const KafkaConfig *config, const KafkaPartition *partition,
                                Error *error) {
-    return error_set(error, ERROR_UNAVAILABLE,
+    return error_set(error, ERROR_REFUSED,
                      "the group \"%s\" has no committed offset for %s-%" PRId32, config->group_id,
                      partition->topic, partition->number);
 }
@@ -255,7 +255,7 @@ static bool check_partitions_exist(const KafkaBound *bound, const KafkaPartition
     for (size_t i = 0; i < bound->offsets.count; i++) {
         if ((size_t)bound->offsets.items[i].partition >= partitions->count) {
             return error_set(
-                error, ERROR_UNAVAILABLE,
+                error, ERROR_REFUSED,
                 "an offset is given for partition %" PRId32 ", but the topic \"%s\" has only %zu",
                 bound->offsets.items[i].partition, partitions->items[0].topic, partitions->count);
         }

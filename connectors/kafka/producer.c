@@ -1,6 +1,7 @@
 #include "connectors/kafka/producer.h"
 
 #include "connectors/kafka/producer_failure.h"
+#include "connectors/kafka/size_limits.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/wire.h"
@@ -31,11 +32,8 @@ typedef struct Topic {
 static const Property default_properties[] = {
     /* The hash that Java's client uses, so that a key's records stay in their partition. */
     {"partitioner", "murmur2_random"},
-    {"message.max.bytes", "1048576"},
     {"batch.size", "1000000"},
     {"batch.num.messages", "10000"},
-    {"queue.buffering.max.kbytes", "16384"},
-    {"queue.buffering.max.messages", "100000"},
 };
 
 static PropertyList producer_properties(Arena *arena, const PropertyList *given) {
@@ -43,6 +41,7 @@ static PropertyList producer_properties(Arena *arena, const PropertyList *given)
     kafka_properties_add_all(
         arena, &list,
         &(PropertyList){(Property *)default_properties, COUNT_OF(default_properties)});
+    kafka_properties_add_number(arena, &list, "message.max.bytes", KAFKA_DEFAULT_REQUEST_BYTES);
     if (kafka_properties_against_idempotence(given) == NULL) {
         kafka_properties_add(arena, &list, "enable.idempotence", "true");
     }
@@ -110,22 +109,10 @@ void kafka_producer_close(KafkaProducer *producer) {
     free(producer->transactional_id);
 }
 
-/* Gives the topic's own error, or that of the request. */
 static rd_kafka_resp_err_t count_partitions(KafkaProducer *producer, Topic *topic, int timeout_ms) {
-    const rd_kafka_metadata_t *metadata = NULL;
-    rd_kafka_resp_err_t code = rd_kafka_metadata(kafka_client_handle(producer->client), false,
-                                                 topic->handle, &metadata, timeout_ms);
+    const rd_kafka_resp_err_t code = kafka_client_count_partitions(
+        producer->client, topic->handle, timeout_ms, &topic->partition_count);
     topic->counted_at_ms = clock_steady_ms();
-    if (code != 0) {
-        return code;
-    }
-    code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
-    if (code == 0 && metadata->topics[0].partition_cnt == 0) {
-        code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
-    } else if (code == 0) {
-        topic->partition_count = (size_t)metadata->topics[0].partition_cnt;
-    }
-    rd_kafka_metadata_destroy(metadata);
     return code;
 }
 
@@ -137,7 +124,7 @@ static bool await_partitions(KafkaProducer *producer, Topic *topic, Error *error
         code = count_partitions(producer, topic, attempts.timeout_ms);
         if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART &&
             clock_steady_ms() - attempts.started_ms > CREATION_PATIENCE_MS) {
-            error_set(error, ERROR_UNAVAILABLE,
+            error_set(error, ERROR_REFUSED,
                       "the topic \"%s\" does not exist, and the broker does not create it", name);
             return error_hint(error, "Create it, or correct the option 'topic'.");
         }

@@ -21,11 +21,12 @@ typedef struct KafkaProducer {
     int64_t transaction_timeout_ms;
     int64_t commit_interval_ms;   /* What to expect between two commits. */
     int64_t transaction_began_ms; /* 0 while none is open. */
+    size_t marker_choice;         /* The first of the marker's that has not been denied. */
 } KafkaProducer;
 
-/* Connects. `properties` are the table's, with transactional.id and transaction.timeout.ms added
- * for a producer with transactions, and only that heeds the interval. It leaves what it has made in
- * *producer even if it fails. */
+/* Connects. `properties` are the table's, with the sizes of the queue, and with transactional.id
+ * and transaction.timeout.ms added for a producer with transactions, and only that heeds the
+ * interval. It leaves what it has made in *producer even if it fails. */
 MUST_CHECK bool kafka_producer_open(KafkaProducer *producer, const char *servers,
                                     const PropertyList *properties, int64_t commit_interval_ms,
                                     const atomic_bool *is_cancelled, Error *error);

@@ -20,14 +20,6 @@ static bool means_bad_record(rd_kafka_resp_err_t code) {
            code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION;
 }
 
-static bool means_refused(rd_kafka_resp_err_t code) {
-    return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
-           code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
-           code == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED ||
-           code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
-           code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
-}
-
 static bool fail_with_bad_record(const KafkaDeliveryFailure *failure, Error *error) {
     error_set(error, ERROR_DATA, "Kafka refuses %s: %s", failure->record,
               rd_kafka_err2str(failure->code));
@@ -71,9 +63,9 @@ bool kafka_producer_fail(const KafkaProducer *producer, rd_kafka_resp_err_t code
         (means_fenced(code) || means_fenced(fatal_code) || means_fenced(undelivered.code))) {
         return fail_as_fenced(producer, error);
     }
-    const bool is_refused =
-        means_refused(code) || means_refused(fatal_code) || means_refused(undelivered.code);
-    const ErrorCode kind = is_refused ? ERROR_UNAVAILABLE : ERROR_COMMIT;
+    const bool is_refused = kafka_error_is_denial(code) || kafka_error_is_denial(fatal_code) ||
+                            kafka_error_is_denial(undelivered.code);
+    const ErrorCode kind = is_refused ? ERROR_REFUSED : ERROR_COMMIT;
     if (fatal_code == 0 && undelivered.code != 0) {
         return error_set(error, kind, "Kafka did not take %s: %s", undelivered.record,
                          rd_kafka_err2str(undelivered.code));

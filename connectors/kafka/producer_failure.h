@@ -3,7 +3,7 @@
 #include "connectors/kafka/producer.h"
 
 /* These set the error and return false: ERROR_FENCED, ERROR_DATA for a record that no second try
- * can deliver, ERROR_UNAVAILABLE for a refusal, or else ERROR_COMMIT. */
+ * can deliver, ERROR_REFUSED for a refusal, or else ERROR_COMMIT. */
 bool kafka_producer_fail(const KafkaProducer *producer, rd_kafka_resp_err_t code,
                          const char *reason, Error *error);
 bool kafka_producer_fail_record(const KafkaProducer *producer, const KafkaDeliveryFailure *failure,

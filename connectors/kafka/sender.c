@@ -7,6 +7,10 @@
 #define READY_MOST_BYTES (8 * MIB)
 #define HELD_MOST_BYTES (32 * MIB)
 #define SPARE_MOST_BYTES (16 * MIB)
+#define PRODUCER_QUEUE_BYTES (16 * MIB)
+#define PRODUCER_QUEUE_RECORDS 100000
+/* What all that comes to, with librdkafka's own bytes per record. With less, each part shrinks. */
+#define AMPLE_BYTES (88 * MIB)
 
 typedef struct Parcels {
     LIST(KafkaParcel *) list;
@@ -23,6 +27,9 @@ struct KafkaSender {
     KafkaProducer producer;
     Thread thread;
     atomic_bool is_cancelled;
+    size_t queue_bytes;
+    KafkaSizeLimits size_limits;
+    Arena setup_arena;
 
     pthread_mutex_t mutex;
     pthread_cond_t has_work;
@@ -64,17 +71,41 @@ static bool has_transactions(const KafkaSender *sender) {
     return sender->producer.transactional_id != NULL;
 }
 
-bool kafka_sender_connect(KafkaSender *sender, const char *servers, const PropertyList *properties,
-                          int64_t commit_interval_ms, Error *error) {
-    TRY(kafka_producer_open(&sender->producer, servers, properties, commit_interval_ms,
-                            &sender->is_cancelled, error));
+/* `ample` is the amount for a sender with memory to spare. */
+static size_t scaled(const KafkaSender *sender, size_t ample) {
+    return MAX(ample * MIN(sender->queue_bytes, AMPLE_BYTES) / AMPLE_BYTES, 1);
+}
+
+static void add_default(Arena *arena, PropertyList *properties, const char *key, size_t value) {
+    if (property_find(properties, key) == NULL) {
+        kafka_properties_add_number(arena, properties, key, (int64_t)value);
+    }
+}
+
+bool kafka_sender_connect(KafkaSender *sender, const KafkaSenderSetup *setup, Error *error) {
+    Arena *arena = &sender->setup_arena;
+    sender->queue_bytes = setup->queue_bytes;
+    PropertyList properties = {0};
+    kafka_properties_add_all(arena, &properties, setup->properties);
+    TRY(kafka_size_limits_find(arena, setup->servers, setup->topics, &properties,
+                               &sender->size_limits, error));
+    add_default(arena, &properties, "queue.buffering.max.kbytes",
+                scaled(sender, PRODUCER_QUEUE_BYTES / KIB));
+    add_default(arena, &properties, "queue.buffering.max.messages",
+                scaled(sender, PRODUCER_QUEUE_RECORDS));
+    TRY(kafka_producer_open(&sender->producer, setup->servers, &properties,
+                            setup->commit_interval_ms, &sender->is_cancelled, error));
     sender->open_checkpoint = has_transactions(sender) ? 0 : UINT64_MAX;
     return true;
 }
 
+const KafkaSizeLimits *kafka_sender_size_limits(const KafkaSender *sender) {
+    return &sender->size_limits;
+}
+
 /* Reusing a parcel's memory spares the page faults of a new one. */
 static void recycle(KafkaSender *sender, KafkaParcel *parcel) {
-    if (sender->spare.bytes + kafka_parcel_size(parcel) > SPARE_MOST_BYTES) {
+    if (sender->spare.bytes + kafka_parcel_size(parcel) > scaled(sender, SPARE_MOST_BYTES)) {
         kafka_parcel_destroy(parcel);
         return;
     }
@@ -179,9 +210,9 @@ static bool check_alive(const KafkaSender *sender, Error *error) {
 /* The queue that the parcel belongs in, or NULL while that is full. */
 static Parcels *queue_with_room(KafkaSender *sender, const KafkaParcel *parcel) {
     if (parcel->checkpoint > sender->open_checkpoint) {
-        return sender->held.bytes < HELD_MOST_BYTES ? &sender->held : NULL;
+        return sender->held.bytes < scaled(sender, HELD_MOST_BYTES) ? &sender->held : NULL;
     }
-    return sender->ready.bytes < READY_MOST_BYTES ? &sender->ready : NULL;
+    return sender->ready.bytes < scaled(sender, READY_MOST_BYTES) ? &sender->ready : NULL;
 }
 
 bool kafka_sender_hand_over(KafkaSender *sender, KafkaParcel *parcel, Error *error) {
@@ -258,6 +289,7 @@ void kafka_sender_destroy(KafkaSender *sender) {
     free_parcels(&sender->held);
     free_parcels(&sender->spare);
     arena_free(&sender->arena);
+    arena_free(&sender->setup_arena);
     pthread_cond_destroy(&sender->has_progressed);
     pthread_cond_destroy(&sender->has_work);
     pthread_mutex_destroy(&sender->mutex);

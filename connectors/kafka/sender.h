@@ -2,16 +2,24 @@
  * are sent in the order in which they were handed over. With transactions, those of a later
  * checkpoint are held until the one before has been committed. */
 #pragma once
-#include "connectors/kafka/config.h"
+#include "connectors/kafka/size_limits.h"
 #include "connectors/kafka/transaction.h"
 
 typedef struct KafkaSender KafkaSender;
 
+typedef struct KafkaSenderSetup {
+    const char *servers;
+    const PropertyList *properties; /* These two are as for kafka_producer_open(). */
+    int64_t commit_interval_ms;
+    const KafkaNames *topics;
+    size_t queue_bytes; /* For its own queues and the producer's. */
+} KafkaSenderSetup;
+
 KafkaSender *kafka_sender_create(void);
-/* Opens the producer as kafka_producer_open() does. */
-MUST_CHECK bool kafka_sender_connect(KafkaSender *sender, const char *servers,
-                                     const PropertyList *properties, int64_t commit_interval_ms,
+MUST_CHECK bool kafka_sender_connect(KafkaSender *sender, const KafkaSenderSetup *setup,
                                      Error *error);
+/* Known once it is connected. */
+const KafkaSizeLimits *kafka_sender_size_limits(const KafkaSender *sender);
 /* Waits for the topics to exist, fences if the producer has transactions, and starts the thread. */
 MUST_CHECK bool kafka_sender_start(KafkaSender *sender, const KafkaNames *topics, Error *error);
 

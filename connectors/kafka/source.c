@@ -5,10 +5,13 @@
 #include "connectors/kafka/group_offsets.h"
 #include "runtime/base/log.h"
 
+#include <inttypes.h>
+
 typedef struct KafkaSource {
     const SourceContext *context;
     const KafkaConfig *config;
-    /* For everything but fetching, since a request waits behind a fetch that the broker holds. */
+    KafkaAudit *audit;
+    /* The audit's, since with the fetcher's a request would wait behind a fetch that is held. */
     KafkaClient *client;
     KafkaFetcher *fetcher;
     KafkaGroupOffsets *group_offsets; /* NULL if none are sent. */
@@ -42,13 +45,8 @@ static bool open_source(const SourceContext *context, void **opened, Error *erro
     *source = (KafkaSource){context, config, .fetcher = kafka_fetcher_create(context)};
     *opened = source;
 
-    PropertyList properties = {0};
-    kafka_properties_add_all(&source->arena, &properties, &config->consumer_properties);
-    kafka_properties_add(&source->arena, &properties, "enable.auto.commit", "false");
-    if (config->group_id != NULL) {
-        kafka_properties_add(&source->arena, &properties, "group.id", config->group_id);
-    }
-    TRY(kafka_client_create(KAFKA_CONSUMER, config->servers, &properties, &source->client, error));
+    TRY(kafka_audit_create(config, &source->audit, error));
+    source->client = kafka_audit_client(source->audit);
     if (config->group_id != NULL && !context->is_query) {
         source->group_offsets = kafka_group_offsets_create(source->client, config->group_id);
     }
@@ -67,10 +65,39 @@ static KafkaPartitions unknown_among(Arena *arena, const Discovery *discovery,
     return unknown;
 }
 
+/* A partition that a topic has gained is wanted from offset 0, so that its first read finds any
+ * gap. A topic that has come to match a pattern may be an old one, which was hidden from the job.
+ */
+static void start_late_partition(Arena *arena, const Discovery *discovery,
+                                 KafkaPartition *partition) {
+    if (discovery_knows(discovery, kafka_split_name(arena, &(KafkaPartition){partition->topic}))) {
+        partition->start = 0;
+    } else if (partition->start > 0) {
+        log_warning("the offsets 0 to %" PRId64
+                    " of %s were deleted before the job found the topic",
+                    partition->start - 1, kafka_split_name(arena, partition));
+    }
+}
+
+/* One is enough for a topic. `witnessed` is the last topic that was given its chance. */
+static uint64_t first_check(KafkaSource *source, const KafkaPartition *partition,
+                            const char **witnessed) {
+    if (partition->topic == *witnessed || partition->start <= partition->low ||
+        partition->start > partition->high || partition->end != SPLIT_NO_END) {
+        return 0;
+    }
+    *witnessed = partition->topic;
+    return kafka_audit_check_before(source->audit, partition);
+}
+
 static bool add_splits(KafkaSource *source, Arena *arena, KafkaPartitions *partitions,
                        Discovery *discovery, Error *error) {
     TRY(kafka_partitions_bound(source->client, source->config, discovery_is_first(discovery),
                                partitions, error));
+    for (size_t i = 0; !discovery_is_first(discovery) && i < partitions->count; i++) {
+        start_late_partition(arena, discovery, &partitions->items[i]);
+    }
+    const char *witnessed = NULL;
     for (size_t i = 0; i < partitions->count; i++) {
         const KafkaPartition *partition = &partitions->items[i];
         const int64_t reach = MIN(partition->high, partition->end);
@@ -78,6 +105,7 @@ static bool add_splits(KafkaSource *source, Arena *arena, KafkaPartitions *parti
                                           .start = partition->start,
                                           .position = partition->start,
                                           .end = partition->end,
+                                          .check = first_check(source, partition, &witnessed),
                                           .available = MAX(reach, partition->start)});
     }
     return true;
@@ -86,7 +114,7 @@ static bool add_splits(KafkaSource *source, Arena *arena, KafkaPartitions *parti
 static bool allow_no_topic(const KafkaSource *source, Error *error) {
     const KafkaConfig *config = source->config;
     if (discovery_interval_ms(source->context->access->table) == 0) {
-        return error_set(error, ERROR_UNAVAILABLE, "no topic in Kafka at %s matches \"%s\"",
+        return error_set(error, ERROR_REFUSED, "no topic in Kafka at %s matches \"%s\"",
                          config->servers, config->topic_pattern);
     }
     log_warning("no topic in Kafka at %s matches \"%s\" yet", config->servers,
@@ -94,9 +122,25 @@ static bool allow_no_topic(const KafkaSource *source, Error *error) {
     return true;
 }
 
+/* Kafka never takes partitions from a topic, and librdkafka would wait for such a one for ever. */
+static bool check_none_lost(Arena *arena, const Discovery *discovery, const KafkaPartitions *all,
+                            Error *error) {
+    for (size_t i = 0; i < all->count; i++) {
+        const KafkaPartition next = {all->items[i].topic, all->items[i].number + 1};
+        const char *name = kafka_split_name(arena, &next);
+        if (kafka_partitions_find(all, &next) == NULL && discovery_knows(discovery, name)) {
+            error_set(error, ERROR_DATA,
+                      "the partition %s no longer exists: the topic may have been recreated", name);
+            return error_hint(error, KAFKA_GAP_HINT);
+        }
+    }
+    return true;
+}
+
 static bool discover_at_start(KafkaSource *source, Arena *arena, Discovery *discovery,
                               Error *error) {
     TRY(source->at_start.count > 0 || allow_no_topic(source, error));
+    TRY(check_none_lost(arena, discovery, &source->at_start, error));
     TRY(kafka_partitions_measure(source->client, &source->at_start, error));
     TRY(kafka_fetcher_prepare(source->fetcher, &source->at_start, error));
     KafkaPartitions unknown = unknown_among(arena, discovery, &source->at_start);
@@ -152,7 +196,7 @@ static void open_cursor(const KafkaSource *source, Arena *arena, Split *split) {
         split->available = MIN(measured->high, split->end);
     }
     split->available = MAX(split->available, split->position);
-    split->cursor = kafka_cursor_open(source->config, source->client, source->fetcher, split);
+    split->cursor = kafka_cursor_open(source->context, source->audit, source->fetcher, split);
 }
 
 /* A split keeps the end that it was found with. Under the other mode, a bounded job would never
@@ -188,6 +232,11 @@ static bool read_split(void *opened, Split *split, const ReadRequest *request, R
     return true;
 }
 
+static bool verify(void *opened, Error *error) {
+    const KafkaSource *source = opened;
+    return kafka_audit_run(source->audit, error);
+}
+
 static void committed(void *opened, const SplitPosition *positions, size_t count) {
     const KafkaSource *source = opened;
     if (source->group_offsets != NULL) {
@@ -209,7 +258,7 @@ static void close_source(void *opened) {
     KafkaSource *source = opened;
     kafka_fetcher_destroy(source->fetcher);
     kafka_group_offsets_destroy(source->group_offsets);
-    kafka_client_destroy(source->client);
+    kafka_audit_destroy(source->audit);
     arena_free(&source->arena);
     free(source);
 }
@@ -222,6 +271,7 @@ const SourceType kafka_source_type = {
     .discover = discover,
     .open_reader = open_reader,
     .read = read_split,
+    .verify = verify,
     .committed = committed,
     .close_split = close_split,
     .close_reader = close_reader,

@@ -24,7 +24,7 @@ static bool settle(const KafkaProducer *producer, rd_kafka_error_t *failure, Err
 static bool explain_refused_start(const KafkaProducer *producer, rd_kafka_resp_err_t code,
                                   Error *error) {
     if (code == RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT) {
-        error_set(error, ERROR_UNAVAILABLE,
+        error_set(error, ERROR_REFUSED,
                   "the broker does not allow a transaction timeout of %" PRId64 " ms",
                   producer->transaction_timeout_ms);
         return error_hint(error, "Lower 'properties.transaction.timeout.ms' to the broker's "
@@ -61,23 +61,10 @@ bool kafka_transaction_begin(KafkaProducer *producer, Error *error) {
     return true;
 }
 
-rd_kafka_topic_partition_list_t *kafka_marker_places(const KafkaMarker *marker) {
-    rd_kafka_topic_partition_list_t *places = rd_kafka_topic_partition_list_new(1);
-    for (size_t i = 0; i < marker->topics.count; i++) {
-        rd_kafka_topic_partition_list_add(places, marker->topics.items[i], 0);
-    }
-    return places;
-}
-
 static rd_kafka_error_t *send_marker(KafkaProducer *producer, const KafkaMarker *marker,
                                      int timeout_ms) {
-    rd_kafka_topic_partition_list_t *offsets = kafka_marker_places(marker);
-    for (int i = 0; i < offsets->cnt; i++) {
-        rd_kafka_topic_partition_t *entry = &offsets->elems[i];
-        entry->offset = (int64_t)marker->checkpoint;
-        entry->metadata = memory_strdup(marker->text); /* The list frees it. */
-        entry->metadata_size = strlen(marker->text);
-    }
+    rd_kafka_topic_partition_list_t *offsets =
+        kafka_marker_offsets(marker, producer->marker_choice);
     rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata_new(marker->group);
     rd_kafka_error_t *failure = rd_kafka_send_offsets_to_transaction(
         kafka_client_handle(producer->client), offsets, group, timeout_ms);
@@ -97,18 +84,31 @@ static bool may_repeat(const KafkaProducer *producer, rd_kafka_error_t *failure)
     return true;
 }
 
-bool kafka_transaction_commit(KafkaProducer *producer, const KafkaMarker *marker, Error *error) {
-    TRY(kafka_transaction_begin(producer, error));
-    TRY(kafka_producer_flush(producer, error));
-    crash_point("transaction-flushed");
-
+static bool add_marker(KafkaProducer *producer, const KafkaMarker *marker, Error *error) {
     rd_kafka_error_t *failure = NULL;
     do {
         failure = send_marker(producer, marker, UNTIL_TIMEOUT);
     } while (may_repeat(producer, failure));
+    if (rd_kafka_error_code(failure) != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+        producer->parcel_count > 0 || producer->marker_choice + 1 == marker->choice_count) {
+        return settle(producer, failure, error);
+    }
+    rd_kafka_error_destroy(failure);
+    failure = rd_kafka_abort_transaction(kafka_client_handle(producer->client), UNTIL_TIMEOUT);
     TRY(settle(producer, failure, error));
+    producer->transaction_began_ms = 0;
+    producer->marker_choice++;
+    return kafka_transaction_begin(producer, error) && add_marker(producer, marker, error);
+}
+
+bool kafka_transaction_commit(KafkaProducer *producer, const KafkaMarker *marker, Error *error) {
+    TRY(kafka_transaction_begin(producer, error));
+    TRY(kafka_producer_flush(producer, error));
+    crash_point("transaction-flushed");
+    TRY(add_marker(producer, marker, error));
     crash_point("marker-sent");
 
+    rd_kafka_error_t *failure = NULL;
     do {
         failure = rd_kafka_commit_transaction(kafka_client_handle(producer->client), UNTIL_TIMEOUT);
     } while (may_repeat(producer, failure));

@@ -94,6 +94,9 @@ static bool make_count(Cut *cut, const Store *store, Error *error) {
 bool cut_commit(Cut *cut, const Store *store, Error *error) {
     const Endpoints *endpoints = cut->endpoints;
     crash_point("checkpoint-cut");
+    for (size_t i = 0; i < endpoints->sources.count; i++) {
+        TRY(source_run_verify(endpoints->sources.items[i], error));
+    }
     for (size_t i = 0; i < endpoints->sinks.count; i++) {
         TRY(sink_run_prepare(endpoints->sinks.items[i], &cut->checkpoint, error));
     }

@@ -97,6 +97,16 @@ bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, Error
     return true;
 }
 
+bool endpoints_need_cut(const Endpoints *endpoints) {
+    for (size_t i = 0; i < endpoints->sinks.count; i++) {
+        const SinkRun *run = endpoints->sinks.items[i];
+        if (run->type->is_full != NULL && run->type->is_full(run->sink)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool endpoints_finish(const Endpoints *endpoints, Error *error) {
     for (size_t i = 0; i < endpoints->sinks.count; i++) {
         const SinkRun *run = endpoints->sinks.items[i];

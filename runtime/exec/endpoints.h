@@ -25,4 +25,6 @@ MUST_CHECK bool endpoints_discover(Endpoints *endpoints, bool is_first, Error *e
 uint64_t endpoints_fingerprint(const Endpoints *endpoints, uint64_t script_hash);
 /* Has every sink publish again what `last` holds for it, and discard all that came after. */
 MUST_CHECK bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, Error *error);
+/* Whether a sink holds all the output that it can until the next checkpoint. */
+bool endpoints_need_cut(const Endpoints *endpoints);
 MUST_CHECK bool endpoints_finish(const Endpoints *endpoints, Error *error);

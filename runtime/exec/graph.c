@@ -69,6 +69,18 @@ bool graph_follows_rejects(const Graph *graph, const Node *node) {
     return node->inputs.count == 1 && graph_follows_rejects(graph, node->inputs.items[0]);
 }
 
+/* All queues together may hold one part in so many of the memory limit. */
+#define QUEUE_MEMORY_PARTS 8
+
+size_t graph_queue_share_bytes(const Graph *graph) {
+    size_t count = 0;
+    for (size_t id = 0; id < graph->nodes.count; id++) {
+        const Table *table = graph->nodes.items[id]->table;
+        count += table != NULL && table->connector->has_queues;
+    }
+    return (size_t)graph->settings->memory_limit_bytes / QUEUE_MEMORY_PARTS / MAX(count, 1);
+}
+
 const char *table_location(Arena *arena, const Table *table) {
     const Connector *connector = table->connector;
     return connector->location != NULL ? connector->location(arena, table)

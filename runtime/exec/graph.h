@@ -52,6 +52,9 @@ bool graph_is_bounded(const Graph *graph);
 /* Whether the node lies on the way from graph_add_rejects() to its sink. */
 bool graph_follows_rejects(const Graph *graph, const Node *node);
 
+/* What each source and sink whose connector has queues may hold in them. */
+size_t graph_queue_share_bytes(const Graph *graph);
+
 /* The connector's location(), or else the names of the connector and the table. */
 const char *table_location(Arena *arena, const Table *table);
 /* The columns of a batch of `access`. */

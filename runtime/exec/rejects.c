@@ -3,7 +3,10 @@
 #include "runtime/data/value_text.h"
 #include "runtime/exec/source_run.h"
 #include "runtime/exec/worker.h"
+#include "runtime/text/utf8.h"
 #include "runtime/types/time_text.h"
+
+#define SHORT_VALUE_BYTES 64
 
 enum {
     COLUMN_SOURCE,
@@ -154,6 +157,30 @@ void operator_reject_late(Operator *self, const Batch *batch, size_t row) {
     *timestamp_write(reason + strlen(reason), watermark, ' ', 3) = '\0';
     const Culprit culprit = culprit_of_row(batch, row, NULL, reason);
     keep(self, REJECT_LATE_ROW, &culprit);
+}
+
+bool rejects_shorten(Arena *arena, const Batch *batch, size_t row, Batch *shorter) {
+    *shorter = batch_gather(arena, batch, &(uint32_t){(uint32_t)row}, 1);
+    Slice *longest = NULL;
+    for (size_t i = 0; i < shorter->column_count; i++) {
+        const Vector *column = &shorter->columns[i];
+        if (type_layout(column->type) == LAYOUT_STRING && !vector_is_null(column, 0) &&
+            column->strings[0].length > (longest == NULL ? SHORT_VALUE_BYTES : longest->length)) {
+            longest = &column->strings[0];
+        }
+    }
+    if (longest == NULL) {
+        return false;
+    }
+    size_t length = longest->length / 2;
+    while (length > 0 && utf8_is_continuation(longest->data[length])) {
+        length--;
+    }
+    const Slice mark = SLICE(REJECTS_CUT_MARK);
+    char *cut = arena_grow(arena, longest->data, length, length + mark.length);
+    bytes_copy(cut + length, mark.data, mark.length);
+    *longest = (Slice){cut, length + mark.length};
+    return true;
 }
 
 static Vector column_of(Operator *self, const Rejects *rejects, size_t column) {

@@ -12,6 +12,12 @@ typedef struct Rejects {
 
 void rejects_free(Rejects *rejects);
 
+#define REJECTS_CUT_MARK "...[cut]"
+
+/* A batch of that one row, with its longest text or bytes cut to half and marked. False if all its
+ * values are short. */
+bool rejects_shorten(Arena *arena, const Batch *batch, size_t row, Batch *shorter);
+
 /* Like operator_reject(), for a record of the origin that gave no row. */
 MUST_CHECK bool operator_reject_record(Operator *self, const Origin *origin, size_t record,
                                        const char *field, const char *reason, Error *error);

@@ -2,12 +2,14 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/log.h"
 #include "runtime/exec/worker.h"
 
 typedef struct SinkNode {
     Operator base;
     const SinkRun *run;
     void *writer;
+    bool has_warned_of_cutting;
 } SinkNode;
 
 static bool name_table(const SinkRun *run, Error *error) {
@@ -50,6 +52,7 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                                  .main_sinks_hash = hash_main_sinks(arena, graph),
                                  .job_name = job->name,
                                  .job_number = job->number,
+                                 .queue_bytes = graph_queue_share_bytes(graph),
                                  .committer = job->state_folder == NULL ? NULL : committer}};
     return run->type->open(&run->context, &run->sink, error) || name_table(run, error);
 }
@@ -118,8 +121,47 @@ static bool drop_null_rows(Operator *self, Batch *batch, const char *column, con
     return true;
 }
 
+static bool write_rows(SinkNode *sink, const Batch *batch, Error *error);
+
+/* A rejected row has nowhere else to go, so one that is too large for its table is cut to fit. */
+static bool handle_refusal(SinkNode *sink, const Batch *batch, Refusal refusal, Error *error) {
+    Operator *self = &sink->base;
+    Batch shorter = {0};
+    if (!sink->run->context.takes_rejects || !refusal.is_too_large ||
+        !rejects_shorten(&self->arena, batch, refusal.row, &shorter)) {
+        const char *reason =
+            arena_printf(&self->arena, "table %s: %s", self->node->table->name, refusal.reason);
+        return operator_reject(self, batch, refusal.row, NULL, reason, error);
+    }
+    if (!sink->has_warned_of_cutting) {
+        sink->has_warned_of_cutting = true;
+        log_warning("table %s: %s, so its longest values are cut, and end in " REJECTS_CUT_MARK,
+                    self->node->table->name, refusal.reason);
+    }
+    return write_rows(sink, &shorter, error);
+}
+
+static bool write_rows(SinkNode *sink, const Batch *batch, Error *error) {
+    Operator *self = &sink->base;
+    const SinkType *type = sink->run->type;
+    TRY(type->write(sink->writer, batch, self->step->checkpoint, error) ||
+        name_table(sink->run, error));
+    const Refusals *refused =
+        type->refusals == NULL ? &(Refusals){0} : type->refusals(sink->writer);
+    const size_t count = refused->count;
+    self->counters[COUNTER_ROWS_OUT] += batch->row_count - count;
+    Refusal *refusals = ARENA_ARRAY(&self->arena, Refusal, count);
+    for (size_t i = 0; i < count; i++) {
+        refusals[i] = refused->items[i];
+        refusals[i].reason = arena_strdup(&self->arena, refusals[i].reason);
+    }
+    for (size_t i = 0; i < count; i++) {
+        TRY(handle_refusal(sink, batch, refusals[i], error));
+    }
+    return true;
+}
+
 static bool sink_process(Operator *self, size_t input, const Batch *given, Error *error) {
-    const SinkNode *sink = (SinkNode *)self;
     const Type *row = self->node->table->row;
     Batch batch = *given;
     for (size_t i = 0; i < row->field_count; i++) {
@@ -127,10 +169,7 @@ static bool sink_process(Operator *self, size_t input, const Batch *given, Error
             TRY(drop_null_rows(self, &batch, row->fields[i].name, batch.columns[i].nulls, error));
         }
     }
-    self->counters[COUNTER_ROWS_OUT] += batch.row_count;
-    return batch.row_count == 0 ||
-           sink->run->type->write(sink->writer, &batch, self->step->checkpoint, error) ||
-           name_table(sink->run, error);
+    return batch.row_count == 0 || write_rows((SinkNode *)self, &batch, error);
 }
 
 static bool sink_end_step(Operator *self, Error *error) {

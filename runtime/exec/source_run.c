@@ -66,7 +66,9 @@ bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker
         .watermark_spec = plan->watermark,
         .is_bounded = type->is_bounded(node->table),
         .reaches_sink_directly = reaches_sink_directly(node),
-        .context = {&plan->access, graph->settings, waker, plan->may_divide, graph->is_query},
+        .context = {&plan->access, graph->settings, waker, plan->may_divide, graph->is_query,
+                    .may_idle = plan->watermark != NULL && plan->watermark->idle_timeout_ms > 0,
+                    .queue_bytes = graph_queue_share_bytes(graph)},
         .discovery = discovery_create(),
         .table = state_set_open(state, node->state_name, "splits", node->id, &split_codec, NULL),
         .highest_watermark = WATERMARK_NONE,
@@ -151,6 +153,11 @@ bool source_run_discover(SourceRun *run, bool is_first, Error *error) {
         waker_wake(run->context.waker);
     }
     return true;
+}
+
+bool source_run_verify(const SourceRun *run, Error *error) {
+    return run->type->verify == NULL || run->type->verify(run->source, error) ||
+           error_context(error, "table %s", run->node->table->name);
 }
 
 bool source_run_take_up_found(SourceRun *run) {

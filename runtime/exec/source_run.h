@@ -1,5 +1,5 @@
 /* One source of a running job: its splits, who reads them, and their watermarks. Workers read while
- * they do not meet, and everything here but source_run_discover() is for the meetings. */
+ * they do not meet, and all here but discovering and verifying is for the meetings. */
 #pragma once
 #include "runtime/exec/graph.h"
 #include "runtime/io/source.h"
@@ -74,6 +74,8 @@ void source_run_close(SourceRun *run);
 void source_run_resume(SourceRun *run);
 /* One thread at a time may call this, beside everything else. Wakes the job if it finds a split. */
 MUST_CHECK bool source_run_discover(SourceRun *run, bool is_first, Error *error);
+/* The same holds for this. See SourceType. */
+MUST_CHECK bool source_run_verify(const SourceRun *run, Error *error);
 
 /* Returns whether there were any. */
 bool source_run_take_up_found(SourceRun *run);

@@ -12,7 +12,8 @@ static bool is_silent_for(const SplitRun *split, int64_t duration_ms, int64_t *w
     if (!split->is_dry || split->split.position < split->split.available) {
         return false;
     }
-    const int64_t due_ms = clock_after(split->active_at_ms, duration_ms);
+    const int64_t since_ms = MAX(split->active_at_ms, split->split.unheard_until_ms);
+    const int64_t due_ms = clock_after(since_ms, duration_ms);
     if (split->dry_at_ms < due_ms) {
         *wake_at_ms = MIN(*wake_at_ms, due_ms);
     }
@@ -45,10 +46,9 @@ void split_watermarks_combine(SourceRun *run, SourceReport *report) {
     for (size_t i = 0; i < run->live.count; i++) {
         SplitRun *split = run->live.items[i];
         split->is_stuck = split->was_read && split->watermark == split->watermark_before;
-        if (split->was_read || split->is_dry) {
-            split->is_idle =
-                idle_timeout_ms > 0 && is_silent_for(split, idle_timeout_ms, &report->wake_at_ms);
-        }
+        /* One whose turn did not come in this step may have records, even if it was idle. */
+        split->is_idle =
+            idle_timeout_ms > 0 && is_silent_for(split, idle_timeout_ms, &report->wake_at_ms);
         if (!split->is_idle && (holder == NULL || split->watermark < holder->watermark)) {
             holder = split;
         }

@@ -131,7 +131,8 @@ static bool after_reading(void *context, Error *error) {
         is_finished || workplace->record_allowance <= 0 || control_is_stop_wanted(stepper->control);
     stepper->eviction.is_due =
         !is_last && eviction_is_needed(&stepper->eviction, stepper->has_changed);
-    if (is_last || stepper->eviction.is_due || clock_steady_ms() >= stepper->cut_due_ms) {
+    if (is_last || stepper->eviction.is_due || clock_steady_ms() >= stepper->cut_due_ms ||
+        endpoints_need_cut(stepper->endpoints)) {
         stepper->cut = new_cut(stepper, is_last);
         stepper->cut->keeps_state |= stepper->eviction.is_due && stepper->eviction.has_evictable;
         workplace->step.checkpoint_follows = true;

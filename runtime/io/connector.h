@@ -82,6 +82,8 @@ struct Connector {
      * that may change while the data stays the same, since state is named by it. May be NULL if the
      * table stands for nothing outside the job. */
     const char *(*location)(Arena *arena, const Table *table);
+    /* Its sources and sinks queue records, and share a part of the memory limit for that. */
+    bool has_queues;
     /* Each is NULL if the connector cannot be used that way. */
     const SourceType *source;
     const SinkType *sink;

@@ -47,6 +47,7 @@ typedef struct SinkContext {
         job_number; /* Among the jobs of its script, from 1. Each needs an identity of its own. */
     /* NULL for a job that cannot resume, which must not fence one that can. */
     Committer *committer;
+    size_t queue_bytes; /* For records on their way out. */
 } SinkContext;
 
 /* What a sink needs to clean up after a crash. */
@@ -57,6 +58,15 @@ typedef struct SinkRecovery {
     const Slice *outbox; /* What the writers' cut() gave for it, empty ones left out. */
     size_t outbox_count;
 } SinkRecovery;
+
+/* A row that the sink's store would never take. */
+typedef struct Refusal {
+    size_t row;
+    const char *reason;
+    bool is_too_large;
+} Refusal;
+
+typedef LIST(Refusal) Refusals;
 
 /* All callbacks but open(), open_writer() and write() may be NULL. */
 struct SinkType {
@@ -80,11 +90,15 @@ struct SinkType {
     void *(*open_writer)(void *sink, size_t worker_index);
     /* `checkpoint` is the one that will commit these rows. */
     MUST_CHECK bool (*write)(void *writer, const Batch *batch, uint64_t checkpoint, Error *error);
+    /* The rows that the last write() left out, borrowed until the next. They are dead letters. */
+    const Refusals *(*refusals)(void *writer);
     /* The end of a step. Hand rows on here, since a split may move to another worker afterwards. */
     MUST_CHECK bool (*end_step)(void *writer, Error *error);
     /* When an otherwise idle job should take a checkpoint for this writer's sake, by
      * clock_steady_ms(), or TIME_NEVER. */
     int64_t (*next_cut_ms)(void *writer);
+    /* From any thread: whether so much waits for a checkpoint that one must be cut at once. */
+    bool (*is_full)(void *sink);
     /* After end_step(), when a checkpoint is cut. `is_last` if the job then stops or is finished.
      */
     MUST_CHECK bool (*cut)(void *writer, bool is_last, Buffer *outbox, Error *error);

@@ -22,15 +22,20 @@ struct Split {
     int64_t available; /* How far the input is known to reach: the lag is this less `position`. */
     int64_t
         ready_at_ms; /* If set, when a split with nothing to read now will have more (steady). */
-    void *cursor;    /* The connector's own. */
+    /* If set, until when nothing could be learnt of the split, which then is no silence (steady).
+     * TIME_NEVER while that lasts. */
+    int64_t unheard_until_ms;
+    void *cursor; /* The connector's own. */
 };
 
 typedef struct SourceContext {
     const TableAccess *access;
     const Settings *settings;
-    Waker *waker;    /* To be woken, from any thread, when a split that was dry has records. */
-    bool may_divide; /* The plan has no watermark and ignores the order of this table's rows. */
-    bool is_query;   /* The job must change nothing outside, such as a group's offsets. */
+    Waker *waker;       /* To be woken, from any thread, when a split that was dry has records. */
+    bool may_divide;    /* The plan has no watermark and ignores the order of this table's rows. */
+    bool is_query;      /* The job must change nothing outside, such as a group's offsets. */
+    bool may_idle;      /* A split that is silent for long stops holding the watermark. */
+    size_t queue_bytes; /* For records that have been fetched and not yet read. */
 } SourceContext;
 
 typedef struct Discovery Discovery;
@@ -80,6 +85,9 @@ struct SourceType {
      * position, the split counts as dry. `result` starts zeroed. */
     MUST_CHECK bool (*read)(void *reader, Split *split, const ReadRequest *request,
                             ReadResult *result, Error *error);
+    /* Before a commit, on the checkpoint thread: fails if the input has been swapped under the job.
+     * May be NULL. */
+    MUST_CHECK bool (*verify)(void *source, Error *error);
     /* After a commit, on the checkpoint thread, with the splits that moved. May be NULL. */
     void (*committed)(void *source, const SplitPosition *positions, size_t count);
     /* Writes where a record is, such as "line 7", for a message. May be NULL. */

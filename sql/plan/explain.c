@@ -43,7 +43,10 @@ static void explain_node(const Graph *job, const Node *node, Buffer *text) {
         buffer_printf(text, "     state name: %s\n", node->state_name);
     }
     if (node_is_sink(node) && node->table->connector->sink->guarantee != NULL) {
-        buffer_printf(text, "     guarantee: %s\n", guarantee_of(job, node));
+        buffer_printf(text, "     guarantee: %s%s\n", guarantee_of(job, node),
+                      job->is_query && node->table->connector->location != NULL
+                          ? " (only with --state-dir)"
+                          : "");
     }
 }
 
