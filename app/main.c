@@ -2,9 +2,9 @@
 #include "app/error_report.h"
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
+#include "runtime/base/process_memory.h"
 #include "runtime/base/suggest.h"
 
-#include <mimalloc.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -99,23 +99,10 @@ static int report_errors(const Error *error, const Script *script, const char *p
     return status;
 }
 
-/* A build with a sanitizer does not link mimalloc. */
-#pragma weak mi_option_set
-
-/* mimalloc gives freed memory back to the system within milliseconds, so each of librdkafka's large
- * buffers would be faulted in afresh. */
-static void keep_freed_memory_for_a_second(void) {
-    if (mi_option_set != NULL) {
-#if MI_MALLOC_VERSION >= 212
-        mi_option_set(mi_option_purge_delay, 1000);
-#else
-        mi_option_set(mi_option_decommit_delay, 1000);
-#endif
-    }
-}
-
 int main(int argc, char **argv) {
-    keep_freed_memory_for_a_second();
+    /* mimalloc gives freed memory back to the system within milliseconds, so each of librdkafka's
+     * large buffers would be faulted in afresh. */
+    process_memory_keep_freed(1000);
     /* A closed pipe or socket is an error to report, and so is a file that is too large. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

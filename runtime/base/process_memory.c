@@ -10,6 +10,7 @@
 
 /* A build with a sanitizer does not link mimalloc, and neither does a unit test. */
 #pragma weak mi_collect
+#pragma weak mi_option_set
 
 /* False if the file is missing or empty. */
 static bool read_line(const char *path, char *line, int size) {
@@ -79,5 +80,15 @@ void process_memory_release(void) {
     huge_pages_trim();
     if (mi_collect != NULL) {
         mi_collect(true);
+    }
+}
+
+void process_memory_keep_freed(long duration_ms) {
+    if (mi_option_set != NULL) {
+#if MI_MALLOC_VERSION >= 212
+        mi_option_set(mi_option_purge_delay, duration_ms);
+#else
+        mi_option_set(mi_option_decommit_delay, duration_ms);
+#endif
     }
 }

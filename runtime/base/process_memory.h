@@ -9,3 +9,5 @@ size_t process_memory_resident(void);
 /* Gives the system what has been freed. The allocator keeps some of that per thread, and only the
  * caller's share goes. */
 void process_memory_release(void);
+/* How long the allocator keeps freed memory before it gives it to the system. */
+void process_memory_keep_freed(long duration_ms);

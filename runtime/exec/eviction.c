@@ -150,6 +150,8 @@ static void choose_operators(Eviction *eviction) {
 bool eviction_begin(Eviction *eviction, const Checkpoint *checkpoint, Error *error) {
     const Settings *settings = settings_of(eviction);
     eviction->checkpoint = checkpoint->id;
+    /* What other threads keep for later, no eviction can take from them. */
+    process_memory_keep_freed(0);
     if (!eviction->has_evictable) {
         return true;
     }
