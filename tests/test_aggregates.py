@@ -14,6 +14,7 @@ from tests.aggregate_model import Window
 WORKERS = "parallelism.default"
 BATCH_ROWS = "execution.batch-rows"
 STOP_AFTER = "execution.stop-after-records"
+EVICTED = {"debug.evict-always": "true"}
 EPOCH = datetime(1970, 1, 1)
 MILLISECOND = timedelta(milliseconds=1)
 DELAY_MS = 3000
@@ -31,6 +32,10 @@ DIVISIONS = {
         {WORKERS: 1, STOP_AFTER: 130, BATCH_ROWS: 7},
         {WORKERS: 3, STOP_AFTER: 210},
         {WORKERS: 2},
+    ],
+    "evicted": [
+        {**EVICTED, WORKERS: 3, STOP_AFTER: 250, BATCH_ROWS: 41},
+        {**EVICTED, WORKERS: 2, BATCH_ROWS: 67},
     ],
 }
 divided = pytest.mark.parametrize("runs", DIVISIONS.values(), ids=DIVISIONS)

@@ -32,10 +32,16 @@ def matches(weir, values, clause, preamble=""):
     return [tuple(row.values()) for row in weir.query(job)]
 
 
-def resumed_rows(weir, job, stops):
+in_memory_and_evicted = pytest.mark.parametrize(
+    "evicts", [False, True], ids=["resident", "evicted"]
+)
+
+
+def resumed_rows(weir, job, stops, evicts=False):
     rows = []
     for at, stop in enumerate([*stops, None]):
         settings = {"parallelism.default": 1 + at % 3, "execution.batch-rows": 7}
+        settings |= {"debug.evict-always": "true", "execution.batch-rows": 61} if evicts else {}
         settings |= {"execution.stop-after-records": stop} if stop else {}
         rows += weir.query(job, "--state-dir", "state", settings=settings)
     return rows
@@ -45,6 +51,7 @@ def disordered(source, rows):
     return sorted(rows, key=lambda row: row["id"] + source.random() * 19)
 
 
+@in_memory_and_evicted
 @pytest.mark.parametrize(
     ("pattern", "regex", "of_a"),
     [
@@ -54,7 +61,7 @@ def disordered(source, rows):
         ("A+ B{,2} C", "a{1,3}b{0,2}c", "s = 'a' AND COUNT(A.id) <= 3"),
     ],
 )
-def test_matches_are_those_of_a_regular_expression(weir, pattern, regex, of_a):
+def test_matches_are_those_of_a_regular_expression(weir, pattern, regex, of_a, evicts):
     source = random.Random(pattern)
     rows = [
         {"k": source.randrange(7), "id": at, "s": source.choice("aaabbc")} for at in range(1500)
@@ -69,7 +76,9 @@ def test_matches_are_those_of_a_regular_expression(weir, pattern, regex, of_a):
         found = re.finditer(regex, "".join(row["s"] for row in own))
         wanted += [(key, own[match.start()]["id"], match[0]) for match in found]
     assert len(wanted) > 20
-    assert sorted(tuple(row.values()) for row in resumed_rows(weir, job, [400] * 3)) == wanted
+    assert (
+        sorted(tuple(row.values()) for row in resumed_rows(weir, job, [400] * 3, evicts)) == wanted
+    )
 
 
 def test_a_long_run_costs_its_length(weir):
@@ -112,7 +121,8 @@ def test_matches_that_wait_add_nothing_to_the_cost_of_a_row(weir):
     assert found == [(0, 30_001)] + [(at, at + 1) for at in range(1, 30_000)]
 
 
-def test_matches_that_wait_keep_their_order_across_restores(weir):
+@in_memory_and_evicted
+def test_matches_that_wait_keep_their_order_across_restores(weir, evicts):
     source = random.Random(2)
     values = [-1] + [source.randrange(20) for _ in range(400)]
     values += [*range(20), -1]
@@ -120,7 +130,7 @@ def test_matches_that_wait_keep_their_order_across_restores(weir):
     job = f"""{TABLE} SELECT * FROM t MATCH_RECOGNIZE (ORDER BY ts MEASURES A.id AS a, C.id AS c
         PATTERN (A B*? C) DEFINE C AS C.v = A.v);"""
     wanted = [{"a": at, "c": values.index(values[at], at + 1)} for at in range(401)]
-    assert resumed_rows(weir, job, [150] * 2) == wanted
+    assert resumed_rows(weir, job, [150] * 2, evicts) == wanted
 
 
 def test_prev_reads_the_partition_before_the_match(weir):
@@ -186,14 +196,15 @@ def test_within_runs_out_by_the_clock(weir):
     assert process.stop().changes() == [{"op": "+I", "row": {"c": 20}}]
 
 
-def test_order_by_time_keeps_ties_in_order_of_arrival_across_restores(weir):
+@in_memory_and_evicted
+def test_order_by_time_keeps_ties_in_order_of_arrival_across_restores(weir, evicts):
     source = random.Random(1)
     rows = [{"id": at // 6, "v": source.choice([1, 2, None])} for at in range(600)]
     rows = [{**row, "k": at} for at, row in enumerate(disordered(source, rows))]
     write_rows(weir, rows)
     job = f"{TABLE} SELECT k FROM t ORDER BY ts, v DESC NULLS FIRST;"
     wanted = sorted(rows, key=lambda row: (row["id"], -(row["v"] or 3)))
-    assert resumed_rows(weir, job, [100] * 4) == [{"k": row["k"]} for row in wanted]
+    assert resumed_rows(weir, job, [100] * 4, evicts) == [{"k": row["k"]} for row in wanted]
 
 
 def test_order_by_another_column_is_refused(weir):

@@ -38,6 +38,30 @@ static int order_places(const void *context, Slice a, Slice b) {
     return call->call.function->is_descending ? -order : order;
 }
 
+static void update_weight(CallValues *values, int64_t *count) {
+    const AggregateFunction *function = values->call->call.function;
+    if (function->weigh != NULL) {
+        const Slice value = ordered_map_key(&values->counted, count);
+        ordered_map_set_weight(&values->counted, count,
+                               (Int128)function->weigh(value) *
+                                   call_effective_count(values->call, *count));
+    }
+}
+
+static void adopt_counted(void *values, StateScope *scope, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        update_weight(values, records[i]);
+    }
+}
+
+static void adopt_listed(void *context, StateScope *scope, void *const *records, size_t count) {
+    CallValues *values = context;
+    for (size_t i = 0; i < count; i++) {
+        const Slice key = ordered_map_key(&values->listed, records[i]);
+        values->last_place = MAX(values->last_place, place_of(key));
+    }
+}
+
 static void open_counted(CallValues *values, Operator *owner, size_t index) {
     const BoundCall *call = values->call;
     const AggregateFunction *function = call->call.function;
@@ -49,6 +73,7 @@ static void open_counted(CallValues *values, Operator *owner, size_t index) {
     values->counted.table =
         operator_open_table(owner, arena_printf(&owner->arena, "values of call %zu", index),
                             &values->counted.codec, NULL);
+    ordered_maps_allow_cold(&values->counted, (ColdRules){values, adopt_counted});
 }
 
 void call_values_open(CallValues *values, Operator *owner, const BoundCall *call, size_t index,
@@ -63,34 +88,16 @@ void call_values_open(CallValues *values, Operator *owner, const BoundCall *call
         values->listed.table =
             operator_open_table(owner, arena_printf(&owner->arena, "order of call %zu", index),
                                 &values->listed.codec, NULL);
-    }
-}
-
-static void update_weight(CallValues *values, int64_t *count) {
-    const AggregateFunction *function = values->call->call.function;
-    if (function->weigh != NULL) {
-        const Slice value = ordered_map_key(&values->counted, count);
-        ordered_map_set_weight(&values->counted, count,
-                               (Int128)function->weigh(value) *
-                                   call_effective_count(values->call, *count));
+        ordered_maps_allow_cold(&values->listed, (ColdRules){values, adopt_listed});
     }
 }
 
 void call_values_start(CallValues *values) {
     if (values->counted.table != NULL) {
         ordered_maps_start(&values->counted);
-        const HashTable *entries = ordered_maps_entries(&values->counted);
-        for (size_t i = 0; i < entries->records.count; i++) {
-            update_weight(values, entries->records.items[i]);
-        }
     }
     if (values->listed.table != NULL) {
         ordered_maps_start(&values->listed);
-        const HashTable *entries = ordered_maps_entries(&values->listed);
-        for (size_t i = 0; i < entries->records.count; i++) {
-            const Slice key = ordered_map_key(&values->listed, entries->records.items[i]);
-            values->last_place = MAX(values->last_place, place_of(key));
-        }
     }
 }
 
@@ -103,6 +110,33 @@ void call_values_close(CallValues *values) {
     ordered_maps_free(&values->counted);
     ordered_maps_free(&values->listed);
     buffer_free(&values->scratch);
+}
+
+/* Makes the window's scope that of both tables, and then does `act` to it unless that is NULL. */
+static void enter_window(CallValues *values, int64_t end, void (*act)(StateScope *scope)) {
+    OrderedMaps *const both[] = {&values->counted, &values->listed};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        if (both[i]->table == NULL) {
+            continue;
+        }
+        both[i]->scope = state_table_scope(both[i]->table, (ScopeId){end, end});
+        if (act != NULL) {
+            act(both[i]->scope);
+        }
+    }
+}
+
+void call_values_choose_window(CallValues *values, int64_t end) {
+    enter_window(values, end, NULL);
+}
+
+void call_values_condemn_window(CallValues *values, int64_t end) {
+    enter_window(values, end, state_scope_condemn);
+}
+
+void call_values_drop_window(CallValues *values, int64_t end) {
+    enter_window(values, end, state_scope_drop);
+    enter_window(values, 0, NULL); /* Maps always need a scope. */
 }
 
 const GroupValues *call_values_find(CallValues *values, Arena *arena, const KeyBatch *groups) {

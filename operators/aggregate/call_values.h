@@ -16,7 +16,7 @@ typedef struct CallValues {
     const BoundCall *call;
     OrderedMaps counted; /* Either may have no table. */
     OrderedMaps listed;
-    uint64_t last_place;
+    uint64_t last_place; /* Of the maps in memory, since places are compared within a map only. */
     Buffer scratch;
 } CallValues;
 
@@ -41,6 +41,15 @@ void call_values_start(CallValues *values);
 /* Call it once per step. */
 void call_values_sweep(CallValues *values);
 void call_values_close(CallValues *values);
+
+/* Each window's values can have a scope of their own, so that they leave the disk together. The
+ * calls below then concern the window that was chosen last. Groups' keys must still differ between
+ * windows. */
+void call_values_choose_window(CallValues *values, int64_t end);
+/* The window will be dropped in this step, so forgetting its groups need leave no trace. */
+void call_values_condemn_window(CallValues *values, int64_t end);
+/* Once its groups that are in memory have been forgotten. */
+void call_values_drop_window(CallValues *values, int64_t end);
 
 const GroupValues *call_values_find(CallValues *values, Arena *arena, const KeyBatch *groups);
 /* Adds the value, or with a weight of -1 retracts its oldest occurrence. Returns whether it thereby

@@ -105,6 +105,7 @@ static bool distinct_open(Operator *base, Error *error) {
                                   : self->plan->filters.count * self->words_per_filter;
     self->codec = (StateCodec){word_count * sizeof(uint64_t), encode_words, decode_words};
     self->table = operator_open_table(base, "values", &self->codec, self);
+    state_table_allow_cold(self->table, (ColdRules){0});
     operator_expire_table(base, self->table, aggregate->spec.state_ttl_ms, expire_value);
     self->news = (News){.rows = MEMORY_NEW(uint32_t, BATCH_MOST_ROWS),
                         .firsts = MEMORY_NEW(int64_t, BATCH_MOST_ROWS),

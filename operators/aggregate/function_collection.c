@@ -161,6 +161,11 @@ static const Type *json_bind(Arena *arena, const Type *const *args) {
     return type_is_text(args[0]) ? type_with_not_null(arena, text, true) : NULL;
 }
 
+/* The members that the functions share whose result lists one argument's values as they came. */
+#define LIST_BY_ARRIVAL(binder, summarizer)                                        \
+    .fewest_args = 1, .most_args = 1, .bind = (binder), .summarize = (summarizer), \
+    .is_by_arrival = true
+
 const AggregateFunction aggregate_listagg = {
     .name = "LISTAGG",
     .signature = "LISTAGG(text [, separator])",
@@ -178,21 +183,13 @@ const AggregateFunction aggregate_array_agg = {
     .name = "ARRAY_AGG",
     .signature = "ARRAY_AGG(value [IGNORE NULLS | RESPECT NULLS] [ORDER BY ...])",
     .help = "The values, by default in order of arrival, or NULL if there is none.",
-    .fewest_args = 1,
-    .most_args = 1,
-    .bind = array_bind,
-    .summarize = summarize_array,
-    .is_by_arrival = true,
+    LIST_BY_ARRIVAL(array_bind, summarize_array),
     .sees_nulls = true,
 };
 
 const AggregateFunction aggregate_sorted_array = {
     .name = "SORTED ARRAY_AGG",
-    .fewest_args = 1,
-    .most_args = 1,
-    .bind = sorted_array_bind,
-    .summarize = summarize_sorted_array,
-    .is_by_arrival = true,
+    LIST_BY_ARRIVAL(sorted_array_bind, summarize_sorted_array),
 };
 
 const AggregateFunction aggregate_collect = {
@@ -210,12 +207,8 @@ const AggregateFunction aggregate_json_array = {
     .name = "JSON_ARRAYAGG",
     .signature = "JSON_ARRAYAGG(value [ABSENT ON NULL | NULL ON NULL])",
     .help = "A JSON array of the values, in order of arrival. By default NULLs are left out.",
-    .fewest_args = 1,
-    .most_args = 1,
     .takes = "JSON text",
-    .bind = json_bind,
-    .summarize = summarize_json_array,
-    .is_by_arrival = true,
+    LIST_BY_ARRIVAL(json_bind, summarize_json_array),
     .sees_nulls = true,
 };
 

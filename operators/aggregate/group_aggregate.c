@@ -40,7 +40,7 @@ static void decode_group(void *aggregator, WireReader *value, void *record) {
 }
 
 static void remove_group(GroupAggregate *self, Arena *arena, void *record) {
-    held_calls_forget(&self->held, arena, state_scope_entries(self->groups), &record, 1, 0);
+    held_calls_forget(&self->held, arena, state_scope_entries(self->groups), &record, 1);
     state_remove(self->groups, record);
 }
 
@@ -61,6 +61,9 @@ static bool group_open(Operator *base, Error *error) {
     self->codec = (StateCodec){aggregator->record_size + sizeof(GroupMarks), aggregator_encode,
                                decode_group, aggregator->owns_memory ? aggregator_release : NULL};
     self->table = operator_open_table(base, "groups", &self->codec, (void *)aggregator);
+    if (self->plan->spec.key_count > 0) {
+        state_table_allow_cold(self->table, (ColdRules){0});
+    }
     operator_expire_table(base, self->table, self->plan->spec.state_ttl_ms, expire_group);
     held_calls_open(&self->held, base, self->plan);
     return true;
@@ -204,7 +207,7 @@ static bool publish(GroupAggregate *self, const ChangedGroup *changed, size_t co
                         entries->record_size);
         keys[i] = hash_table_key(entries, records[i]);
     }
-    held_calls_summarize(&self->held, arena, entries, records, count, 0);
+    held_calls_summarize(&self->held, arena, entries, records, count);
     GroupResults results;
     TRY(groups_finish(&self->base, arena, keys, records, count, &results, error));
     const Slice *calls =

@@ -42,13 +42,18 @@ static KeyBatch owners_of(Arena *arena, const KeyBatch *keys, const int64_t *end
 }
 
 static void update_call(CallValues *values, Arena *arena, const Batch *batch,
-                        const KeyBatch *owners) {
-    const GroupValues *found = call_values_find(values, arena, owners);
+                        const SliceRowsList *windows) {
     const int8_t *weights = call_weights(&values->call->call, arena, batch);
     const Slice *encoded = call_encode_args(&values->call->call, arena, batch);
-    for (size_t row = 0; row < batch->row_count; row++) {
-        if (weights[row] != 0) {
-            call_values_change(values, found[row], encoded[row], weights[row]);
+    for (size_t window = 0; window < windows->count; window++) {
+        const SliceRows *part = &windows->items[window];
+        call_values_choose_window(values, part->slice.minor);
+        const GroupValues *found = call_values_find(values, arena, &part->keys);
+        for (size_t i = 0; i < part->keys.count; i++) {
+            const size_t row = part->rows == NULL ? i : part->rows[i];
+            if (weights[row] != 0) {
+                call_values_change(values, found[i], encoded[row], weights[row]);
+            }
         }
     }
 }
@@ -58,9 +63,11 @@ void held_calls_update(HeldCalls *held, Arena *arena, const Batch *batch) {
         return;
     }
     const KeyBatch keys = keyed_batch_keys(batch);
-    const KeyBatch owners = owners_of(arena, &keys, batch->columns[KEYED_LAST_END].ints);
+    const int64_t *ends = batch->columns[KEYED_LAST_END].ints;
+    const KeyBatch owners = owners_of(arena, &keys, ends);
+    const SliceRowsList windows = slice_rows_split(arena, &owners, ends, ends);
     for (size_t i = 0; i < held->count; i++) {
-        update_call(&held->calls[i], arena, batch, &owners);
+        update_call(&held->calls[i], arena, batch, &windows);
     }
 }
 
@@ -75,6 +82,7 @@ static void visit_groups(HeldCalls *held, Arena *arena, const HashTable *groups,
     const KeyBatch keys = keys_of_records(arena, groups, records, count);
     const KeyBatch owners = owners_of(arena, &keys, integers_repeat(arena, window_end, count));
     for (size_t i = 0; i < held->count; i++) {
+        call_values_choose_window(&held->calls[i], window_end);
         const GroupValues *found = call_values_find(&held->calls[i], arena, &owners);
         for (size_t group = 0; group < count; group++) {
             visit(&held->calls[i], found[group], records[group]);
@@ -84,8 +92,8 @@ static void visit_groups(HeldCalls *held, Arena *arena, const HashTable *groups,
 }
 
 void held_calls_summarize(HeldCalls *held, Arena *arena, const HashTable *groups,
-                          void *const *records, size_t count, int64_t window_end) {
-    visit_groups(held, arena, groups, records, count, window_end, call_values_summarize);
+                          void *const *records, size_t count) {
+    visit_groups(held, arena, groups, records, count, 0, call_values_summarize);
 }
 
 static void forget_group(CallValues *values, GroupValues group, void *record) {
@@ -93,6 +101,25 @@ static void forget_group(CallValues *values, GroupValues group, void *record) {
 }
 
 void held_calls_forget(HeldCalls *held, Arena *arena, const HashTable *groups, void *const *records,
-                       size_t count, int64_t window_end) {
-    visit_groups(held, arena, groups, records, count, window_end, forget_group);
+                       size_t count) {
+    visit_groups(held, arena, groups, records, count, 0, forget_group);
+}
+
+static void fire_group(CallValues *values, GroupValues group, void *record) {
+    call_values_summarize(values, group, record);
+    call_values_forget(values, group);
+}
+
+void held_calls_fire(HeldCalls *held, Arena *arena, const HashTable *groups, void *const *records,
+                     size_t count, int64_t window_end) {
+    for (size_t i = 0; i < held->count; i++) {
+        call_values_condemn_window(&held->calls[i], window_end);
+    }
+    visit_groups(held, arena, groups, records, count, window_end, fire_group);
+}
+
+void held_calls_drop_window(HeldCalls *held, int64_t window_end) {
+    for (size_t i = 0; i < held->count; i++) {
+        call_values_drop_window(&held->calls[i], window_end);
+    }
 }

@@ -14,12 +14,12 @@ typedef struct Session {
     int64_t start;
     int64_t end;
     int64_t anchor;
+    bool may_have_earlier; /* Of a key's latest session. */
     /* The rest is not stored. */
-    uint32_t round; /* The operator's, when a row was last placed here. */
     bool is_latest;
-    /* Of a key's latest session. While a batch is placed it may be vacant: without a timer. */
-    bool may_have_earlier;
+    /* While a batch is placed, a key's latest session may be vacant: without a timer. */
     bool may_be_vacant;
+    uint32_t round; /* The operator's, when a row was last placed here. */
 } Session;
 
 typedef struct SessionAggregate {
@@ -67,6 +67,7 @@ static void encode_session(void *aggregator, const void *record, Buffer *value) 
     wire_put_signed(value, session->start);
     wire_put_signed(value, session->end - session->start);
     wire_put_signed(value, session->anchor - session->start);
+    wire_put_varint(value, session->may_have_earlier);
     aggregator_encode(aggregator, accumulators_of(session), value);
 }
 
@@ -75,11 +76,26 @@ static void decode_session(void *aggregator, WireReader *value, void *record) {
     session->start = wire_get_signed(value);
     session->end = session->start + wire_get_signed(value);
     session->anchor = session->start + wire_get_signed(value);
+    session->may_have_earlier = wire_get_varint(value) != 0;
     aggregator_decode(aggregator, value, accumulators_of(session));
 }
 
 static void release_session(void *aggregator, void *record) {
     aggregator_release(aggregator, accumulators_of(record));
+}
+
+static void adopt_sessions(void *context, StateScope *scope, void *const *records, size_t count) {
+    SessionAggregate *self = context;
+    for (size_t i = 0; i < count; i++) {
+        Session *session = records[i];
+        session->is_latest = scope == self->latest;
+        timer_queue_set(&self->timers, &session->timer, session->end);
+    }
+}
+
+static int64_t session_due_time(void *context, const void *record) {
+    SessionAggregate *self = context;
+    return window_clock_closing_time(&self->clock, ((const Session *)record)->end);
 }
 
 static bool session_open(Operator *base, Error *error) {
@@ -95,19 +111,16 @@ static bool session_open(Operator *base, Error *error) {
     ordered_maps_init(&self->earlier, self->codec, session_order_anchored, NULL);
     self->earlier.table =
         operator_open_table(base, "earlier sessions", &self->earlier.codec, context);
+    const ColdRules rules = {.context = self,
+                             .adopt = adopt_sessions,
+                             .due_time = session_due_time,
+                             .is_due_by_clock = self->clock.is_processing_time};
+    state_table_allow_cold(self->latest_table, rules);
+    ordered_maps_allow_cold(&self->earlier, rules);
     session_values_open(&self->values, base);
     session_rows_open(&self->rows, base);
     self->timers = timer_queue_new();
     return true;
-}
-
-static void start_sessions(SessionAggregate *self, const HashTable *entries, bool are_latest) {
-    for (size_t i = 0; i < entries->records.count; i++) {
-        Session *session = entries->records.items[i];
-        session->is_latest = are_latest;
-        session->may_have_earlier = true;
-        timer_queue_set(&self->timers, &session->timer, session->end);
-    }
 }
 
 static bool session_start(Operator *base, Error *error) {
@@ -115,9 +128,7 @@ static bool session_start(Operator *base, Error *error) {
     self->latest = state_table_scope(self->latest_table, (ScopeId){0});
     ordered_maps_start(&self->earlier);
     ordered_maps_start(&self->values.maps);
-    session_rows_start(&self->rows);
-    start_sessions(self, state_scope_entries(self->latest), true);
-    start_sessions(self, ordered_maps_entries(&self->earlier), false);
+    ordered_maps_start(&self->rows.maps);
     return true;
 }
 
@@ -383,6 +394,11 @@ static bool close_due(SessionAggregate *self, Session *session, Error *error) {
 static bool session_end_step(Operator *base, Error *error) {
     SessionAggregate *self = (SessionAggregate *)base;
     const int64_t horizon = window_clock_step_horizon(&self->clock, base);
+    if (base->watermark == WATERMARK_END) {
+        /* The end of the input also closes what the clock has yet to reach. */
+        state_table_wake(self->latest_table, WATERMARK_END);
+        state_table_wake(self->earlier.table, WATERMARK_END);
+    }
     int64_t due = 0;
     for (Timer *first = NULL; (first = timer_queue_first(&self->timers, &due)) != NULL;) {
         Session *session = (Session *)first;

@@ -5,11 +5,6 @@
 #include "operators/aggregate/window_clock.h"
 #include "runtime/data/row_codec.h"
 
-void session_rows_open(SessionRows *rows, Operator *owner) {
-    ordered_maps_init(&rows->maps, count_codec, session_order_anchored, NULL);
-    rows->maps.table = operator_open_table(owner, "rows", &rows->maps.codec, NULL);
-}
-
 /* Borrows from the entry. */
 static TakenRow read_entry(const SessionRows *rows, const int64_t *entry) {
     WireReader key = {slice_skip(ordered_map_key(&rows->maps, entry), sizeof(int64_t))};
@@ -17,13 +12,18 @@ static TakenRow read_entry(const SessionRows *rows, const int64_t *entry) {
     return (TakenRow){.arrival = arrival, .change = (Change)*entry, .row = key.rest};
 }
 
-void session_rows_start(SessionRows *rows) {
-    ordered_maps_start(&rows->maps);
-    const HashTable *entries = ordered_maps_entries(&rows->maps);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        const uint64_t arrival = read_entry(rows, entries->records.items[i]).arrival;
+static void adopt_rows(void *context, StateScope *scope, void *const *records, size_t count) {
+    SessionRows *rows = context;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t arrival = read_entry(rows, records[i]).arrival;
         rows->last_arrival = MAX(rows->last_arrival, arrival);
     }
+}
+
+void session_rows_open(SessionRows *rows, Operator *owner) {
+    ordered_maps_init(&rows->maps, count_codec, session_order_anchored, NULL);
+    rows->maps.table = operator_open_table(owner, "rows", &rows->maps.codec, NULL);
+    ordered_maps_allow_cold(&rows->maps, (ColdRules){rows, adopt_rows});
 }
 
 void session_rows_close(SessionRows *rows) {

@@ -15,13 +15,12 @@ typedef struct TakenRow {
 typedef struct SessionRows {
     /* An entry's key is the anchor, the arrival and the row. Its record is the Change. */
     OrderedMaps maps;
-    uint64_t last_arrival;
+    uint64_t last_arrival; /* Of the maps in memory, since only one key's rows are compared. */
     LIST(TakenRow) taken;
     Buffer key;
 } SessionRows;
 
 void session_rows_open(SessionRows *rows, Operator *owner);
-void session_rows_start(SessionRows *rows);
 void session_rows_close(SessionRows *rows);
 
 void session_rows_add(SessionRows *rows, OrderedMap *map, int64_t anchor, Change change, Slice row);

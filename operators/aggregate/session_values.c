@@ -25,6 +25,7 @@ void session_values_open(SessionValues *values, Operator *owner) {
     values->totals = hash_table_new(sizeof(int64_t));
     ordered_maps_init(&values->maps, count_codec, session_order_anchored, NULL);
     values->maps.table = operator_open_table(owner, "values", &values->maps.codec, NULL);
+    ordered_maps_allow_cold(&values->maps, (ColdRules){0});
 }
 
 void session_values_close(SessionValues *values) {

@@ -1,10 +1,15 @@
 /* The last node of a TUMBLE, HOP or CUMULATE aggregate. Each slice is a scope {first end, last end}
- * with a record per key. A window's result is the merge of the slices that reach over it. */
+ * with a record per key. A window's result is the merge of the slices that reach over it. Cold
+ * slices are read a share of the key groups at a time, and only small ones stay in memory. */
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/held_calls.h"
 #include "operators/aggregate/keyed_rows.h"
 #include "operators/aggregate/window_clock.h"
 #include "operators/aggregate/window_grid.h"
+
+/* So much of what is on disk is merged in memory at a time. It takes several times that there. */
+#define COLD_BYTES_PER_MERGE ((size_t)1 << 20)
+#define COLD_BYTES_PER_MERGE_IN_TESTS 2048
 
 typedef struct WindowAggregate {
     Operator base;
@@ -19,6 +24,7 @@ typedef struct WindowAggregate {
      * has had a result, since key groups may be dealt out anew. */
     StateTable *progress;
     LIST(StateScope *) reaching; /* The slices of the window that is being fired. */
+    size_t cold_bytes_taken;     /* In this step, into memory for good. */
     HashTable merged;
     Arena chunk_arena;
 } WindowAggregate;
@@ -30,6 +36,7 @@ static bool window_open(Operator *base, Error *error) {
     self->codec = (StateCodec){aggregator->record_size, aggregator_encode, aggregator_decode,
                                aggregator->owns_memory ? aggregator_release : NULL};
     self->slices = operator_open_table(base, "slices", &self->codec, (void *)aggregator);
+    state_table_allow_cold(self->slices, (ColdRules){0});
     if (self->plan->spec.window.is_processing_time) {
         self->progress = operator_open_table(base, "progress", &count_codec, NULL);
     }
@@ -67,15 +74,21 @@ static bool window_process(Operator *base, size_t input, const Batch *batch, Err
     return true;
 }
 
-/* Merges a slice's records into those of `scope`, or if that is NULL into `merged`. */
-static void merge_slice(WindowAggregate *self, const StateScope *slice, StateScope *scope) {
-    const HashTable *entries = state_scope_entries(slice);
+static size_t cold_bytes_per_merge(const WindowAggregate *self) {
+    return self->base.settings->evicts_always ? COLD_BYTES_PER_MERGE_IN_TESTS
+                                              : COLD_BYTES_PER_MERGE;
+}
+
+/* Merges records of any slices into those of `scope`, or if that is NULL into `merged`. */
+static void merge_records(WindowAggregate *self, void *const *records, size_t record_count,
+                          StateScope *scope) {
     Arena *arena = &self->chunk_arena;
-    for (size_t done = 0; done < entries->records.count; done += GROUPS_PER_CHUNK) {
-        const size_t count = MIN(GROUPS_PER_CHUNK, entries->records.count - done);
-        void *const *from = entries->records.items + done;
+    for (size_t done = 0; done < record_count; done += GROUPS_PER_CHUNK) {
+        const size_t count = MIN(GROUPS_PER_CHUNK, record_count - done);
+        void *const *from = records + done;
         arena_reset(arena);
-        const KeyBatch keys = keys_of_records(arena, entries, from, count);
+        /* Its records have the same layout as every slice's. */
+        const KeyBatch keys = keys_of_records(arena, &self->merged, from, count);
         void **into = ARENA_ARRAY(arena, void *, count);
         if (scope != NULL) {
             state_upsert(scope, &keys, into);
@@ -86,22 +99,46 @@ static void merge_slice(WindowAggregate *self, const StateScope *slice, StateSco
     }
 }
 
+/* The same for all that a scan gives. Closes the scan. */
+static void merge_scan(WindowAggregate *self, StateScan scan, StateScope *scope) {
+    for (const HashTable *chunk; (chunk = state_scan_next(&scan)) != NULL;) {
+        merge_records(self, chunk->records.items, chunk->records.count, scope);
+    }
+    state_scan_close(&scan);
+}
+
+static size_t slice_bytes(const StateScope *slice) {
+    const HashTable *entries = state_scope_entries(slice);
+    return entries->records.count * entries->record_size + state_scope_cold_bytes(slice);
+}
+
 /* By last end, and then the largest first. */
 static int compare_slices(const void *a, const void *b) {
     const StateScope *a_slice = *(StateScope *const *)a;
     const StateScope *b_slice = *(StateScope *const *)b;
     const int64_t a_last = state_scope_id(a_slice).minor;
     const int64_t b_last = state_scope_id(b_slice).minor;
-    const size_t a_size = state_scope_entries(a_slice)->records.count;
-    const size_t b_size = state_scope_entries(b_slice)->records.count;
-    if (a_last != b_last) {
-        return a_last < b_last ? -1 : 1;
-    }
-    return (a_size < b_size) - (a_size > b_size);
+    return a_last != b_last ? ORDER_OF(a_last, b_last)
+                            : ORDER_OF(slice_bytes(b_slice), slice_bytes(a_slice));
+}
+
+/* Whether the step can afford to keep so many more bytes from disk, which then count as taken. */
+static bool take_cold_bytes(WindowAggregate *self, size_t cold_bytes) {
+    TRY(self->cold_bytes_taken + cold_bytes <= cold_bytes_per_merge(self));
+    self->cold_bytes_taken += cold_bytes;
+    return true;
+}
+
+/* Makes one slice of two. False if that would bring too much from disk into memory. */
+static bool join_slice(WindowAggregate *self, StateScope *slice, StateScope *kept) {
+    TRY(take_cold_bytes(self, state_scope_cold_bytes(slice)));
+    merge_scan(self, state_scan(slice), kept);
+    state_scope_drop(slice);
+    return true;
 }
 
 /* Slices that have begun and share their last end lie in the same windows from now on, so they are
- * made one. For CUMULATE that leaves a single slice. */
+ * made one. For CUMULATE that leaves a single slice, but for large cold ones. */
 static void find_reaching(WindowAggregate *self, int64_t end) {
     self->reaching.count = 0;
     for (size_t i = 0; i < state_table_scope_count(self->slices); i++) {
@@ -114,12 +151,12 @@ static void find_reaching(WindowAggregate *self, int64_t end) {
     StateScope **slices = self->reaching.items;
     LIST_SORT(&self->reaching, compare_slices);
     size_t kept_count = 0;
+    StateScope *largest = NULL; /* Of those with the same last end. */
     for (size_t i = 0; i < self->reaching.count; i++) {
-        StateScope *kept = kept_count == 0 ? NULL : slices[kept_count - 1];
-        if (kept != NULL && state_scope_id(kept).minor == state_scope_id(slices[i]).minor) {
-            merge_slice(self, slices[i], kept);
-            state_scope_drop(slices[i]);
-        } else {
+        if (largest == NULL || state_scope_id(largest).minor != state_scope_id(slices[i]).minor) {
+            largest = slices[i];
+        }
+        if (slices[i] == largest || !join_slice(self, slices[i], largest)) {
             slices[kept_count++] = slices[i];
         }
     }
@@ -141,7 +178,7 @@ static void note_progress(WindowAggregate *self, const KeyBatch *keys, int64_t e
     }
 }
 
-static bool emit_window(WindowAggregate *self, const HashTable *groups, int64_t end, Error *error) {
+static bool emit_groups(WindowAggregate *self, const HashTable *groups, int64_t end, Error *error) {
     Arena *arena = &self->chunk_arena;
     const int64_t start = window_start(&self->plan->spec.window, end);
     for (size_t done = 0; done < groups->records.count; done += GROUPS_PER_CHUNK) {
@@ -149,8 +186,7 @@ static bool emit_window(WindowAggregate *self, const HashTable *groups, int64_t 
         void *const *records = groups->records.items + done;
         arena_reset(arena);
         const KeyBatch keys = keys_of_records(arena, groups, records, count);
-        held_calls_summarize(&self->held, arena, groups, records, count, end);
-        held_calls_forget(&self->held, arena, groups, records, count, end);
+        held_calls_fire(&self->held, arena, groups, records, count, end);
         if (self->progress != NULL) {
             note_progress(self, &keys, end);
         }
@@ -168,20 +204,106 @@ static void clear_merged(WindowAggregate *self) {
     hash_table_clear(&self->merged);
 }
 
+static bool emit_slice(WindowAggregate *self, StateScope *slice, int64_t end, Error *error) {
+    StateScan scan = state_scan(slice);
+    bool succeeded = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        succeeded = emit_groups(self, chunk, end, error);
+    }
+    state_scan_close(&scan);
+    TRY(succeeded);
+    held_calls_drop_window(&self->held, end);
+    return true;
+}
+
+static bool emit_merged(WindowAggregate *self, int64_t end, Error *error) {
+    TRY(emit_groups(self, &self->merged, end, error));
+    clear_merged(self);
+    return true;
+}
+
+/* The records that the reaching slices have in memory, in order of their key groups. */
+typedef struct RecordsByGroup {
+    void **records;
+    size_t starts[KEY_GROUP_COUNT + 1]; /* Per group, and then the number of all. */
+} RecordsByGroup;
+
+static void sort_by_group(const WindowAggregate *self, RecordsByGroup *sorted) {
+    for (size_t slice = 0; slice < self->reaching.count; slice++) {
+        const HashTable *entries = state_scope_entries(self->reaching.items[slice]);
+        for (size_t i = 0; i < entries->records.count; i++) {
+            sorted->starts[record_head(entries->records.items[i])->key_group]++;
+        }
+    }
+    /* Each is first its group's end, and moves to its start as the records are placed. */
+    for (size_t group = 1; group <= KEY_GROUP_COUNT; group++) {
+        sorted->starts[group] += sorted->starts[group - 1];
+    }
+    sorted->records = MEMORY_NEW(void *, sorted->starts[KEY_GROUP_COUNT] + 1);
+    for (size_t slice = 0; slice < self->reaching.count; slice++) {
+        const HashTable *entries = state_scope_entries(self->reaching.items[slice]);
+        for (size_t i = 0; i < entries->records.count; i++) {
+            void *record = entries->records.items[i];
+            sorted->records[--sorted->starts[record_head(record)->key_group]] = record;
+        }
+    }
+}
+
+static bool emit_in_shares(WindowAggregate *self, size_t cold_bytes, int64_t end, Error *error) {
+    const size_t share_count = MIN(cold_bytes / cold_bytes_per_merge(self) + 1, KEY_GROUP_COUNT);
+    RecordsByGroup in_memory = {0};
+    sort_by_group(self, &in_memory);
+    bool succeeded = true;
+    for (size_t share = 0; succeeded && share < share_count; share++) {
+        const size_t first_group = share * KEY_GROUP_COUNT / share_count;
+        const size_t end_group = (share + 1) * KEY_GROUP_COUNT / share_count;
+        const size_t first = in_memory.starts[first_group];
+        merge_records(self, in_memory.records + first, in_memory.starts[end_group] - first, NULL);
+        for (size_t i = 0; i < self->reaching.count; i++) {
+            StateScope *slice = self->reaching.items[i];
+            merge_scan(self, state_scan_groups(slice, first_group, end_group - 1), NULL);
+        }
+        succeeded = emit_merged(self, end, error);
+    }
+    free(in_memory.records);
+    return succeeded;
+}
+
+/* Fetches the small slices that later windows read again. Returns what is left on disk. */
+static size_t fetch_small_slices(WindowAggregate *self, int64_t end) {
+    size_t bytes_left = 0;
+    for (size_t i = 0; i < self->reaching.count; i++) {
+        StateScope *slice = self->reaching.items[i];
+        const size_t cold_bytes = state_scope_cold_bytes(slice);
+        if (state_scope_id(slice).minor > end && take_cold_bytes(self, cold_bytes)) {
+            state_fetch_all(slice);
+        } else {
+            bytes_left += cold_bytes;
+        }
+    }
+    return bytes_left;
+}
+
+static bool emit_window(WindowAggregate *self, int64_t end, Error *error) {
+    if (self->reaching.count == 1) {
+        return emit_slice(self, self->reaching.items[0], end, error);
+    }
+    const size_t cold_bytes = fetch_small_slices(self, end);
+    if (cold_bytes > cold_bytes_per_merge(self)) {
+        return emit_in_shares(self, cold_bytes, end, error);
+    }
+    for (size_t i = 0; i < self->reaching.count; i++) {
+        merge_scan(self, state_scan(self->reaching.items[i]), NULL);
+    }
+    return emit_merged(self, end, error);
+}
+
 static bool fire(WindowAggregate *self, int64_t end, Error *error) {
     find_reaching(self, end);
-    StateScope *first_to_end = self->reaching.items[0];
-    if (self->reaching.count == 1) {
-        TRY(emit_window(self, state_scope_entries(first_to_end), end, error));
-    } else {
-        for (size_t i = 0; i < self->reaching.count; i++) {
-            merge_slice(self, self->reaching.items[i], NULL);
-        }
-        TRY(emit_window(self, &self->merged, end, error));
-        clear_merged(self);
-    }
-    if (state_scope_id(first_to_end).minor <= end) {
-        state_scope_drop(first_to_end);
+    TRY(emit_window(self, end, error));
+    StateScope **slices = self->reaching.items;
+    for (size_t i = 0; i < self->reaching.count && state_scope_id(slices[i]).minor <= end; i++) {
+        state_scope_drop(slices[i]);
     }
     return true;
 }
@@ -201,6 +323,7 @@ static int64_t next_end(const WindowAggregate *self) {
 static bool window_end_step(Operator *base, Error *error) {
     WindowAggregate *self = (WindowAggregate *)base;
     const int64_t horizon = window_clock_step_horizon(&self->clock, base);
+    self->cold_bytes_taken = 0;
     while (state_table_scope_count(self->slices) > 0) {
         const int64_t end = next_end(self);
         if (end > horizon) {

@@ -82,6 +82,26 @@ int64_t window_clock_step_horizon(WindowClock *clock, const Operator *self) {
     return window_clock_horizon(clock, follows_clock ? self->step->now_ms - 1 : self->watermark);
 }
 
+static int64_t find_closing_watermark(WindowClock *clock, int64_t end) {
+    const int64_t likely = end - 1 - clock->of_watermarks.offset_ms;
+    if (window_clock_horizon(clock, likely) >= end &&
+        window_clock_horizon(clock, likely - 1) < end) {
+        return likely;
+    }
+    /* No zone is a day or more from UTC. */
+    int64_t open = end - 2 * MILLIS_PER_DAY;
+    int64_t closed = end + 2 * MILLIS_PER_DAY;
+    while (closed - open > 1) {
+        const int64_t middle = open + (closed - open) / 2;
+        *(window_clock_horizon(clock, middle) >= end ? &closed : &open) = middle;
+    }
+    return closed;
+}
+
+int64_t window_clock_closing_time(WindowClock *clock, int64_t end) {
+    return is_far(end) ? end : find_closing_watermark(clock, end) + clock->is_processing_time;
+}
+
 void window_clock_wake_for(WindowClock *clock, Operator *self, int64_t end) {
     if (clock->is_processing_time) {
         /* The offset may change meanwhile, so a long wait is cut short and worked out anew. */

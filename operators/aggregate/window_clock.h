@@ -53,6 +53,8 @@ static inline int64_t window_clock_row_horizon(WindowClock *clock, const Operato
 
 /* The horizon in end_step(). It is INT64_MAX at the end of the input. */
 int64_t window_clock_step_horizon(WindowClock *clock, const Operator *self);
+/* The least watermark, or processing time, at which a step closes the windows with this end. */
+int64_t window_clock_closing_time(WindowClock *clock, int64_t end);
 /* In processing time, has a step run when the horizon reaches `end`. */
 void window_clock_wake_for(WindowClock *clock, Operator *self, int64_t end);
 

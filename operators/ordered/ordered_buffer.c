@@ -32,7 +32,7 @@ void ordered_buffer_open(OrderedBuffer *buffer, Operator *owner, const OrderedSp
                               .row = owner->node->inputs.items[0]->row,
                               .callbacks = callbacks,
                               .released_to = INT64_MIN};
-    waiting_rows_open(&buffer->held, owner);
+    waiting_rows_open(&buffer->held, owner, spec->is_processing_time);
 }
 
 void ordered_buffer_start(OrderedBuffer *buffer) {

@@ -1,18 +1,12 @@
 #include "operators/ordered/time_sort.h"
 
+#include "operators/aggregate/call_values.h"
+
 typedef struct TimeSort {
     Operator base;
     OrderedBuffer buffer;
     StateTable *table; /* Under the empty key, the time of the latest row that was emitted. */
 } TimeSort;
-
-static void encode_time(void *context, const void *record, Buffer *value) {
-    wire_put_signed(value, *(const int64_t *)record);
-}
-
-static void decode_time(void *context, WireReader *value, void *record) {
-    *(int64_t *)record = wire_get_signed(value);
-}
 
 static StateScope *scope_of_sort(Operator *base) {
     return state_table_scope(((TimeSort *)base)->table, (ScopeId){0});
@@ -35,11 +29,10 @@ static bool is_late(Operator *base, const KeyBatch *key, int64_t time) {
 }
 
 static bool sort_open(Operator *base, Error *error) {
-    static const StateCodec codec = {sizeof(int64_t), encode_time, decode_time};
     TimeSort *self = (TimeSort *)base;
     ordered_buffer_open(&self->buffer, base, base->node->plan,
                         (OrderedCallbacks){emit_rows, is_late});
-    self->table = operator_open_table(base, "latest time", &codec, NULL);
+    self->table = operator_open_table(base, "latest time", &count_codec, NULL);
     return true;
 }
 

@@ -15,7 +15,7 @@ struct WaitingRun {
 
 typedef struct StoredRow {
     const WaitingRow *row;
-    WaitingRun *loaded; /* Owned from a restore until the operator starts. */
+    WaitingRun *loaded; /* Owned from its decoding until it is adopted. */
 } StoredRow;
 
 /* The rows of one run that have come due. */
@@ -83,6 +83,7 @@ static void encode_row(void *context, const void *record, Buffer *value) {
     const WaitingRow *row = ((const StoredRow *)record)->row;
     wire_put_signed(value, row->time);
     wire_put_signed(value, row->due - row->time);
+    wire_put_varint(value, row->checkpoint);
     wire_put_varint(value, row->sequence);
     wire_put_slice(value, row->key);
     wire_put_slice(value, row->encoded);
@@ -92,6 +93,7 @@ static void decode_row(void *context, WireReader *value, void *record) {
     WaitingRow row = {.record = record};
     row.time = wire_get_signed(value);
     row.due = row.time + wire_get_signed(value);
+    row.checkpoint = wire_get_varint(value);
     row.sequence = wire_get_varint(value);
     row.key = wire_get_slice(value);
     row.encoded = wire_get_slice(value);
@@ -104,20 +106,36 @@ static void release_row(void *context, void *record) {
     free(((StoredRow *)record)->loaded);
 }
 
-void waiting_rows_open(WaitingRows *held, Operator *owner) {
+static void adopt_rows(void *held, StateScope *scope, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        StoredRow *stored = records[i];
+        push_run(held, stored->loaded);
+        stored->loaded = NULL;
+    }
+}
+
+/* The clock has to pass a row's time, while a watermark need only reach it. */
+static int64_t release_time(const WaitingRows *held, int64_t due) {
+    return clock_after(due, held->is_processing_time);
+}
+
+static int64_t row_due_time(void *held, const void *record) {
+    return release_time(held, ((const StoredRow *)record)->row->due);
+}
+
+void waiting_rows_open(WaitingRows *held, Operator *owner, bool is_processing_time) {
     static const StateCodec codec = {sizeof(StoredRow), encode_row, decode_row, release_row};
-    *held = (WaitingRows){.table = operator_open_table(owner, "held rows", &codec, NULL)};
+    *held = (WaitingRows){.table = operator_open_table(owner, "held rows", &codec, NULL),
+                          .step = owner->step,
+                          .is_processing_time = is_processing_time};
+    state_table_allow_cold(held->table, (ColdRules){.context = held,
+                                                    .adopt = adopt_rows,
+                                                    .due_time = row_due_time,
+                                                    .is_due_by_clock = is_processing_time});
 }
 
 void waiting_rows_start(WaitingRows *held) {
     held->scope = state_table_scope(held->table, (ScopeId){0});
-    const HashTable *entries = state_scope_entries(held->scope);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        StoredRow *stored = entries->records.items[i];
-        held->next_sequence = MAX(held->next_sequence, stored->row->sequence + 1);
-        push_run(held, stored->loaded);
-        stored->loaded = NULL;
-    }
 }
 
 void waiting_rows_free(WaitingRows *held) {
@@ -137,6 +155,7 @@ void waiting_rows_add(WaitingRows *held, Arena *arena, WaitingRow *rows, size_t 
     }
     TimedItem *places = ARENA_ARRAY(arena, TimedItem, row_count);
     for (size_t i = 0; i < row_count; i++) {
+        rows[i].checkpoint = held->step->checkpoint;
         rows[i].sequence = held->next_sequence++;
         places[i] = (TimedItem){rows[i].due, &rows[i]};
     }
@@ -181,21 +200,22 @@ static DueRowsList take_from_runs(WaitingRows *held, Arena *arena, int64_t bound
     return parts;
 }
 
-static int compare_arrivals(const void *a, const void *b) {
-    return ORDER_OF(((const DueRows *)a)->rows->sequence, ((const DueRows *)b)->rows->sequence);
+static int order_of_arrival(const WaitingRow *a, const WaitingRow *b) {
+    return a->checkpoint != b->checkpoint ? ORDER_OF(a->checkpoint, b->checkpoint)
+                                          : ORDER_OF(a->sequence, b->sequence);
 }
 
-static uint64_t sequence_of(TimedItem place) {
-    return ((const WaitingRow *)place.item)->sequence;
+static int compare_arrivals(const void *a, const void *b) {
+    return order_of_arrival(((const DueRows *)a)->rows, ((const DueRows *)b)->rows);
 }
 
 /* Only rows of one run that were due at different times can have to change places. */
-static void order_ties_by_sequence(TimedItem *places, size_t count) {
+static void order_ties_by_arrival(TimedItem *places, size_t count) {
     for (size_t i = 1; i < count; i++) {
         const TimedItem moved = places[i];
         size_t at = i;
         for (; at > 0 && places[at - 1].time == moved.time &&
-               sequence_of(places[at - 1]) > sequence_of(moved);
+               order_of_arrival(places[at - 1].item, moved.item) > 0;
              at--) {
             places[at] = places[at - 1];
         }
@@ -204,6 +224,7 @@ static void order_ties_by_sequence(TimedItem *places, size_t count) {
 }
 
 void waiting_rows_take(WaitingRows *held, Arena *arena, int64_t bound) {
+    state_table_wake(held->table, release_time(held, bound));
     DueRowsList parts = take_from_runs(held, arena, bound);
     LIST_SORT(&parts, compare_arrivals);
     bool has_stragglers = false;
@@ -219,7 +240,7 @@ void waiting_rows_take(WaitingRows *held, Arena *arena, int64_t bound) {
     }
     sort_by_time(arena, held->taken.items, held->taken.count);
     if (has_stragglers) {
-        order_ties_by_sequence(held->taken.items, held->taken.count);
+        order_ties_by_arrival(held->taken.items, held->taken.count);
     }
 }
 
@@ -236,15 +257,15 @@ static void store_rows(WaitingRows *held, Arena *arena, WaitingRow *rows, size_t
     uint16_t *groups = ARENA_ARRAY(arena, uint16_t, count);
     for (size_t i = 0; i < count; i++) {
         const Slice key = rows[i].key;
-        char *bytes = arena_bytes(arena, key.length + sizeof(uint64_t));
-        memcpy(bytes_copy(bytes, key.data, key.length), &rows[i].sequence, sizeof(uint64_t));
-        slices[i] = (Slice){bytes, key.length + sizeof(uint64_t)};
+        char *start = arena_bytes(arena, key.length + 2 * (size_t)VARINT_MAX_BYTES);
+        char *end = varint_write(bytes_copy(start, key.data, key.length), rows[i].checkpoint);
+        slices[i] = (Slice){start, (size_t)(varint_write(end, rows[i].sequence) - start)};
         groups[i] = key_group_of_hash(rows[i].key_hash);
     }
     KeyBatch keys = keys_of_slices(arena, slices, count);
     keys.groups = groups;
     void **records = ARENA_ARRAY(arena, void *, count);
-    state_upsert(held->scope, &keys, records);
+    state_upsert_fresh(held->scope, &keys, records);
     for (size_t i = 0; i < count; i++) {
         ((StoredRow *)records[i])->row = &rows[i];
         rows[i].record = records[i];

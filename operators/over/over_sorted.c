@@ -5,8 +5,14 @@
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/kept_value.h"
 #include "operators/over/sorted_frames.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/hash.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
+
+/* In batch mode no result is shown until the input ends. Cold rows then come due a key group at a
+ * time, just short of the last watermark, so that they need not all be in memory at once. */
+#define FIRST_DUE_AT_END (WATERMARK_END - KEY_GROUP_COUNT)
 
 typedef struct KeptRow {
     KeptValue shown; /* The calls' columns, or nothing. */
@@ -19,8 +25,8 @@ typedef struct OverSorted {
     const OverPlan *plan;
     Frames frames;
     OrderedMaps rows;
-    uint64_t last_arrival;
-    HashTable changed; /* The keys of partitions. */
+    uint64_t last_arrival; /* Of the partitions in memory. */
+    HashTable changed;     /* The keys of partitions. */
     Buffer key;
     Arena chunk_arena;
 } OverSorted;
@@ -68,6 +74,27 @@ static void expire_row(Operator *base, StateScope *scope, void *record) {
     ordered_map_remove(&((OverSorted *)base)->rows, record);
 }
 
+static bool awaits_result(const KeptRow *row) {
+    return row->shown.length == 0 && !row->shown.has_failed && row->owed_count == 0;
+}
+
+static void adopt_rows(void *context, StateScope *scope, void *const *records, size_t count) {
+    OverSorted *self = context;
+    for (size_t i = 0; i < count; i++) {
+        const KeptRow *row = records[i];
+        self->last_arrival = MAX(self->last_arrival, arrival_of(self, row));
+        if (awaits_result(row)) {
+            const Slice key = ordered_map_owner(&self->rows, ordered_map_of(&self->rows, row));
+            const uint64_t hash = hash_bytes(key);
+            hash_table_upsert(&self->changed, &(KeyBatch){1, &key, &hash}, &(void *){NULL});
+        }
+    }
+}
+
+static int64_t row_due_time(void *context, const void *record) {
+    return awaits_result(record) ? FIRST_DUE_AT_END + record_head(record)->key_group : TIME_NEVER;
+}
+
 static bool sorted_open(Operator *base, Error *error) {
     OverSorted *self = (OverSorted *)base;
     self->plan = base->node->plan;
@@ -75,6 +102,7 @@ static bool sorted_open(Operator *base, Error *error) {
                       (StateCodec){sizeof(KeptRow), encode_kept, decode_kept, release_kept},
                       order_by_bytes, NULL);
     self->rows.table = operator_open_table(base, "rows", &self->rows.codec, NULL);
+    ordered_maps_allow_cold(&self->rows, (ColdRules){self, adopt_rows, .due_time = row_due_time});
     operator_expire_table(base, self->rows.table, self->plan->state_ttl_ms, expire_row);
     self->changed = hash_table_new(0);
     frames_open(&self->frames, base);
@@ -85,17 +113,6 @@ static bool sorted_start(Operator *base, Error *error) {
     OverSorted *self = (OverSorted *)base;
     frames_start(&self->frames);
     ordered_maps_start(&self->rows);
-    const HashTable *entries = ordered_maps_entries(&self->rows);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        const KeptRow *row = entries->records.items[i];
-        self->last_arrival = MAX(self->last_arrival, arrival_of(self, row));
-        if (row->shown.length == 0) {
-            const Slice key = ordered_map_owner(&self->rows, ordered_map_of(&self->rows, row));
-            arena_reset(&self->chunk_arena);
-            const KeyBatch keys = keys_of_slices(&self->chunk_arena, &key, 1);
-            hash_table_upsert(&self->changed, &keys, &(void *){NULL});
-        }
-    }
     return true;
 }
 
@@ -292,7 +309,7 @@ static bool publish(OverSorted *self, Chunk *chunk, Error *error) {
 }
 
 static bool is_due(const OverSorted *self) {
-    if (self->base.watermark == WATERMARK_END) {
+    if (self->base.watermark >= FIRST_DUE_AT_END) {
         return true;
     }
     return self->base.settings->runtime_mode != RUNTIME_BATCH &&

@@ -306,6 +306,7 @@ static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
     const size_t row_count = rows->batch.row_count;
     void **partitions = ARENA_ARRAY(rows->arena, void *, row_count);
     state_upsert(self->partitions, &rows->keys, partitions);
+    TRY(queue_pages_check(&self->pages, error));
     FrameWork work = frames_begin(&self->frames, rows->arena, &rows->batch, rows->keys);
     for (size_t first = 0, end = 0; first < row_count;) {
         self->peer_run++;
@@ -326,6 +327,7 @@ static bool take_rows(Operator *base, const OrderedRows *rows, Error *error) {
 
 /* Gives a row behind the watermark its partition, without the rows that were due to be freed. */
 static Partition *find_in_range(OverTime *self, const KeyBatch *key, int64_t time) {
+    state_table_wake(self->partition_table, self->buffer.released_to);
     free_passed(self, self->buffer.released_to);
     void *record = NULL;
     state_find_or_insert(self->partitions, key, &record);
@@ -338,7 +340,10 @@ static Partition *find_in_range(OverTime *self, const KeyBatch *key, int64_t tim
         partition = record;
     }
     prolong(self, partition, time);
-    partition->free_at = MAX(partition->free_at, free_at);
+    if (partition->free_at < free_at) {
+        partition->free_at = free_at;
+        state_touch(self->partitions, partition);
+    }
     return partition;
 }
 
@@ -367,6 +372,30 @@ static void open_buffer(OverTime *self) {
     ordered_buffer_open(&self->buffer, &self->base, &self->order, callbacks);
 }
 
+static void restore_partition(OverTime *self, Partition *partition) {
+    if (has_bounded_range(self->plan)) {
+        timer_queue_set(&self->timers, &partition->timer, partition->free_at);
+    }
+    const RowQueue *queue = &partition->queue;
+    for (uint64_t place = queue->head; place < queue->end && !self->pages.is_damaged;) {
+        const QueuedRow row = row_queue_read(queue, place);
+        frames_restore_row(&self->frames, accumulators_of(partition), row.operands);
+        place = row.end;
+    }
+}
+
+static void adopt_partitions(void *context, StateScope *scope, void *const *records, size_t count) {
+    OverTime *self = context;
+    queue_pages_restore(&self->pages, records, count);
+    for (size_t i = 0; over_slides(self->plan) && i < count; i++) {
+        restore_partition(self, records[i]);
+    }
+}
+
+static int64_t partition_due_time(void *context, const void *record) {
+    return ((const Partition *)record)->free_at;
+}
+
 static bool time_open(Operator *base, Error *error) {
     OverTime *self = (OverTime *)base;
     self->plan = base->node->plan;
@@ -377,6 +406,12 @@ static bool time_open(Operator *base, Error *error) {
                                .is_pooled = !self->plan->aggregator.owns_memory,
                                .prefetch = prefetch_partition};
     self->partition_table = operator_open_table(base, "partitions", &self->codec, self);
+    state_table_allow_cold(
+        self->partition_table,
+        (ColdRules){.context = self,
+                    .adopt = adopt_partitions,
+                    .due_time = has_bounded_range(self->plan) ? partition_due_time : NULL,
+                    .is_due_by_clock = !is_by_event_time(self)});
     queue_pages_open(&self->pages, base, &self->frames.pool, offsetof(Partition, queue));
     if (!has_bounded_range(self->plan)) {
         operator_expire_table(base, self->partition_table, self->plan->state_ttl_ms,
@@ -390,26 +425,10 @@ static bool time_open(Operator *base, Error *error) {
     return true;
 }
 
-static void restore_partition(OverTime *self, Partition *partition) {
-    if (has_bounded_range(self->plan)) {
-        timer_queue_set(&self->timers, &partition->timer, partition->free_at);
-    }
-    const RowQueue *queue = &partition->queue;
-    for (uint64_t place = queue->head; place < queue->end;) {
-        const QueuedRow row = row_queue_read(queue, place);
-        frames_restore_row(&self->frames, accumulators_of(partition), row.operands);
-        place = row.end;
-    }
-}
-
 static bool time_start(Operator *base, Error *error) {
     OverTime *self = (OverTime *)base;
     self->partitions = state_table_scope(self->partition_table, (ScopeId){0});
-    TRY(queue_pages_start(&self->pages, self->partitions, error));
-    const HashTable *entries = state_scope_entries(self->partitions);
-    for (size_t i = 0; over_slides(self->plan) && i < entries->records.count; i++) {
-        restore_partition(self, entries->records.items[i]);
-    }
+    queue_pages_start(&self->pages, self->partitions);
     frames_start(&self->frames);
     if (is_by_event_time(self)) {
         ordered_buffer_start(&self->buffer);
@@ -442,7 +461,7 @@ static bool time_end_step(Operator *base, Error *error) {
         base->wake_at_ms = free_passed(self, base->step->now_ms);
     }
     frames_sweep(&self->frames);
-    return true;
+    return queue_pages_check(&self->pages, error);
 }
 
 static void time_close(Operator *base) {

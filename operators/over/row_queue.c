@@ -1,5 +1,6 @@
 #include "operators/over/row_queue.h"
 
+#include "operators/aggregate/keyed_rows.h"
 #include "runtime/base/hash.h"
 
 /* Fewer bytes than this are stored again whenever their partition changes. */
@@ -10,7 +11,7 @@ struct QueuePage {
     QueuePage *next;
     uint64_t start;
     uint64_t end;
-    Buffer loaded; /* From a restore until the operator starts. */
+    Buffer loaded; /* From its decoding until its queue is restored. */
 };
 
 /* Those of them that have not been dropped. */
@@ -36,88 +37,97 @@ static void release_page(void *context, void *record) {
     buffer_free(&((QueuePage *)record)->loaded);
 }
 
+static Slice partition_of_page(void *context, Slice key) {
+    return (Slice){key.data, key.length - sizeof(uint64_t)};
+}
+
 void queue_pages_open(QueuePages *pages, Operator *owner, Pool *pool, size_t queue_offset) {
     static const StateCodec codec = {sizeof(QueuePage), encode_page, decode_page, release_page};
     *pages = (QueuePages){.table = operator_open_table(owner, "pages of rows", &codec, NULL),
                           .queue_offset = queue_offset,
                           .pool = pool};
+    state_table_allow_cold(pages->table, (ColdRules){.owner_of = partition_of_page});
+}
+
+void queue_pages_start(QueuePages *pages, const StateScope *partitions) {
+    pages->scope = state_table_scope(pages->table, (ScopeId){0});
+    pages->partitions = partitions;
 }
 
 void queue_pages_close(QueuePages *pages) {
     buffer_free(&pages->key);
 }
 
-static void link_page(RowQueue *queue, QueuePage *page) {
-    page->queue = queue;
-    page->start = first_unpaged(queue);
-    page->next = page;
-    if (queue->newest_page != NULL) {
-        page->next = queue->newest_page->next;
-        queue->newest_page->next = page;
-    }
-    queue->newest_page = page;
+static RowQueue *queue_of(const QueuePages *pages, void *partition) {
+    return (RowQueue *)((char *)partition + pages->queue_offset);
 }
 
-static Slice partition_key_of(const QueuePages *pages, const QueuePage *page) {
-    const Slice key = hash_table_key(state_scope_entries(pages->scope), page);
-    return (Slice){key.data, key.length - sizeof(uint64_t)};
-}
-
-/* False if it does not continue a queue. */
-static bool restore_page(QueuePages *pages, QueuePage *page) {
-    const Slice key = partition_key_of(pages, page);
-    const uint64_t hash = hash_bytes(key);
-    void *partition = NULL;
-    state_find(pages->partitions, &(KeyBatch){1, &key, &hash}, &partition);
-    TRY(partition != NULL);
-    RowQueue *queue = (RowQueue *)((char *)partition + pages->queue_offset);
-    link_page(queue, page);
-    const size_t length = page->end - page->start;
-    TRY(page->end > page->start && page->end <= queue->end && length <= page->loaded.length);
-    memcpy(queue->bytes + (page->start - queue->base),
-           page->loaded.data + (page->loaded.length - length), length);
-    buffer_free(&page->loaded);
-    return true;
-}
-
-static int compare_ends(const void *a, const void *b) {
-    return ORDER_OF((*(QueuePage *const *)a)->end, (*(QueuePage *const *)b)->end);
-}
-
-bool queue_pages_start(QueuePages *pages, StateScope *partitions, Error *error) {
-    pages->scope = state_table_scope(pages->table, (ScopeId){0});
-    pages->partitions = partitions;
-    const HashTable *entries = state_scope_entries(pages->scope);
-    LIST(QueuePage *) sorted = {0};
-    for (size_t i = 0; i < entries->records.count; i++) {
-        QueuePage *page = entries->records.items[i];
-        const Slice key = partition_key_of(pages, page);
-        page->end = load_u64(key.data + key.length);
-        LIST_PUSH(&sorted, page);
-    }
-    LIST_SORT(&sorted, compare_ends);
-    bool fit = true;
-    for (size_t i = 0; fit && i < sorted.count; i++) {
-        fit = restore_page(pages, sorted.items[i]);
-    }
-    free(sorted.items);
-    return fit || error_set(error, ERROR_STATE, "stored rows belong to no partition of OVER");
-}
-
-static void add_page(QueuePages *pages, RowQueue *queue) {
-    const void *partition = (char *)queue - pages->queue_offset;
+static QueuePage *look_up_page(QueuePages *pages, StateLookup lookup, const RowQueue *queue,
+                               uint64_t end) {
+    const void *partition = (const char *)queue - pages->queue_offset;
     pages->key.length = 0;
     buffer_append_slice(&pages->key,
                         hash_table_key(state_scope_entries(pages->partitions), partition));
-    wire_put_u64(&pages->key, queue->end);
+    wire_put_u64(&pages->key, end);
     const Slice key = buffer_slice(&pages->key);
     const uint64_t hash = hash_bytes(key);
     void *record = NULL;
-    state_upsert(pages->scope, &(KeyBatch){1, &key, &hash, &record_head(partition)->key_group},
-                 &record);
-    QueuePage *page = record;
-    page->end = queue->end;
-    link_page(queue, page);
+    lookup(pages->scope, &(KeyBatch){1, &key, &hash, &record_head(partition)->key_group}, &record);
+    return record;
+}
+
+/* Puts it into the ring as the oldest. */
+static void link_page(RowQueue *queue, QueuePage *page, uint64_t start, uint64_t end) {
+    QueuePage *newest = queue->newest_page != NULL ? queue->newest_page : page;
+    *page = (QueuePage){.queue = queue, .next = newest->next, .start = start, .end = end};
+    newest->next = page;
+    queue->newest_page = newest;
+}
+
+/* Each page's length says where the one before it ends. False if one is missing. */
+static bool restore_queue(QueuePages *pages, RowQueue *queue) {
+    for (uint64_t end = queue->paged_end; end > queue->head;) {
+        QueuePage *page = look_up_page(pages, state_find, queue, end);
+        TRY(page != NULL && page->loaded.length > 0);
+        const size_t length = MIN(page->loaded.length, end - queue->head);
+        memcpy(queue->bytes + (end - length - queue->base),
+               page->loaded.data + (page->loaded.length - length), length);
+        buffer_free(&page->loaded);
+        link_page(queue, page, end - length, end);
+        end -= length;
+    }
+    return true;
+}
+
+void queue_pages_restore(QueuePages *pages, void *const *partitions, size_t count) {
+    Arena arena = {0};
+    LIST(void *) paged = {0};
+    for (size_t i = 0; i < count; i++) {
+        const RowQueue *queue = queue_of(pages, partitions[i]);
+        if (queue->paged_end > queue->head) {
+            ARENA_PUSH(&arena, &paged, partitions[i]);
+        }
+    }
+    if (paged.count > 0) {
+        const KeyBatch owners = keys_of_records(&arena, state_scope_entries(pages->partitions),
+                                                paged.items, paged.count);
+        state_fetch_owners(pages->scope, &owners);
+    }
+    for (size_t i = 0; i < paged.count; i++) {
+        pages->is_damaged |= !restore_queue(pages, queue_of(pages, paged.items[i]));
+    }
+    arena_free(&arena);
+}
+
+bool queue_pages_check(const QueuePages *pages, Error *error) {
+    return !pages->is_damaged ||
+           error_set(error, ERROR_STATE, "stored rows of a partition of OVER are missing");
+}
+
+static void add_page(QueuePages *pages, RowQueue *queue) {
+    QueuePage *page = look_up_page(pages, state_upsert_fresh, queue, queue->end);
+    link_page(queue, page, first_unpaged(queue), queue->end);
+    queue->newest_page = page;
 }
 
 /* It leaves as much room as the rows take, so moving them costs a constant per byte. */
@@ -177,6 +187,7 @@ void row_queue_decode(Pool *pool, WireReader *value, RowQueue *queue) {
         memset(queue->bytes, 0, length - unpaged.length);
         bytes_copy(queue->bytes + (length - unpaged.length), unpaged.data, unpaged.length);
         queue->end += length;
+        queue->paged_end = queue->end - unpaged.length;
     }
 }
 

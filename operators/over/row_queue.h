@@ -5,7 +5,8 @@
  * The latest bytes are stored with the partition: the place of the oldest row, the length from
  * there, and those bytes (slice). Earlier ones are stored once, in pages, so that a checkpoint
  * costs what was added and not what is held. A page's key is the partition's key and then the place
- * of the page's end (u64). Its value is the bytes before that place (slice). */
+ * of the page's end (u64). Its value is the bytes before that place (slice). A queue is in memory
+ * either whole or not at all. */
 #pragma once
 #include "runtime/exec/operator.h"
 
@@ -18,6 +19,7 @@ typedef struct RowQueue {
     uint64_t base; /* The place of the first of `bytes`. */
     uint64_t head; /* That of the oldest row. */
     uint64_t end;
+    uint64_t paged_end; /* Where the stored pages end, from its decoding until it is restored. */
     QueuePage *newest_page; /* They form a ring, so the oldest comes next. NULL without any. */
 } RowQueue;
 
@@ -31,15 +33,19 @@ typedef struct QueuedRow {
 typedef struct QueuePages {
     StateTable *table;
     StateScope *scope;
-    StateScope *partitions;
+    const StateScope *partitions;
     size_t queue_offset; /* Within a partition's record. */
     Pool *pool;
     Buffer key;
+    bool is_damaged; /* A stored page is missing, so its queue may not be read. */
 } QueuePages;
 
 void queue_pages_open(QueuePages *pages, Operator *owner, Pool *pool, size_t queue_offset);
-/* Completes the queues of the partitions that were restored. */
-MUST_CHECK bool queue_pages_start(QueuePages *pages, StateScope *partitions, Error *error);
+void queue_pages_start(QueuePages *pages, const StateScope *partitions);
+/* Completes the queues of partitions that have just been decoded. */
+void queue_pages_restore(QueuePages *pages, void *const *partitions, size_t count);
+/* Fails if that has ever found a page missing. */
+MUST_CHECK bool queue_pages_check(const QueuePages *pages, Error *error);
 /* Accepts all zeroes. */
 void queue_pages_close(QueuePages *pages);
 

@@ -1,5 +1,6 @@
 #include "operators/pattern/partitions.h"
 
+#include "operators/aggregate/keyed_rows.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
 
@@ -114,30 +115,22 @@ uint64_t pattern_look_back(const PatternSpec *spec) {
     return most;
 }
 
-void partitions_open(Partitions *partitions, Operator *owner, const Automaton *automaton) {
-    static const StateCodec codec = {sizeof(Partition), encode_partition, decode_partition,
-                                     release_partition};
-    static const StateCodec row_codec = {0, encode_nothing, decode_nothing};
-    *partitions =
-        (Partitions){.automaton = automaton,
-                     .look_back = pattern_look_back(automaton->spec),
-                     .table = operator_open_table(owner, "attempts", &codec, (void *)automaton),
-                     .row_table = operator_open_table(owner, "rows", &row_codec, NULL),
-                     .timers = timer_queue_new()};
-}
-
-void partitions_free(Partitions *partitions) {
-    timer_queue_free(&partitions->timers);
+/* When its first attempt runs out of time. */
+static int64_t deadline_of(const Partitions *partitions, const Partition *partition) {
+    const int64_t within_ms = partitions->automaton->spec->within_ms;
+    if (within_ms == 0 || partition->attempts.count == 0) {
+        return TIME_NEVER;
+    }
+    const Attempt *first = attempt_at(partitions->automaton, &partition->attempts, 0);
+    return clock_after(first->first_time, within_ms);
 }
 
 static void set_timer(Partitions *partitions, Partition *partition) {
-    const int64_t within_ms = partitions->automaton->spec->within_ms;
-    if (within_ms == 0 || partition->attempts.count == 0) {
+    const int64_t due = deadline_of(partitions, partition);
+    if (due == TIME_NEVER) {
         timer_cancel(&partition->timer);
         return;
     }
-    const Attempt *first = attempt_at(partitions->automaton, &partition->attempts, 0);
-    const int64_t due = clock_after(first->first_time, within_ms);
     if (!timer_is_set(&partition->timer) || partition->timer_due != due) {
         partition->timer_due = due;
         timer_queue_set(&partitions->timers, &partition->timer, due);
@@ -157,19 +150,69 @@ static bool place_stored_row(Partitions *partitions, void *record) {
     return true;
 }
 
-bool partitions_start(Partitions *partitions, Error *error) {
+static void adopt_rows(void *context, StateScope *scope, void *const *records, size_t count) {
+    Partitions *partitions = context;
+    for (size_t i = 0; i < count; i++) {
+        partitions->is_damaged |= !place_stored_row(partitions, records[i]);
+    }
+}
+
+static Slice partition_of_row(void *context, Slice key) {
+    return wire_get_slice(&(WireReader){key});
+}
+
+static void adopt_partitions(void *context, StateScope *scope, void *const *records, size_t count) {
+    Partitions *partitions = context;
+    for (size_t i = 0; i < count; i++) {
+        set_timer(partitions, records[i]);
+    }
+    if (state_scope_is_cold(partitions->row_scope)) {
+        Arena arena = {0};
+        const KeyBatch owners = keys_of_records(&arena, state_scope_entries(scope), records, count);
+        state_fetch_owners(partitions->row_scope, &owners);
+        arena_free(&arena);
+    }
+}
+
+/* The clock has to pass a deadline, while a watermark need only reach it. */
+static int64_t partition_due_time(void *context, const void *record) {
+    const Partitions *partitions = context;
+    return clock_after(deadline_of(partitions, record),
+                       partitions->automaton->spec->order.is_processing_time);
+}
+
+void partitions_open(Partitions *partitions, Operator *owner, const Automaton *automaton) {
+    static const StateCodec codec = {sizeof(Partition), encode_partition, decode_partition,
+                                     release_partition};
+    static const StateCodec row_codec = {0, encode_nothing, decode_nothing};
+    const PatternSpec *spec = automaton->spec;
+    *partitions = (Partitions){
+        .automaton = automaton, .look_back = pattern_look_back(spec), .timers = timer_queue_new()};
+    partitions->table = operator_open_table(owner, "attempts", &codec, (void *)automaton);
+    state_table_allow_cold(partitions->table,
+                           (ColdRules){.context = partitions,
+                                       .adopt = adopt_partitions,
+                                       .due_time = spec->within_ms > 0 ? partition_due_time : NULL,
+                                       .is_due_by_clock = spec->order.is_processing_time});
+    partitions->row_table = operator_open_table(owner, "rows", &row_codec, NULL);
+    state_table_allow_cold(partitions->row_table, (ColdRules){.context = partitions,
+                                                              .adopt = adopt_rows,
+                                                              .owner_of = partition_of_row,
+                                                              .keeps_owners_whole = true});
+}
+
+void partitions_start(Partitions *partitions) {
     partitions->scope = state_table_scope(partitions->table, (ScopeId){0});
     partitions->row_scope = state_table_scope(partitions->row_table, (ScopeId){0});
-    const HashTable *rows = state_scope_entries(partitions->row_scope);
-    for (size_t i = 0; i < rows->records.count; i++) {
-        TRY(place_stored_row(partitions, rows->records.items[i]) ||
-            error_set(error, ERROR_STATE, "a stored row belongs to no partial match"));
-    }
-    const HashTable *entries = state_scope_entries(partitions->scope);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        set_timer(partitions, entries->records.items[i]);
-    }
-    return true;
+}
+
+bool partitions_verify(const Partitions *partitions, Error *error) {
+    return !partitions->is_damaged ||
+           error_set(error, ERROR_STATE, "a stored row belongs to no partial match");
+}
+
+void partitions_free(Partitions *partitions) {
+    timer_queue_free(&partitions->timers);
 }
 
 static void free_old_rows(const Partitions *partitions, Arena *arena, Partition *partition,
@@ -215,7 +258,7 @@ static void store_new_rows(Partitions *partitions, Arena *arena, const NewRows *
     KeyBatch keys = keys_of_slices(arena, added->keys.items, added->keys.count);
     keys.groups = added->groups.items;
     void **records = ARENA_ARRAY(arena, void *, keys.count);
-    state_upsert(partitions->row_scope, &keys, records);
+    state_upsert_fresh(partitions->row_scope, &keys, records);
     for (size_t i = 0; i < added->rows.count; i++) {
         KeptRow *row = added->rows.items[i];
         const Slice entry = hash_table_key(state_scope_entries(partitions->row_scope), records[i]);

@@ -3,7 +3,8 @@
  * "attempts" maps a partition's key to the number of its oldest row, the number of its rows, and
  * the number of attempts, each with its first row, first time, whether it is complete, and its
  * counts (varints, the time signed). "rows" has an entry per row, whose key is the partition's key
- * (slice), the row's number (varint) and the row, and whose value is empty. */
+ * (slice), the row's number (varint) and the row, and whose value is empty. A partition that
+ * comes into memory brings all its rows. */
 #pragma once
 #include "operators/aggregate/aggregator.h"
 #include "operators/pattern/waiting_matches.h"
@@ -45,13 +46,16 @@ typedef struct Partitions {
     StateScope *scope;
     StateScope *row_scope;
     TimerQueue timers;
+    bool is_damaged; /* A stored row was found that no partition has a place for. */
 } Partitions;
 
 /* How many rows PREV can go before an attempt's first. */
 uint64_t pattern_look_back(const PatternSpec *spec);
 
 void partitions_open(Partitions *partitions, Operator *owner, const Automaton *automaton);
-MUST_CHECK bool partitions_start(Partitions *partitions, Error *error);
+void partitions_start(Partitions *partitions);
+/* Fails if what has come from disk so far does not fit together. */
+MUST_CHECK bool partitions_verify(const Partitions *partitions, Error *error);
 /* Accepts all zeroes. */
 void partitions_free(Partitions *partitions);
 /* After these partitions have changed: frees the rows that no attempt needs, copies the new ones,

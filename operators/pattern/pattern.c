@@ -255,6 +255,7 @@ static bool match_rows(Operator *base, const OrderedRows *rows, Error *error) {
     Matcher *self = (Matcher *)base;
     conditions_judge_rows(&self->conditions, rows->arena, &rows->batch);
     const Chains chains = chain_rows(self, rows);
+    TRY(partitions_verify(&self->partitions, error));
     size_t count = chains.partitions.count;
     Turn *turns = ARENA_ARRAY(rows->arena, Turn, count);
     for (size_t i = 0; i < count; i++) {
@@ -315,7 +316,8 @@ static bool matcher_start(Operator *base, Error *error) {
     ordered_buffer_start(&self->buffer);
     conditions_start(&self->conditions);
     value_reader_start(&self->measures);
-    return partitions_start(&self->partitions, error);
+    partitions_start(&self->partitions);
+    return true;
 }
 
 static bool matcher_process(Operator *base, size_t input, const Batch *batch, Error *error) {
@@ -325,6 +327,11 @@ static bool matcher_process(Operator *base, size_t input, const Batch *batch, Er
 static bool matcher_end_step(Operator *base, Error *error) {
     Matcher *self = (Matcher *)base;
     TRY(ordered_buffer_end_step(&self->buffer, error));
+    if (base->watermark == WATERMARK_END) {
+        /* The end of the input also ends what the clock has yet to reach. */
+        state_table_wake(self->partitions.table, WATERMARK_END);
+    }
+    TRY(partitions_verify(&self->partitions, error));
     TRY(expire_attempts(self, self->buffer.released_to, error));
     int64_t due = 0;
     if (self->spec->order.is_processing_time &&
