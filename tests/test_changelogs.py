@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from tests.eviction import eviction, with_and_without_eviction
 from tests.kafka_tables import WHOLE, table
 from tests.random_changes import COLUMNS, random_changes, source
 
@@ -131,7 +132,8 @@ def test_a_bad_message_is_explained(weir, form, message, reason):
     assert reason in weir.run(job, status=1).stderr
 
 
-def test_upserts_are_read_as_a_changelog_across_a_restart(weir, kafka):
+@with_and_without_eviction
+def test_upserts_are_read_as_a_changelog_across_a_restart(weir, kafka, evicts):
     topic = kafka.topic()
     for number, name in [(1, "a"), (2, "b"), (1, "a"), (3, None), (1, "c"), (2, None), (2, "d")]:
         value = name and {"name": name, "ts": "2024-01-01 00:00:00"}
@@ -141,7 +143,7 @@ def test_upserts_are_read_as_a_changelog_across_a_restart(weir, kafka):
     job += "SELECT id, name FROM input;"
     changes = []
     for stop_after in (3, 0):
-        settings = {"execution.stop-after-records": stop_after, WORKERS: 1}
+        settings = {"execution.stop-after-records": stop_after, WORKERS: 1} | eviction(evicts)
         process = weir.run(job, "--format", "json", "--state-dir", "state", settings=settings)
         changes += process.changes()
     assert [(change["op"], *change["row"].values()) for change in changes] == [
@@ -168,29 +170,31 @@ def test_a_temporal_join_sees_a_deletion_from_its_own_time_on(weir, kafka):
     assert [row["name"] for row in weir.query(job)] == ["a", "b", None]
 
 
-def write_upserts(weir, kafka, messages, columns, query):
+def write_upserts(weir, kafka, messages, columns, query, evicts):
     topic = kafka.topic(partitions=3)
     job = source(weir, messages, "debezium-json") + table(kafka, "output", topic, UPSERT, columns)
     for workers, stop_after in [(3, 120), (2, 0)]:
-        settings = {WORKERS: workers, "execution.stop-after-records": stop_after}
+        settings = {WORKERS: workers, "execution.stop-after-records": stop_after} | eviction(evicts)
         weir.run(f"{job} INSERT INTO output {query};", settings=settings)
     return compacted(kafka, topic)
 
 
-def test_upserts_leave_the_groups_that_remain(weir, kafka):
+@with_and_without_eviction
+def test_upserts_leave_the_groups_that_remain(weir, kafka, evicts):
     messages, rows = random_changes(random.Random(5), 200)
     columns = "id INT, n BIGINT, PRIMARY KEY (id) NOT ENFORCED"
     written = write_upserts(
-        weir, kafka, messages, columns, "SELECT id, COUNT(*) FROM t GROUP BY id"
+        weir, kafka, messages, columns, "SELECT id, COUNT(*) FROM t GROUP BY id", evicts
     )
     ids = [row["id"] for row in rows]
     assert written == sorted(({"id": id_, "n": ids.count(id_)} for id_ in set(ids)), key=repr)
 
 
-def test_a_key_that_several_rows_share_keeps_the_newest_that_remains(weir, kafka):
+@with_and_without_eviction
+def test_a_key_that_several_rows_share_keeps_the_newest_that_remains(weir, kafka, evicts):
     messages, rows = random_changes(random.Random(6), 200)
     columns = COLUMNS + ", PRIMARY KEY (id) NOT ENFORCED"
-    written = write_upserts(weir, kafka, messages, columns, "SELECT * FROM t")
+    written = write_upserts(weir, kafka, messages, columns, "SELECT * FROM t", evicts)
     assert written == sorted({row["id"]: row for row in rows}.values(), key=repr)
 
 

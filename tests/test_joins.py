@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests import join_model
+from tests.eviction import eviction, with_and_without_eviction
 from tests.join_model import Row
 from tools.weir import Weir
 
@@ -78,11 +79,17 @@ def fold(result: Counter, changes: list[dict]) -> None:
 
 
 @pytest.mark.parametrize(
-    ("seed", "format_name", "batch_rows"),
-    [(1, "debezium-json", 1024), (2, "debezium-json", 3), (3, "json", 7)]
-    + [pytest.param(seed, "debezium-json", 5, marks=pytest.mark.slow) for seed in range(4, 24)],
+    ("seed", "format_name", "batch_rows", "evicts"),
+    [(1, "debezium-json", 1024, False), (2, "debezium-json", 3, False), (3, "json", 7, False)]
+    + [(2, "debezium-json", 3, True), (3, "json", 7, True)]
+    + [
+        pytest.param(seed, "debezium-json", 5, seed % 2 == 0, marks=pytest.mark.slow)
+        for seed in range(4, 24)
+    ],
 )
-def test_results_are_the_models(weir: Weir, seed: int, format_name: str, batch_rows: int) -> None:
+def test_results_are_the_models(
+    weir: Weir, seed: int, format_name: str, batch_rows: int, evicts: bool
+) -> None:
     rng = random.Random(seed)
     write = write_inserts if format_name == "json" else write_changelog
     a, b = (
@@ -97,6 +104,7 @@ def test_results_are_the_models(weir: Weir, seed: int, format_name: str, batch_r
     for workers, stop_after in ((3, 17), (2, 17), (3, 17), (3, None)):
         settings = {"parallelism.default": workers, "execution.batch-rows": batch_rows}
         settings |= {"execution.stop-after-records": stop_after} if stop_after else {}
+        settings |= eviction(evicts)
         fold(
             result,
             weir.run(job, "--format", "json", "--state-dir", "s", settings=settings).changes(),
@@ -173,7 +181,8 @@ def test_a_keyed_row_is_retracted_though_a_column_differs(weir: Weir) -> None:
     assert not re.search(r"#\d+ normalize", weir.explain(job % "c.k").stdout)
 
 
-def test_a_side_expires_by_its_own_ttl(weir: Weir) -> None:
+@with_and_without_eviction
+def test_a_side_expires_by_its_own_ttl(weir: Weir, evicts: bool) -> None:
     job = tables(options=", 'source.monitor-interval' = '20 ms'")
     job += "SELECT /*+ STATE_TTL('a' = '500 ms') */ a.v, b.v AS w FROM a JOIN b ON a.k = b.k"
 
@@ -183,7 +192,7 @@ def test_a_side_expires_by_its_own_ttl(weir: Weir) -> None:
 
     write_rows(weir.folder / "a/0", (1, 10), (2, 20))
     write_rows(weir.folder / "b/0", (1, 1), (3, 3))
-    process = weir.start(job, "--format", "json")
+    process = weir.start(job, "--format", "json", settings=eviction(evicts))
     process.wait_until(process.changes)
     time.sleep(0.6)
     # Rows expire between steps, so a step has to end before the one that would find (2, 20).
@@ -198,7 +207,10 @@ def test_a_side_expires_by_its_own_ttl(weir: Weir) -> None:
 
 @pytest.mark.parametrize("join", ["INNER", "LEFT"])
 @pytest.mark.parametrize("last_ttl", ["0 s", "1 h"])
-def test_appended_rows_outlast_restarts_and_a_new_ttl(weir: Weir, join: str, last_ttl: str) -> None:
+@with_and_without_eviction
+def test_appended_rows_outlast_restarts_and_a_new_ttl(
+    weir: Weir, join: str, last_ttl: str, evicts: bool
+) -> None:
     rng = random.Random(1)
     a, b = ([(rng.randrange(150), rng.randrange(40)) for _ in range(600)] for _ in "ab")
     write_rows(weir.folder / "a/0", *a)
@@ -212,7 +224,7 @@ def test_appended_rows_outlast_restarts_and_a_new_ttl(weir: Weir, join: str, las
             "execution.batch-rows": 16,
             "execution.stop-after-records": stop_after,
             "table.exec.state.ttl": ttl,
-        }
+        } | eviction(evicts)
         process = weir.run(job, "--format", "json", "--state-dir", "s", settings=settings)
         fold(result, process.changes())
     expected: Counter = Counter()
@@ -220,6 +232,29 @@ def test_appended_rows_outlast_restarts_and_a_new_ttl(weir: Weir, join: str, las
         matches = [(k, v, w) for other, w in b if other == k and v < w]
         expected.update([(k, v, None)] if join == "LEFT" and not matches else matches)
     assert +result == expected
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "k > 2, CAST(k AS DOUBLE)",
+        "REPEAT('x', k * 50), CAST(k AS DECIMAL(30, 2))",
+        "ARRAY[k, v], ROW(CAST(k AS STRING), v)",
+    ],
+)
+def test_cold_rows_are_found_by_a_key_of_any_type(weir: Weir, key: str) -> None:
+    rng = random.Random(1)
+    for name in "ab":
+        write_rows(weir.folder / name / "0", *[random_row(rng) for _ in range(20)])
+    job = f"""{tables()} SELECT l.v, r.v AS w
+        FROM (SELECT {key}, v FROM a) l (x, y, v) FULL JOIN (SELECT {key}, v FROM b) r (x, y, v)
+        ON l.x IS NOT DISTINCT FROM r.x AND l.y IS NOT DISTINCT FROM r.y"""
+    warm, cold = (
+        sorted(weir.query(job, settings={"execution.batch-rows": 3} | eviction(evicts)), key=repr)
+        for evicts in (False, True)
+    )
+    assert len(warm) > 20
+    assert cold == warm
 
 
 def test_rows_that_repeat_are_counted_and_take_no_room(weir: Weir) -> None:

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.eviction import eviction, with_and_without_eviction
 from tests.random_changes import COLUMNS, random_changes, random_row, source
 
 WORKERS = "parallelism.default"
@@ -50,7 +51,10 @@ def fold(changes):
         ("DENSE_RANK", 2, 4, ["part", "score", "name", "pos"]),
     ],
 )
-def test_top_n_agrees_with_a_model_across_restarts(weir, form, function, first, last, shown):
+@with_and_without_eviction
+def test_top_n_agrees_with_a_model_across_restarts(
+    weir, form, function, first, last, shown, evicts
+):
     generator = random.Random(last)
     if form == "json":
         records = rows = [random_row(generator, number) for number in range(400)]
@@ -63,7 +67,7 @@ def test_top_n_agrees_with_a_model_across_restarts(weir, form, function, first, 
     changes = []
     for workers, stop_after in [(2, 30), (1, 150), (3, 0)]:
         settings = {WORKERS: workers, "execution.stop-after-records": stop_after}
-        settings["execution.batch-rows"] = 7
+        settings |= {"execution.batch-rows": 7} | eviction(evicts)
         process = weir.run(job, "--format", "json", "--state-dir", "state", settings=settings)
         changes += process.changes()
     expected = [{name: row[name] for name in shown} for row in ranked(rows, function, first, last)]
@@ -71,11 +75,12 @@ def test_top_n_agrees_with_a_model_across_restarts(weir, form, function, first, 
 
 
 @pytest.mark.parametrize("limit", ["", "LIMIT 1500 OFFSET 7"])
-def test_batch_mode_prints_rows_in_their_order(weir, limit):
+@with_and_without_eviction
+def test_batch_mode_prints_rows_in_their_order(weir, limit, evicts):
     numbers = random.Random(1).sample(range(-2000, 2000), 3000)
     job = source(weir, [{"id": number} for number in numbers])
     job += f"SELECT id FROM t ORDER BY MOD(ABS(id), 3) DESC, 1 {limit};"
-    settings = {"execution.runtime-mode": "batch", WORKERS: 3}
+    settings = {"execution.runtime-mode": "batch", WORKERS: 3} | eviction(evicts)
     changes = weir.run(job, "--format", "json", settings=settings).changes()
     numbers.sort(key=lambda number: (-(abs(number) % 3), number))
     assert [change["row"]["id"] for change in changes] == (numbers[7:1507] if limit else numbers)
@@ -86,7 +91,8 @@ def test_batch_mode_prints_rows_in_their_order(weir, limit):
     ("form", "order"),
     [("json", "pt"), ("json", "id"), ("debezium-json", "id")],
 )
-def test_a_partition_is_forgotten_after_the_ttl(weir, form, order):
+@with_and_without_eviction
+def test_a_partition_is_forgotten_after_the_ttl(weir, form, order, evicts):
     folder = weir.folder / "in"
     folder.mkdir()
 
@@ -102,7 +108,7 @@ def test_a_partition_is_forgotten_after_the_ttl(weir, form, order):
         SELECT id FROM t QUALIFY ROW_NUMBER() OVER (PARTITION BY part ORDER BY {order}) = 1;"""
     numbers = itertools.count(1)
     arrive(next(numbers))
-    process = weir.start(job, "--format", "json")
+    process = weir.start(job, "--format", "json", settings=eviction(evicts))
     process.wait_until(lambda: process.stdout.count("\n") == 1)
 
     def lets_a_worse_row_through():
@@ -112,6 +118,40 @@ def test_a_partition_is_forgotten_after_the_ttl(weir, form, order):
 
     process.wait_until(lets_a_worse_row_through, timeout_s=20)
     assert {change["op"] for change in process.stop().changes()} == {"+I"}
+
+
+@with_and_without_eviction
+def test_the_earliest_row_of_each_key_waits_for_the_watermark(weir, evicts):
+    generator = random.Random(3)
+    rows = [
+        {"id": n, "part": n // 8 + generator.randrange(6), "s": n + generator.randrange(20)}
+        for n in range(200)
+    ]
+    columns = """id INT, part INT, s BIGINT, ts AS TO_TIMESTAMP_LTZ(s, 0),
+        WATERMARK FOR ts AS ts - INTERVAL '20' SECOND"""
+    job = source(weir, rows, columns=columns)
+    job += "SELECT id FROM t QUALIFY ROW_NUMBER() OVER (PARTITION BY part ORDER BY ts) = 1;"
+    changes = []
+    for workers, stop_after in [(2, 70), (3, 70), (1, 0)]:
+        settings = {WORKERS: workers, "execution.stop-after-records": stop_after}
+        settings |= {"execution.batch-rows": 7} | eviction(evicts)
+        process = weir.run(job, "--format", "json", "--state-dir", "state", settings=settings)
+        changes += process.changes()
+    latest_first = sorted(rows, key=lambda row: (row["s"], row["id"]), reverse=True)
+    earliest = {row["part"]: row["id"] for row in latest_first}
+    assert sorted(change["row"]["id"] for change in changes) == sorted(earliest.values())
+
+
+@with_and_without_eviction
+def test_ranks_without_a_last_come_at_the_end_in_batch_mode(weir, evicts):
+    generator = random.Random(4)
+    rows = [random_row(generator, number) | {"part": number // 9} for number in range(120)]
+    job = source(weir, rows)
+    job += """SELECT part, score, name, pos FROM (SELECT *,
+        RANK() OVER (PARTITION BY part ORDER BY score DESC, name) AS pos FROM t) WHERE pos >= 2;"""
+    settings = {"execution.runtime-mode": "batch", "execution.batch-rows": 7} | eviction(evicts)
+    expected = sorted(ranked(rows, "RANK", 2, len(rows)), key=repr)
+    assert sorted(weir.query(job, settings=settings), key=repr) == expected
 
 
 def test_processing_time_is_the_order_of_arrival_in_a_changelog_too(weir):

@@ -8,6 +8,8 @@ from collections import Counter
 
 import pytest
 
+from tests.eviction import eviction, with_and_without_eviction
+
 JOINS = ["INNER", "LEFT", "RIGHT", "FULL"]
 NEAR = "a.k = b.k AND b.ts BETWEEN a.ts - INTERVAL '2' SECOND AND a.ts + INTERVAL '5' SECOND"
 SAME_WINDOW = "a.k = b.k AND a.window_start = b.window_start AND a.window_end = b.window_end"
@@ -46,7 +48,8 @@ def model(join, left, right, matches):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_results_are_the_models_across_stops(weir, seed):
+@with_and_without_eviction
+def test_results_are_the_models_across_stops(weir, seed, evicts):
     rng = random.Random(seed)
     a, b = (
         [(rng.choice([None, 1, 1, 2, 3, 4]), n + rng.randrange(4)) for n in range(120)]
@@ -71,7 +74,7 @@ def test_results_are_the_models_across_stops(weir, seed):
 
     result = Counter()
     for workers, stop_after in ((2, 50), (3, 50), (1, 50), (2, 50), (3, None)):
-        settings = {"parallelism.default": workers, "execution.batch-rows": 5}
+        settings = {"parallelism.default": workers, "execution.batch-rows": 5} | eviction(evicts)
         settings |= {"execution.stop-after-records": stop_after} if stop_after else {}
         result += inserted(weir.run(job, "--format", "json", "--state", "s", settings=settings))
     for number, (sql, rows) in enumerate(cases.items()):
@@ -83,7 +86,7 @@ def test_results_are_the_models_across_stops(weir, seed):
 class Live:
     """A running job over the topics a and b, which prints a.s and b.s."""
 
-    def __init__(self, weir, kafka, query):
+    def __init__(self, weir, kafka, evicts, query):
         self.kafka = kafka
         self.topics = {name: kafka.topic(partitions=1) for name in "ab"}
         tables = "".join(
@@ -94,7 +97,7 @@ class Live:
                   'scan.startup.mode' = 'earliest-offset');"""
             for name, topic in self.topics.items()
         )
-        self.process = weir.start(tables + query, "--format", "json")
+        self.process = weir.start(tables + query, "--format", "json", settings=eviction(evicts))
         self.expected = Counter()
 
     def send(self, **rows_by_topic):
@@ -113,8 +116,11 @@ class Live:
         return self.process.stderr
 
 
-def test_an_interval_join_pads_by_the_watermark_and_lets_late_rows_meet_what_is_kept(weir, kafka):
-    job = Live(weir, kafka, f"SELECT a.s, b.s FROM a LEFT JOIN b ON {NEAR}")
+@with_and_without_eviction
+def test_an_interval_join_pads_by_the_watermark_and_lets_late_rows_meet_what_is_kept(
+    weir, kafka, evicts
+):
+    job = Live(weir, kafka, evicts, f"SELECT a.s, b.s FROM a LEFT JOIN b ON {NEAR}")
     job.send(a=[(1, 10), (2, 18), (9, 20)], b=[(8, 20)])
     job.expect((10, None))
     job.send(b=[(1, 11), (2, 17)])
@@ -124,10 +130,12 @@ def test_an_interval_join_pads_by_the_watermark_and_lets_late_rows_meet_what_is_
     assert "1 late" in job.stop()
 
 
-def test_windows_wait_for_the_rows_that_an_interval_join_holds(weir, kafka):
+@with_and_without_eviction
+def test_windows_wait_for_the_rows_that_an_interval_join_holds(weir, kafka, evicts):
     job = Live(
         weir,
         kafka,
+        evicts,
         f"""CREATE VIEW j AS SELECT a.s, a.ts FROM a LEFT JOIN b ON {NEAR};
         SELECT MAX(s), COUNT(*) FROM {windowed("j")} GROUP BY window_start, window_end""",
     )
@@ -138,9 +146,10 @@ def test_windows_wait_for_the_rows_that_an_interval_join_holds(weir, kafka):
     assert "late" not in job.stop()
 
 
-def test_an_interval_in_processing_time_ends_without_input(weir, kafka):
+@with_and_without_eviction
+def test_an_interval_in_processing_time_ends_without_input(weir, kafka, evicts):
     near = "b.seen BETWEEN a.seen - INTERVAL '1' HOUR AND a.seen + INTERVAL '1' SECOND"
-    job = Live(weir, kafka, f"SELECT a.s, b.s FROM a LEFT JOIN b ON a.k = b.k AND {near}")
+    job = Live(weir, kafka, evicts, f"SELECT a.s, b.s FROM a LEFT JOIN b ON a.k = b.k AND {near}")
     sent = time.monotonic()
     job.send(a=[(1, 1)], b=[(2, 2)])
     job.expect((1, None))
@@ -150,9 +159,10 @@ def test_an_interval_in_processing_time_ends_without_input(weir, kafka):
     job.stop()
 
 
-def test_a_window_join_drops_only_the_rows_of_closed_windows(weir, kafka):
+@with_and_without_eviction
+def test_a_window_join_drops_only_the_rows_of_closed_windows(weir, kafka, evicts):
     query = f"SELECT a.s, b.s FROM {windowed('a')} FULL JOIN {windowed('b')} ON {SAME_WINDOW}"
-    job = Live(weir, kafka, query)
+    job = Live(weir, kafka, evicts, query)
     job.send(a=[(1, 1), (1, 15)], b=[(1, 2), (2, 16)])
     job.expect((1, 2))
     job.send(a=[(1, 3), (2, 11), (9, 20)], b=[(9, 20)])
@@ -160,12 +170,13 @@ def test_a_window_join_drops_only_the_rows_of_closed_windows(weir, kafka):
     assert "1 late" in job.stop()
 
 
-def test_a_late_row_of_a_temporal_join_finds_only_the_current_version(weir, kafka):
+@with_and_without_eviction
+def test_a_late_row_of_a_temporal_join_finds_only_the_current_version(weir, kafka, evicts):
     versions = """CREATE VIEW versions AS SELECT k, s, ts
         FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts DESC) AS place FROM b)
         WHERE place = 1;"""
     query = "SELECT a.s, v.s FROM a JOIN versions FOR SYSTEM_TIME AS OF a.ts AS v ON a.k = v.k"
-    job = Live(weir, kafka, versions + query)
+    job = Live(weir, kafka, evicts, versions + query)
     job.send(a=[(1, 2), (1, 20)], b=[(1, 1), (1, 10), (2, 20)])
     job.expect((2, 1), (20, 10))
     job.send(a=[(1, 3), (1, 11), (9, 21)], b=[(2, 21)])

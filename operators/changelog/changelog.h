@@ -21,7 +21,7 @@ typedef struct NetChangesSpec {
 } NetChangesSpec;
 
 /* Cancels the equal additions and retractions of a step, which may arrive in any order. Of what is
- * left, retractions come first, and are -U where an addition of their key follows, or else -D. */
+ * left, a key's retraction comes first, and is -U where an addition follows, or else -D. */
 Node *net_changes_add(Graph *graph, Node *input, const NetChangesSpec *spec);
 
 /* The last change of each key in a step, as +U or -D, for input whose changes of one key arrive in

@@ -1,1 +1,8 @@
-sources += files('last_changes.c', 'net_changes.c', 'normalize.c', 'owned_row.c', 'row_output.c')
+sources += files(
+  'last_changes.c',
+  'net_changes.c',
+  'normalize.c',
+  'owned_row.c',
+  'row_output.c',
+  'spilled_changes.c',
+)

@@ -40,6 +40,7 @@ static bool normalize_open(Operator *base, Error *error) {
     const NormalizeSpec *spec = base->node->plan;
     self->output.owner = base;
     self->table = operator_open_table(base, "rows", &codec, NULL);
+    state_table_allow_cold(self->table, (ColdRules){0});
     operator_expire_table(base, self->table, spec->ttl_ms, expire_row);
     return true;
 }

@@ -1,26 +1,13 @@
-/* Each side keeps an ordered map per key, so a row visits only those in its range of time. A row is
- * kept until the watermark has passed its *deadline*, the latest time of a partner, and is then
- * padded if it is an outer row without a match. As in Flink, a row behind the watermark is not
- * dropped: it meets the rows that are still kept.
- *
- * An entry's key is the TimeKey, the byte 0 and the encoded row. Its value is two varints.
- *
- * Most rows are never padded, and go into time slices instead, which cost far less. Such a row may
- * stay past its deadline, but then meets no other. */
+/* A row visits only those of the other side that are in its range of time. As in Flink, a row
+ * behind the watermark is not dropped: it meets the rows that are still kept. A row in a time slice
+ * may stay past its deadline, but then meets no other. */
 #include "operators/join/interval_join.h"
 
-#include "operators/join/lone_rows.h"
-#include "operators/join/time_key.h"
-#include "operators/join/time_slices.h"
+#include "operators/join/interval_side.h"
 #include "runtime/base/clock.h"
 #include "runtime/data/row_codec.h"
-#include "runtime/state/ordered_map.h"
-#include "runtime/state/timer_queue.h"
 
 #include <inttypes.h>
-
-/* The byte 0 puts even a row without columns after its bare time. */
-#define ROW_OFFSET (sizeof(TimeKey) + 1)
 
 /* Narrower slices would be too many while one input is ahead of the other. */
 #define NARROWEST_SLICE_MS 1000
@@ -29,23 +16,6 @@ typedef struct IntervalPlan {
     JoinSpec join;
     IntervalSpec interval;
 } IntervalPlan;
-
-/* All equal rows of one time. */
-typedef struct KeptRow {
-    Timer timer;
-    int64_t count;
-    int64_t unmatched_count;
-    /* These are of use within its step only, and so not stored. */
-    int64_t arrival_watermark;
-    int64_t arrival_offset;
-} KeptRow;
-
-typedef struct KeptSide {
-    OrderedMaps rows;
-    TimerQueue deadlines;
-    TimeSlices slices;
-    LoneRows padded;
-} KeptSide;
 
 /* The batch that is being processed. Each array has one item per row. */
 typedef struct Arrivals {
@@ -59,23 +29,10 @@ typedef struct Arrivals {
 typedef struct IntervalJoin {
     Operator base;
     const IntervalPlan *plan;
-    KeptSide sides[SIDE_COUNT];
+    IntervalSide sides[SIDE_COUNT];
     JoinPairs pairs;
     Arrivals arrivals;
 } IntervalJoin;
-
-static void encode_kept_row(void *context, const void *record, Buffer *value) {
-    const KeptRow *row = record;
-    wire_put_varint(value, (uint64_t)row->count);
-    wire_put_varint(value, (uint64_t)row->unmatched_count);
-}
-
-static void decode_kept_row(void *context, WireReader *value, void *record) {
-    KeptRow *row = record;
-    row->count = (int64_t)wire_get_varint(value);
-    row->unmatched_count = (int64_t)wire_get_varint(value);
-    row->arrival_watermark = WATERMARK_NONE;
-}
 
 static int64_t deadline_of(const IntervalJoin *join, Side side, int64_t time) {
     return time + join->plan->interval.reaches_ms[side];
@@ -146,16 +103,14 @@ static bool offer_partners(IntervalJoin *join, const OrderedMap *map, size_t row
             break;
         }
         if (did_meet_kept(join, row, deadline, partner, deadline_of(join, other, partner_time))) {
-            TRY(join_pairs_offer(&join->pairs, row, slice_skip(key, ROW_OFFSET), partner, error));
+            TRY(join_pairs_offer(&join->pairs, row, slice_skip(key, KEPT_ROW_OFFSET), partner,
+                                 error));
         }
     }
     return true;
 }
 
-static bool offer_sliced(IntervalJoin *join, SliceList list, size_t row, Error *error) {
-    if (list.rows == NULL) {
-        return true;
-    }
+static bool offer_list(IntervalJoin *join, SliceList list, size_t row, Error *error) {
     const Arrivals *arrivals = &join->arrivals;
     const Side other = side_other(arrivals->side);
     const int64_t time = arrivals->times[row];
@@ -173,6 +128,27 @@ static bool offer_sliced(IntervalJoin *join, SliceList list, size_t row, Error *
     return true;
 }
 
+typedef struct SliceScan {
+    IntervalJoin *join;
+    int64_t start;
+} SliceScan;
+
+static bool offer_list_copy(void *context, size_t row, Slice key, void *list, Error *error) {
+    const SliceScan *scan = context;
+    return offer_list(scan->join, (SliceList){list, scan->start}, row, error);
+}
+
+static bool offer_sliced(IntervalJoin *join, SliceList list, const KeyBatch *keys, size_t row,
+                         Error *error) {
+    if (list.rows == NULL) {
+        return true;
+    }
+    TRY(offer_list(join, list, row, error));
+    return !list.rows->has_rest_on_disk ||
+           join_pairs_offer_scan(&join->pairs, row, state_scan_owner(list.scope, keys, row),
+                                 offer_list_copy, &(SliceScan){join, list.start}, error);
+}
+
 /* A row's range of time is as wide as a slice, and so lies within two. */
 static bool probe_slices(IntervalJoin *join, const KeyBatch *keys, Error *error) {
     const Arrivals *arrivals = &join->arrivals;
@@ -183,8 +159,8 @@ static bool probe_slices(IntervalJoin *join, const KeyBatch *keys, Error *error)
     const SliceList *later =
         time_slices_find(slices, arena, keys, arrivals->times, slices->width_ms - slices->reach_ms);
     for (size_t row = 0; row < keys->count; row++) {
-        TRY(offer_sliced(join, earlier[row], row, error) &&
-            offer_sliced(join, later[row], row, error));
+        TRY(offer_sliced(join, earlier[row], keys, row, error) &&
+            offer_sliced(join, later[row], keys, row, error));
     }
     return true;
 }
@@ -194,7 +170,7 @@ static bool probe(IntervalJoin *join, const Batch *batch, const KeyBatch *keys, 
     OrderedMaps *partners = &join->sides[other].rows;
     join_pairs_begin(&join->pairs, join->arrivals.side, batch);
     TRY(!has_slices(join, other) || probe_slices(join, keys, error));
-    if (ordered_maps_entries(partners)->records.count > 0) {
+    if (ordered_maps_entries(partners)->records.count > 0 || state_scope_is_cold(partners->scope)) {
         OrderedMap **maps = ordered_maps_open(partners, &join->base.arena, keys);
         for (size_t row = 0; row < batch->row_count; row++) {
             TRY(offer_partners(join, maps[row], row, error));
@@ -205,17 +181,18 @@ static bool probe(IntervalJoin *join, const Batch *batch, const KeyBatch *keys, 
 
 static const Slice *entry_keys(Arena *arena, const Batch *batch, const int64_t *times) {
     Slice *prefixes = ARENA_ARRAY(arena, Slice, batch->row_count);
-    char *bytes = arena_zeroed(arena, batch->row_count * ROW_OFFSET);
+    char *bytes = arena_zeroed(arena, batch->row_count * KEPT_ROW_OFFSET);
     for (size_t row = 0; row < batch->row_count; row++) {
         const TimeKey time = time_key_of(times[row]);
-        prefixes[row] = (Slice){memcpy(bytes + row * ROW_OFFSET, &time, sizeof(time)), ROW_OFFSET};
+        prefixes[row] =
+            (Slice){memcpy(bytes + row * KEPT_ROW_OFFSET, &time, sizeof(time)), KEPT_ROW_OFFSET};
     }
     return rows_pack(arena, prefixes, batch->columns, batch->column_count, batch->row_count);
 }
 
 static void keep_records(IntervalJoin *join, const Arrivals *arrivals, const Batch *batch,
                          const KeyBatch *keys) {
-    KeptSide *kept = &join->sides[arrivals->side];
+    IntervalSide *kept = &join->sides[arrivals->side];
     OrderedMap **maps = ordered_maps_open(&kept->rows, &join->base.arena, keys);
     const Slice *entries = entry_keys(&join->base.arena, batch, arrivals->times);
     void **records =
@@ -361,45 +338,18 @@ static bool interval_process(Operator *self, size_t input, const Batch *given, E
     return true;
 }
 
-static KeptRow *first_expired(KeptSide *kept, int64_t watermark) {
-    int64_t deadline = 0;
-    Timer *timer = timer_queue_first(&kept->deadlines, &deadline);
-    return timer != NULL && deadline < watermark ? (KeptRow *)timer : NULL;
-}
-
-/* The rows are freed a batch at a time, since the padded ones are read until they are flushed. */
-static bool expire_side(IntervalJoin *join, KeptSide *kept, int64_t watermark, Error *error) {
-    const size_t capacity = (size_t)join->base.settings->batch_rows;
-    void **expired = ARENA_ARRAY(&join->base.arena, void *, capacity);
-    while (first_expired(kept, watermark) != NULL) {
-        size_t count = 0;
-        for (KeptRow *row; count < capacity && (row = first_expired(kept, watermark)) != NULL;) {
-            timer_cancel(&row->timer);
-            expired[count++] = row;
-            const Slice bytes = slice_skip(ordered_map_key(&kept->rows, row), ROW_OFFSET);
-            TRY(row->unmatched_count == 0 ||
-                lone_rows_add(&kept->padded, bytes, row->unmatched_count, false, error));
-        }
-        TRY(lone_rows_flush(&kept->padded, error));
-        ordered_maps_remove_all(&kept->rows, expired, count);
-    }
-    ordered_maps_sweep(&kept->rows);
-    return true;
-}
-
 static bool interval_end_step(Operator *self, Error *error) {
     IntervalJoin *join = (IntervalJoin *)self;
     const bool follows_clock =
         join->plan->interval.is_processing_time && self->watermark != WATERMARK_END;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        KeptSide *kept = &join->sides[side];
+        IntervalSide *kept = &join->sides[side];
         const int64_t watermark = follows_clock ? self->step->now_ms : self->watermark;
-        TRY(expire_side(join, kept, watermark, error));
-        int64_t deadline = time_slices_expire(&kept->slices, watermark);
-        int64_t due = 0;
-        if (timer_queue_first(&kept->deadlines, &due) != NULL) {
-            deadline = MIN(deadline, due);
+        if (join->plan->interval.is_processing_time && !follows_clock && is_outer(join, side)) {
+            state_table_wake(kept->rows.table, watermark - 1); /* The clock would take longer. */
         }
+        int64_t deadline = TIME_NEVER;
+        TRY(interval_side_expire(kept, watermark, &deadline, error));
         if (follows_clock && deadline != TIME_NEVER) {
             self->wake_at_ms = MIN(self->wake_at_ms, deadline + 1);
         }
@@ -408,49 +358,28 @@ static bool interval_end_step(Operator *self, Error *error) {
 }
 
 static bool interval_open(Operator *self, Error *error) {
-    static const StateCodec codec = {sizeof(KeptRow), encode_kept_row, decode_kept_row};
     IntervalJoin *join = (IntervalJoin *)self;
     join->plan = self->node->plan;
     join_pairs_open(&join->pairs, self, &join->plan->join, take_pairs);
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        KeptSide *kept = &join->sides[side];
-        ordered_maps_init(&kept->rows, codec, time_key_order, NULL);
-        kept->rows.table = operator_open_table(self, side == SIDE_LEFT ? "left" : "right",
-                                               &kept->rows.codec, NULL);
-        kept->deadlines = timer_queue_new();
-        const int64_t *reaches_ms = join->plan->interval.reaches_ms;
-        kept->slices = (TimeSlices){
-            operator_open_table(self, side == SIDE_LEFT ? "left slices" : "right slices",
-                                &row_lists_codec, NULL),
-            reaches_ms[SIDE_LEFT] + reaches_ms[SIDE_RIGHT], reaches_ms[side]};
-        lone_rows_open(&kept->padded, self, &join->plan->join, side);
+        interval_side_open(&join->sides[side], self, &join->plan->join, &join->plan->interval,
+                           side);
     }
     return true;
 }
 
 static bool interval_start(Operator *self, Error *error) {
     IntervalJoin *join = (IntervalJoin *)self;
-    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        KeptSide *kept = &join->sides[side];
-        ordered_maps_start(&kept->rows);
-        const HashTable *entries = ordered_maps_entries(&kept->rows);
-        for (size_t i = 0; i < entries->records.count; i++) {
-            KeptRow *row = entries->records.items[i];
-            const int64_t time = time_key_read(ordered_map_key(&kept->rows, row));
-            timer_queue_set(&kept->deadlines, &row->timer, deadline_of(join, side, time));
-        }
-    }
+    ordered_maps_start(&join->sides[SIDE_LEFT].rows);
+    ordered_maps_start(&join->sides[SIDE_RIGHT].rows);
     return true;
 }
 
 static void interval_close(Operator *self) {
     IntervalJoin *join = (IntervalJoin *)self;
     join_pairs_close(&join->pairs);
-    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        ordered_maps_free(&join->sides[side].rows);
-        timer_queue_free(&join->sides[side].deadlines);
-        lone_rows_close(&join->sides[side].padded);
-    }
+    interval_side_close(&join->sides[SIDE_LEFT]);
+    interval_side_close(&join->sides[SIDE_RIGHT]);
 }
 
 static void interval_describe(const Node *node, Buffer *text) {

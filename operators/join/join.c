@@ -1,5 +1,7 @@
 #include "operators/join/join.h"
 
+#include "runtime/data/row_codec.h"
+
 const char *join_type_name(JoinType type) {
     static const char *const names[] = {
         [JOIN_TYPE_INNER] = "INNER",
@@ -26,6 +28,10 @@ const size_t *join_key_columns(Arena *arena, const JoinSpec *spec) {
 
 KeyBatch join_keys(Arena *arena, const JoinSpec *spec, const Batch *batch) {
     return keys_of_columns(arena, batch, join_key_columns(arena, spec), spec->key_count);
+}
+
+Slice join_key_within(const Node *node, const JoinSpec *spec, Slice row) {
+    return row_leading_fields(row, join_side_row(node, SIDE_LEFT)->fields, spec->key_count);
 }
 
 Node *join_add_node(Graph *graph, Node node, Node *const inputs[SIDE_COUNT], const JoinSpec *spec) {

@@ -64,6 +64,8 @@ const char *join_type_name(JoinType type);
 /* Of either input. */
 const size_t *join_key_columns(Arena *arena, const JoinSpec *spec);
 KeyBatch join_keys(Arena *arena, const JoinSpec *spec, const Batch *batch);
+/* The key with which a stored row of either side begins. */
+Slice join_key_within(const Node *node, const JoinSpec *spec, Slice row);
 /* Exchanges both inputs by their keys, and adds `node` behind them with the row and the state name
  * of `spec`. */
 Node *join_add_node(Graph *graph, Node node, Node *const inputs[SIDE_COUNT], const JoinSpec *spec);

@@ -66,7 +66,8 @@ static bool keep_matching(JoinPairs *pairs, Error *error) {
     for (size_t i = 0; i < evaluation.failures.count; i++) {
         const RowFailure *failure = &evaluation.failures.items[i];
         has_failed[failure->row] = 1;
-        TRY(operator_reject(pairs->owner, &joined, failure->row, NULL, failure->reason, error));
+        TRY(pairs->is_repeat ||
+            operator_reject(pairs->owner, &joined, failure->row, NULL, failure->reason, error));
     }
     pairs->tried = joined;
     pairs->passed = ARENA_ARRAY(&pairs->arena, uint32_t, pairs->count);
@@ -88,6 +89,22 @@ bool join_pairs_flush(JoinPairs *pairs, Error *error) {
     TRY(pairs->count == 0 || pairs->take(pairs->owner, pairs, error));
     pairs->count = 0;
     return true;
+}
+
+bool join_pairs_offer_scan(JoinPairs *pairs, size_t probe_row, StateScan scan, OfferCopy offer,
+                           void *context, Error *error) {
+    bool succeeded = join_pairs_flush(pairs, error);
+    pairs->has_copies = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        for (size_t i = 0; succeeded && i < chunk->records.count; i++) {
+            void *record = chunk->records.items[i];
+            succeeded = offer(context, probe_row, hash_table_key(chunk, record), record, error);
+        }
+        succeeded = succeeded && join_pairs_flush(pairs, error);
+    }
+    pairs->has_copies = false;
+    state_scan_close(&scan);
+    return succeeded;
 }
 
 bool join_pairs_result(JoinPairs *pairs, Batch *result, Error *error) {

@@ -22,12 +22,14 @@ struct JoinPairs {
 
     Side side; /* Of the probing batch. */
     const Batch *probe;
+    bool is_repeat; /* These pairs have been tried before, and any failure has been reported. */
 
     /* The chunk, in the order in which it was offered. */
     size_t count;
     uint32_t *probe_rows;
-    Slice *stored;  /* The other side's row, for rows_decode(). */
-    void **records; /* The operator's own. */
+    Slice *stored;   /* The other side's row, for rows_decode(). */
+    void **records;  /* The operator's own. */
+    bool has_copies; /* They are a scan's, and all meet one probing row. */
 
     /* With a condition: the chunk as it was joined for that, and which of its rows have passed. */
     Batch tried;
@@ -58,6 +60,13 @@ MUST_CHECK static inline bool join_pairs_offer(JoinPairs *pairs, size_t probe_ro
     pairs->records[pairs->count++] = record;
     return pairs->count < pairs->capacity || join_pairs_flush(pairs, error);
 }
+
+/* Offers some or all of the rows in one record of a scan, which has that key. */
+typedef bool (*OfferCopy)(void *context, size_t probe_row, Slice key, void *record, Error *error);
+
+/* Offers a probing row the partners that are on disk, a chunk at a time, and closes the scan. */
+MUST_CHECK bool join_pairs_offer_scan(JoinPairs *pairs, size_t probe_row, StateScan scan,
+                                      OfferCopy offer, void *context, Error *error);
 
 /* For a TakePairs: the chunk as rows of the result, in the arena of `pairs`. They have the changes,
  * watermarks and origin of their probing rows. */

@@ -20,7 +20,7 @@ void join_row_decode(void *context, WireReader *value, void *record) {
 }
 
 static JoinBucket *bucket_of(JoinStore *store, Side side, const JoinRow *row) {
-    const Slice key = {join_store_bytes(store, side, row).data, row->key_length};
+    const Slice key = join_store_key(store, side, row);
     const uint64_t hash = hash_bytes(key);
     void *bucket = NULL;
     hash_table_upsert(&store->buckets, &(KeyBatch){1, &key, &hash}, &bucket);
@@ -28,15 +28,13 @@ static JoinBucket *bucket_of(JoinStore *store, Side side, const JoinRow *row) {
 }
 
 JoinStore join_store_new(StateScope *left, StateScope *right) {
-    JoinStore store = {.sides = {left, right}, .buckets = hash_table_new(sizeof(JoinBucket))};
-    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        const HashTable *entries = state_scope_entries(store.sides[side]);
-        for (size_t i = 0; i < entries->records.count; i++) {
-            JoinRow *row = entries->records.items[i];
-            join_store_list(bucket_of(&store, side, row), side, row);
-        }
+    return (JoinStore){.sides = {left, right}, .buckets = hash_table_new(sizeof(JoinBucket))};
+}
+
+void join_store_adopt(JoinStore *store, Side side, void *const *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        join_store_list(bucket_of(store, side, rows[i]), side, rows[i]);
     }
-    return store;
 }
 
 void join_store_free(JoinStore *store) {
@@ -73,6 +71,14 @@ JoinBucket **join_store_find(const JoinStore *store, Arena *arena, const KeyBatc
     JoinBucket **buckets = ARENA_ARRAY(arena, JoinBucket *, keys->count);
     hash_table_find(&store->buckets, keys, (void **)buckets);
     return buckets;
+}
+
+const JoinBucket *join_store_bucket(const JoinStore *store, Side side, const JoinRow *row) {
+    const Slice key = join_store_key(store, side, row);
+    const uint64_t hash = hash_bytes(key);
+    void *bucket = NULL;
+    hash_table_find(&store->buckets, &(KeyBatch){1, &key, &hash}, &bucket);
+    return bucket;
 }
 
 void join_store_list(JoinBucket *bucket, Side side, JoinRow *row) {

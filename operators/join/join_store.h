@@ -3,7 +3,8 @@
  * Each distinct row is one record of its side's state table. The record's key is the encoded row,
  * which begins with the join key, and it lies in the join key's group. So adding or retracting a
  * row costs one look-up and one entry of a checkpoint, however many rows the key has. The lists
- * that tie a key's rows together are in memory only, and are rebuilt when a job resumes. */
+ * that tie a key's rows together are in memory only, and hold the rows that are. On disk the join
+ * key is their owner (cold_state.h). */
 #pragma once
 #include "operators/join/join.h"
 #include "runtime/state/state_table.h"
@@ -34,10 +35,11 @@ typedef struct JoinStore {
 void join_row_encode(void *context, const void *record, Buffer *value);
 void join_row_decode(void *context, WireReader *value, void *record);
 
-/* Lists the rows that the scopes hold already. */
 JoinStore join_store_new(StateScope *left, StateScope *right);
 /* Accepts all zeroes. Does not touch the scopes. */
 void join_store_free(JoinStore *store);
+/* For ColdRules: lists rows that have come from disk. */
+void join_store_adopt(JoinStore *store, Side side, void *const *rows, size_t count);
 
 /* Where the rows of a batch are. Each array has one item per row. */
 typedef struct JoinPlaces {
@@ -51,6 +53,8 @@ JoinPlaces join_store_upsert(JoinStore *store, Arena *arena, Side side, const Ba
                              const KeyBatch *keys, size_t key_count);
 /* Gives each key's bucket, or NULL if it has none. */
 JoinBucket **join_store_find(const JoinStore *store, Arena *arena, const KeyBatch *keys);
+/* The same for the key of one row, which may be a scan's copy. */
+const JoinBucket *join_store_bucket(const JoinStore *store, Side side, const JoinRow *row);
 /* Makes the row one of those that the other side finds. Accepts one that is listed. */
 void join_store_list(JoinBucket *bucket, Side side, JoinRow *row);
 /* Accepts a row that is not listed. */
@@ -60,7 +64,11 @@ void join_store_remove(JoinStore *store, Side side, JoinRow *row);
 /* Forgets the keys that have lost their last row. Call it once per step. */
 void join_store_sweep(JoinStore *store);
 
-/* All columns of the row, for rows_decode(). */
+/* All columns of a row or of a scan's copy, for rows_decode(). */
 static inline Slice join_store_bytes(const JoinStore *store, Side side, const JoinRow *row) {
     return hash_table_key(state_scope_entries(store->sides[side]), row);
+}
+
+static inline Slice join_store_key(const JoinStore *store, Side side, const JoinRow *row) {
+    return (Slice){join_store_bytes(store, side, row).data, row->key_length};
 }

@@ -1,10 +1,12 @@
 sources += files(
   'interval_join.c',
+  'interval_side.c',
   'join.c',
   'join_pairs.c',
   'join_store.c',
   'lone_rows.c',
   'regular_join.c',
+  'regular_side.c',
   'temporal_join.c',
   'time_slices.c',
   'window_join.c',

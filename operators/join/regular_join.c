@@ -1,19 +1,14 @@
 /* A batch is first reduced to the net change of each distinct row. Those rows probe the other side,
  * and their pairs are emitted at once.
  *
- * A row that can be in the result alone also counts its matches. Its lone copies are added only at
- * the end of the step, so a row whose match arrives in the same step, or is merely updated, is
- * never padded. They are retracted before whatever replaces them is emitted.
- *
- * Within a step a retraction may overtake its row, so a count may be negative, which weighs like 0.
- * One that still is at the end of the step retracts a row that never came or has expired.
- *
  * A side whose rows are never retracted, padded or expired needs no record for each. Its rows are
- * *appended* to a list per key instead, for as long as they seldom repeat. */
+ * *appended* to a list per key instead, for as long as they seldom repeat.
+ *
+ * In cold state a batch first fetches the other side's rows of its keys. Those of a key that has
+ * many stay on disk, and are streamed past each row that probes them. */
 #include "operators/join/regular_join.h"
 
-#include "operators/join/join_store.h"
-#include "operators/join/lone_rows.h"
+#include "operators/join/regular_side.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/state/row_lists.h"
@@ -28,33 +23,24 @@ typedef struct RegularPlan {
     int64_t ttls_ms[SIDE_COUNT];
 } RegularPlan;
 
-typedef struct Row {
-    JoinRow base;
-    /* While a batch is reduced: one more than the first of its rows that equals this, or else 0. */
-    uint32_t first_in_batch;
-    bool is_unsettled;
-    bool shown_mark;
-    /* The rest is absent on a side that cannot be in the result alone. */
-    int64_t matches;
-    int64_t shown; /* The lone copies that are in the result. */
-} Row;
-
-typedef struct SideState {
-    bool has_lone_rows;
-    StateCodec codec;
+typedef struct AppendedRows {
+    bool are_allowed;
+    size_t allowance; /* In rows. */
     StateTable *table;
-    LoneRows lone;
-    bool may_append;
-    size_t append_allowance; /* In rows. */
-    StateTable *lists_table;
     StateScope *lists;
-    LIST(Row *) unsettled; /* Those that the end of the step has to look at. */
-} SideState;
+} AppendedRows;
+
+/* What a batch's keys have on the other side, besides their buckets. Either may be NULL. */
+typedef struct Partners {
+    const bool *is_on_disk;
+    const RowList **lists;
+} Partners;
 
 typedef struct RegularJoin {
     Operator base;
     const JoinSpec *spec;
-    SideState sides[SIDE_COUNT];
+    RegularSide sides[SIDE_COUNT];
+    AppendedRows appended[SIDE_COUNT];
     JoinStore store;
     JoinPairs pairs;
     /* Of the batch at hand. Rows that repeat an earlier one have a weight of 0. */
@@ -66,69 +52,6 @@ bool regular_join_retracts(JoinType type) {
     return type != JOIN_TYPE_INNER && type != JOIN_TYPE_SEMI && type != JOIN_TYPE_INTERSECT_ALL;
 }
 
-static bool asks_only_for_existence(JoinType type) {
-    return type == JOIN_TYPE_SEMI || type == JOIN_TYPE_ANTI || type == JOIN_TYPE_MARK;
-}
-
-/* How many matches a row is to the other side. Where only existence counts, a duplicate changes
- * nothing, and so it does not probe. */
-static int64_t weight_of(JoinType type, Side side, int64_t count) {
-    const bool is_capped = side == SIDE_RIGHT && asks_only_for_existence(type);
-    return count <= 0 ? 0 : is_capped ? 1 : count;
-}
-
-static int64_t lone_copies(JoinType type, const Row *row) {
-    const int64_t count = MAX(row->base.count, 0);
-    switch (type) {
-    case JOIN_TYPE_SEMI:
-        return row->matches > 0 ? count : 0;
-    case JOIN_TYPE_MARK:
-        return count;
-    case JOIN_TYPE_AT_MOST_ONE:
-        return row->matches <= 1 ? count : 0;
-    case JOIN_TYPE_INTERSECT_ALL:
-        return MIN(count, row->matches);
-    case JOIN_TYPE_EXCEPT_ALL:
-        return MAX(count - row->matches, 0);
-    default:
-        return row->matches == 0 ? count : 0;
-    }
-}
-
-static bool mark_of(JoinType type, const Row *row) {
-    return type == JOIN_TYPE_MARK && row->matches > 0;
-}
-
-static void encode_with_matches(void *context, const void *record, Buffer *value) {
-    join_row_encode(context, record, value);
-    wire_put_signed(value, ((const Row *)record)->matches);
-}
-
-static void decode_with_matches(void *context, WireReader *value, void *record) {
-    const RegularJoin *self = context;
-    Row *row = record;
-    join_row_decode(context, value, record);
-    row->matches = wire_get_signed(value);
-    row->shown = lone_copies(self->spec->type, row);
-    row->shown_mark = mark_of(self->spec->type, row);
-}
-
-static void unsettle(RegularJoin *self, Side side, Row *row) {
-    if (!row->is_unsettled) {
-        row->is_unsettled = true;
-        LIST_PUSH(&self->sides[side].unsettled, row);
-    }
-}
-
-/* Changes the number of the row's lone copies in the result. */
-static bool show(RegularJoin *self, Side side, Row *row, int64_t copies, Error *error) {
-    const int64_t change = copies - row->shown;
-    row->shown = copies;
-    return change == 0 ||
-           lone_rows_add(&self->sides[side].lone, join_store_bytes(&self->store, side, &row->base),
-                         change, row->shown_mark, error);
-}
-
 /* An appended row has no record. */
 static int64_t partner_count(const JoinPairs *pairs, size_t pair) {
     const JoinRow *partner = pairs->records[pair];
@@ -136,24 +59,11 @@ static int64_t partner_count(const JoinPairs *pairs, size_t pair) {
 }
 
 static void count_own_matches(RegularJoin *self, const JoinPairs *pairs) {
+    const RegularSide *other = &self->sides[side_other(pairs->side)];
     for (size_t i = 0; i < pairs->count; i++) {
-        Row *row = (Row *)self->places.rows[pairs->probe_rows[i]];
-        row->matches +=
-            weight_of(self->spec->type, side_other(pairs->side), partner_count(pairs, i));
+        CountedRow *row = (CountedRow *)self->places.rows[pairs->probe_rows[i]];
+        row->matches += regular_side_weight(other, partner_count(pairs, i));
     }
-}
-
-static bool count_partners_matches(RegularJoin *self, const JoinPairs *pairs, Error *error) {
-    const Side side = side_other(pairs->side);
-    const bool is_padded = join_type_has_pairs(self->spec->type);
-    for (size_t i = 0; i < pairs->count; i++) {
-        Row *partner = pairs->records[i];
-        partner->matches = MAX(partner->matches + self->weights[pairs->probe_rows[i]], 0);
-        state_touch(self->store.sides[side], partner);
-        unsettle(self, side, partner);
-        TRY(!is_padded || show(self, side, partner, 0, error));
-    }
-    return lone_rows_flush(&self->sides[side].lone, error);
 }
 
 static bool emit_pairs(RegularJoin *self, JoinPairs *pairs, Error *error) {
@@ -171,46 +81,22 @@ static bool take_pairs(Operator *base, JoinPairs *pairs, Error *error) {
     if (self->sides[pairs->side].has_lone_rows) {
         count_own_matches(self, pairs);
     }
-    if (self->sides[side_other(pairs->side)].has_lone_rows) {
-        TRY(count_partners_matches(self, pairs, error));
-    }
+    RegularSide *other = &self->sides[side_other(pairs->side)];
+    TRY(!other->has_lone_rows || regular_side_count_matches(other, pairs, self->weights, error));
     return !join_type_has_pairs(self->spec->type) || emit_pairs(self, pairs, error);
 }
 
-/* Sums the changes of equal rows at the first of them. */
-static int64_t *net_changes(Arena *arena, const Batch *batch, JoinRow *const *rows) {
-    int64_t *net = ARENA_NEW(arena, int64_t, batch->row_count);
+/* Sums the changes of equal rows at the first of them, in `weights`. Returns how many are new. */
+static size_t sum_changes(RegularJoin *self, const Batch *batch) {
+    size_t new_count = 0;
+    self->weights = ARENA_NEW(&self->base.arena, int64_t, batch->row_count);
     for (size_t i = 0; i < batch->row_count; i++) {
-        Row *row = (Row *)rows[i];
+        CountedRow *row = (CountedRow *)self->places.rows[i];
+        new_count += (row->first_in_batch == 0) & (row->base.count == 0);
         row->first_in_batch = row->first_in_batch != 0 ? row->first_in_batch : (uint32_t)i + 1;
-        net[row->first_in_batch - 1] += change_adds(batch_change(batch, i)) ? 1 : -1;
+        self->weights[row->first_in_batch - 1] += change_adds(batch_change(batch, i)) ? 1 : -1;
     }
-    return net;
-}
-
-/* Changes the counts, and turns `weights` from their changes into those of the rows' weights. */
-static bool apply_changes(RegularJoin *self, Side side, size_t row_count, Error *error) {
-    const JoinType type = self->spec->type;
-    SideState *state = &self->sides[side];
-    for (size_t i = 0; i < row_count; i++) {
-        Row *row = (Row *)self->places.rows[i];
-        const int64_t old_weight = weight_of(type, side, row->base.count);
-        row->first_in_batch = 0;
-        row->base.count += self->weights[i];
-        self->weights[i] = weight_of(type, side, row->base.count) - old_weight;
-        if (row->base.count > 0) {
-            join_store_list(self->places.buckets[i], side, &row->base);
-        } else {
-            join_store_unlist(&row->base);
-        }
-        if (state->has_lone_rows || row->base.count <= 0) {
-            unsettle(self, side, row);
-        }
-        if (state->has_lone_rows && self->weights[i] < 0) {
-            TRY(show(self, side, row, MIN(row->shown, lone_copies(type, row)), error));
-        }
-    }
-    return lone_rows_flush(&state->lone, error);
+    return new_count;
 }
 
 /* A row's own kind of change, unless the net change goes the other way. */
@@ -244,18 +130,50 @@ static bool offer_counted(RegularJoin *self, Side side, size_t row, Error *error
     return true;
 }
 
-static bool offer_appended(RegularJoin *self, const RowList *list, size_t row, Error *error) {
-    RowListReader reader = row_list_read(list);
-    for (Slice partner; row_list_next(&reader, &partner);) {
-        TRY(join_pairs_offer(&self->pairs, row, partner, NULL, error));
+static bool offer_counted_copy(void *pairs, size_t row, Slice key, void *record, Error *error) {
+    return join_pairs_offer(pairs, row, key, record, error);
+}
+
+/* For a key whose rows are left on disk. */
+static bool offer_many_counted(RegularJoin *self, Side side, const KeyBatch *keys, size_t row,
+                               Error *error) {
+    RegularSide *partners = &self->sides[side];
+    /* The rows before this one may have fetched some partners, and so made their bucket. */
+    const KeyBatch key = {1, keys->keys + row, keys->hashes + row};
+    self->places.buckets[row] = join_store_find(&self->store, &self->base.arena, &key)[0];
+    TRY(offer_counted(self, side, row, error));
+    if (!partners->may_shift || join_type_has_pairs(self->spec->type)) {
+        TRY(join_pairs_offer_scan(&self->pairs, row,
+                                  state_scan_owner(self->store.sides[side], keys, row),
+                                  offer_counted_copy, &self->pairs, error));
+    }
+    if (partners->may_shift) {
+        regular_side_shift(partners, keys, row, self->weights[row]);
     }
     return true;
 }
 
+/* Also an OfferCopy. */
+static bool offer_list(void *pairs, size_t row, Slice key, void *list, Error *error) {
+    RowListReader reader = row_list_read(list);
+    for (Slice partner; row_list_next(&reader, &partner);) {
+        TRY(join_pairs_offer(pairs, row, partner, NULL, error));
+    }
+    return true;
+}
+
+static bool offer_appended(RegularJoin *self, Side side, const RowList *list, const KeyBatch *keys,
+                           size_t row, Error *error) {
+    TRY(offer_list(&self->pairs, row, keys->keys[row], (RowList *)list, error));
+    return !list->has_rest_on_disk ||
+           join_pairs_offer_scan(&self->pairs, row,
+                                 state_scan_owner(self->appended[side].lists, keys, row),
+                                 offer_list, &self->pairs, error);
+}
+
 static bool probe(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys,
-                  Error *error) {
+                  Partners partners, Error *error) {
     const Side other = side_other(side);
-    const RowList **lists = row_lists_find(self->sides[other].lists, &self->base.arena, keys);
     Batch probing = *batch;
     probing.changes = net_kinds(&self->base.arena, batch, self->weights);
     probing.watermarks = NULL;
@@ -265,10 +183,19 @@ static bool probe(RegularJoin *self, Side side, const Batch *batch, const KeyBat
             continue;
         }
         if (self->sides[side].has_lone_rows) {
-            ((Row *)self->places.rows[row])->matches = 0;
+            ((CountedRow *)self->places.rows[row])->matches = 0;
         }
-        TRY(offer_counted(self, other, row, error));
-        TRY(lists == NULL || lists[row] == NULL || offer_appended(self, lists[row], row, error));
+        if (partners.is_on_disk != NULL && partners.is_on_disk[row]) {
+            TRY(offer_many_counted(self, other, keys, row, error));
+        } else {
+            TRY(offer_counted(self, other, row, error));
+            if (self->sides[other].may_shift) {
+                regular_side_forget_shift(&self->sides[other], keys, row);
+            }
+        }
+        if (partners.lists != NULL && partners.lists[row] != NULL) {
+            TRY(offer_appended(self, other, partners.lists[row], keys, row, error));
+        }
     }
     return join_pairs_flush(&self->pairs, error);
 }
@@ -296,10 +223,10 @@ static bool pass_null_keys(RegularJoin *self, Side side, Batch *batch, Error *er
 
 static void append_rows(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys) {
     Arena *arena = &self->base.arena;
-    SideState *state = &self->sides[side];
+    AppendedRows *appended = &self->appended[side];
     const size_t count = batch->row_count;
-    state->append_allowance -= count;
-    row_lists_add(state->lists, arena, keys,
+    appended->allowance -= count;
+    row_lists_add(appended->lists, arena, keys,
                   rows_pack(arena, NULL, batch->columns, batch->column_count, count));
     self->places = (JoinPlaces){join_store_find(&self->store, arena, keys)};
     self->weights = integers_repeat(arena, 1, count);
@@ -308,16 +235,13 @@ static void append_rows(RegularJoin *self, Side side, const Batch *batch, const 
 static bool count_rows(RegularJoin *self, Side side, const Batch *batch, const KeyBatch *keys,
                        Error *error) {
     Arena *arena = &self->base.arena;
-    SideState *state = &self->sides[side];
-    const HashTable *entries = state_scope_entries(self->store.sides[side]);
-    const size_t old_count = entries->records.count;
     self->places = join_store_upsert(&self->store, arena, side, batch, keys, self->spec->key_count);
-    const size_t new_count = entries->records.count - old_count;
-    if (state->may_append && new_count * 8 >= batch->row_count * 7) {
-        state->append_allowance += new_count * APPENDED_PER_NEW_ROW;
+    const size_t new_count = sum_changes(self, batch);
+    if (self->appended[side].are_allowed && new_count * 8 >= batch->row_count * 7) {
+        self->appended[side].allowance += new_count * APPENDED_PER_NEW_ROW;
     }
-    self->weights = net_changes(arena, batch, self->places.rows);
-    return apply_changes(self, side, batch->row_count, error);
+    return regular_side_change(&self->sides[side], self->places, self->weights, batch->row_count,
+                               error);
 }
 
 static bool regular_process(Operator *base, size_t input, const Batch *batch, Error *error) {
@@ -329,75 +253,35 @@ static bool regular_process(Operator *base, size_t input, const Batch *batch, Er
         return true;
     }
     const KeyBatch keys = join_keys(&base->arena, self->spec, &keyed);
-    if (keyed.row_count <= self->sides[side].append_allowance) {
+    const Side other = side_other(side);
+    /* Rows that are fetched may make buckets, so this comes before those are looked for. */
+    Partners partners = {state_fetch_small_owners(self->store.sides[other], &base->arena, &keys)};
+    if (keyed.row_count <= self->appended[side].allowance) {
         append_rows(self, side, &keyed, &keys);
     } else {
         TRY(count_rows(self, side, &keyed, &keys, error));
     }
-    return probe(self, side, &keyed, &keys, error);
-}
-
-static bool reject_ambiguous(RegularJoin *self, const Row *row, Error *error) {
-    const Slice bytes = join_store_bytes(&self->store, SIDE_LEFT, &row->base);
-    Batch batch;
-    return join_decode_rows(&self->base.arena, self->base.node, SIDE_LEFT, &bytes, 1, &batch,
-                            error) &&
-           operator_reject(&self->base, &batch, 0, NULL,
-                           "a sub-query that stands for a value gave more than one row", error);
-}
-
-static bool retract_lone_rows(RegularJoin *self, Side side, Error *error) {
-    const JoinType type = self->spec->type;
-    SideState *state = &self->sides[side];
-    for (size_t i = 0; state->has_lone_rows && i < state->unsettled.count; i++) {
-        Row *row = state->unsettled.items[i];
-        const bool keeps_mark = row->shown_mark == mark_of(type, row);
-        TRY(show(self, side, row, keeps_mark ? MIN(row->shown, lone_copies(type, row)) : 0, error));
-        if (type == JOIN_TYPE_AT_MOST_ONE && row->base.count > 0 && row->matches > 1) {
-            TRY(reject_ambiguous(self, row, error));
-        }
-    }
-    return lone_rows_flush(&state->lone, error);
-}
-
-static bool insert_lone_rows(RegularJoin *self, Side side, Error *error) {
-    const JoinType type = self->spec->type;
-    SideState *state = &self->sides[side];
-    for (size_t i = 0; state->has_lone_rows && i < state->unsettled.count; i++) {
-        Row *row = state->unsettled.items[i];
-        row->shown_mark = mark_of(type, row);
-        TRY(show(self, side, row, lone_copies(type, row), error));
-    }
-    return lone_rows_flush(&state->lone, error);
+    partners.lists = row_lists_find(self->appended[other].lists, &base->arena, &keys);
+    return probe(self, side, &keyed, &keys, partners, error);
 }
 
 /* If nothing is ever retracted, the first match decides about a left row for good. */
 static bool forgets_matched_rows(const Node *node) {
     const RegularPlan *plan = node->plan;
-    return asks_only_for_existence(plan->spec.type) &&
+    return join_type_asks_only_for_existence(plan->spec.type) &&
            !node->inputs.items[SIDE_LEFT]->is_updating &&
            !node->inputs.items[SIDE_RIGHT]->is_updating;
 }
 
-static void remove_spent_rows(RegularJoin *self, Side side) {
-    SideState *state = &self->sides[side];
-    const bool forgets_matched = side == SIDE_LEFT && forgets_matched_rows(self->base.node);
-    for (size_t i = 0; i < state->unsettled.count; i++) {
-        Row *row = state->unsettled.items[i];
-        row->is_unsettled = false;
-        if (row->base.count <= 0 || (forgets_matched && row->matches > 0)) {
-            join_store_remove(&self->store, side, &row->base);
-        }
-    }
-    state->unsettled.count = 0;
-}
-
 static bool regular_end_step(Operator *base, Error *error) {
     RegularJoin *self = (RegularJoin *)base;
-    TRY(retract_lone_rows(self, SIDE_LEFT, error) && retract_lone_rows(self, SIDE_RIGHT, error));
-    TRY(insert_lone_rows(self, SIDE_LEFT, error) && insert_lone_rows(self, SIDE_RIGHT, error));
-    remove_spent_rows(self, SIDE_LEFT);
-    remove_spent_rows(self, SIDE_RIGHT);
+    RegularSide *left = &self->sides[SIDE_LEFT];
+    RegularSide *right = &self->sides[SIDE_RIGHT];
+    TRY(regular_side_retract_lone_rows(left, error) &&
+        regular_side_retract_lone_rows(right, error));
+    TRY(regular_side_insert_lone_rows(left, error) && regular_side_insert_lone_rows(right, error));
+    regular_side_remove_spent_rows(left, forgets_matched_rows(base->node));
+    regular_side_remove_spent_rows(right, false);
     join_store_sweep(&self->store);
     return true;
 }
@@ -410,25 +294,20 @@ static void expire_row(Operator *base, StateScope *scope, void *record) {
 static bool regular_open(Operator *base, Error *error) {
     RegularJoin *self = (RegularJoin *)base;
     const RegularPlan *plan = base->node->plan;
-    const JoinType type = plan->spec.type;
+    const bool has_ttl = plan->ttls_ms[SIDE_LEFT] != 0 || plan->ttls_ms[SIDE_RIGHT] != 0;
     self->spec = &plan->spec;
     join_pairs_open(&self->pairs, base, self->spec, take_pairs);
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        SideState *state = &self->sides[side];
-        state->has_lone_rows = join_type_keeps_unmatched(type, side) ||
-                               (side == SIDE_LEFT && !join_type_has_pairs(type));
-        state->codec = state->has_lone_rows
-                           ? (StateCodec){sizeof(Row), encode_with_matches, decode_with_matches}
-                           : (StateCodec){offsetof(Row, matches), join_row_encode, join_row_decode};
-        state->table =
-            operator_open_table(base, side == SIDE_LEFT ? "left" : "right", &state->codec, self);
-        operator_expire_table(base, state->table, plan->ttls_ms[side], expire_row);
-        lone_rows_open(&state->lone, base, self->spec, side);
-        state->may_append = join_type_has_pairs(type) && !state->has_lone_rows &&
-                            plan->ttls_ms[side] == 0 &&
-                            !base->node->inputs.items[side]->is_updating;
-        state->lists_table = operator_open_table(
+        RegularSide *counted = &self->sides[side];
+        regular_side_open(counted, base, self->spec, &self->store, side, has_ttl);
+        operator_expire_table(base, counted->table, plan->ttls_ms[side], expire_row);
+        AppendedRows *appended = &self->appended[side];
+        appended->are_allowed = join_type_has_pairs(self->spec->type) && !counted->has_lone_rows &&
+                                plan->ttls_ms[side] == 0 &&
+                                !base->node->inputs.items[side]->is_updating;
+        appended->table = operator_open_table(
             base, side == SIDE_LEFT ? "left lists" : "right lists", &row_lists_codec, NULL);
+        state_table_allow_cold(appended->table, (ColdRules){0});
     }
     return true;
 }
@@ -448,14 +327,18 @@ static bool count_list(RegularJoin *self, Side side, const RowList *list, Error 
 
 /* For a job that has gained a TTL since it appended rows. */
 static bool count_appended_rows(RegularJoin *self, Side side, Error *error) {
-    SideState *state = &self->sides[side];
-    const HashTable *lists = state_scope_entries(state->lists);
-    for (size_t i = 0; i < lists->records.count; i++) {
-        TRY(count_list(self, side, lists->records.items[i], error));
+    AppendedRows *appended = &self->appended[side];
+    StateScan scan = state_scan(appended->lists);
+    bool succeeded = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        for (size_t i = 0; succeeded && i < chunk->records.count; i++) {
+            succeeded = count_list(self, side, chunk->records.items[i], error);
+        }
     }
-    state_scope_drop(state->lists);
-    state->lists = state_table_scope(state->lists_table, (ScopeId){0});
-    return true;
+    state_scan_close(&scan);
+    state_scope_drop(appended->lists);
+    appended->lists = state_table_scope(appended->table, (ScopeId){0});
+    return succeeded;
 }
 
 static bool regular_start(Operator *base, Error *error) {
@@ -463,8 +346,9 @@ static bool regular_start(Operator *base, Error *error) {
     self->store = join_store_new(state_table_scope(self->sides[SIDE_LEFT].table, (ScopeId){0}),
                                  state_table_scope(self->sides[SIDE_RIGHT].table, (ScopeId){0}));
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        self->sides[side].lists = state_table_scope(self->sides[side].lists_table, (ScopeId){0});
-        TRY(self->sides[side].may_append || count_appended_rows(self, side, error));
+        regular_side_start(&self->sides[side]);
+        self->appended[side].lists = state_table_scope(self->appended[side].table, (ScopeId){0});
+        TRY(self->appended[side].are_allowed || count_appended_rows(self, side, error));
     }
     return true;
 }
@@ -472,8 +356,7 @@ static bool regular_start(Operator *base, Error *error) {
 static void regular_close(Operator *base) {
     RegularJoin *self = (RegularJoin *)base;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        lone_rows_close(&self->sides[side].lone);
-        free(self->sides[side].unsettled.items);
+        regular_side_close(&self->sides[side]);
     }
     join_pairs_close(&self->pairs);
     join_store_free(&self->store);

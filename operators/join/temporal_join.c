@@ -5,7 +5,8 @@
  * does not matter where steps end.
  *
  * A version's key is its TimeKey. Its value is the encoded row as a slice, which is empty from the
- * time when the row was deleted, and then its beginning as a signed varint. */
+ * time when the row was deleted, its beginning as a signed varint, and a byte that is 1 while its
+ * timer is set. */
 #include "operators/join/temporal_join.h"
 
 #include "operators/join/join_pairs.h"
@@ -31,7 +32,8 @@ typedef struct Version {
     /* Its time, but one that came behind the watermark begins only when that moves. */
     int64_t beginning;
     char *bytes;
-    size_t length;
+    uint32_t length;
+    bool is_pending; /* Its timer is set, or will be when it is adopted. */
 } Version;
 
 typedef struct TemporalJoin {
@@ -46,7 +48,7 @@ typedef struct TemporalJoin {
 
 static void version_set(Version *version, Slice row) {
     version->bytes = memory_resize(version->bytes, row.length + 1);
-    version->length = row.length;
+    version->length = (uint32_t)row.length;
     bytes_copy(version->bytes, row.data, row.length);
 }
 
@@ -55,13 +57,17 @@ static Slice version_row(const Version *version) {
 }
 
 static void encode_version(void *context, const void *record, Buffer *value) {
-    wire_put_slice(value, version_row(record));
-    wire_put_signed(value, ((const Version *)record)->beginning);
+    const Version *version = record;
+    wire_put_slice(value, version_row(version));
+    wire_put_signed(value, version->beginning);
+    buffer_append_char(value, (char)version->is_pending);
 }
 
 static void decode_version(void *context, WireReader *value, void *record) {
-    version_set(record, wire_get_slice(value));
-    ((Version *)record)->beginning = wire_get_signed(value);
+    Version *version = record;
+    version_set(version, wire_get_slice(value));
+    version->beginning = wire_get_signed(value);
+    version->is_pending = wire_get_byte(value) != 0;
 }
 
 static void release_version(void *context, void *record) {
@@ -79,7 +85,21 @@ static bool keeps_all_versions(const Node *node) {
 
 static void schedule(TemporalJoin *join, Version *version) {
     if (!keeps_all_versions(join->base.node)) {
+        version->is_pending = true;
         timer_queue_set(&join->beginnings, &version->timer, version->beginning);
+    }
+}
+
+static int64_t version_due_time(void *context, const void *record) {
+    const Version *version = record;
+    return version->is_pending ? version->beginning : TIME_NEVER;
+}
+
+static void adopt_versions(void *join, StateScope *scope, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (((const Version *)records[i])->is_pending) {
+            schedule(join, records[i]);
+        }
     }
 }
 
@@ -235,8 +255,11 @@ static bool temporal_end_step(Operator *self, Error *error) {
     Timer *timer = NULL;
     while ((timer = timer_queue_first(&join->beginnings, &time)) != NULL &&
            time <= self->watermark) {
+        Version *begun = (Version *)timer;
         timer_cancel(timer);
-        free_superseded(join, (const Version *)timer);
+        begun->is_pending = false;
+        ordered_map_touch(&join->versions, begun);
+        free_superseded(join, begun);
     }
     ordered_maps_sweep(&join->versions);
     return true;
@@ -268,6 +291,9 @@ static bool temporal_open(Operator *self, Error *error) {
     join->waiting.row = join->plan->waiting_row;
     ordered_maps_init(&join->versions, codec, time_key_order, NULL);
     join->versions.table = operator_open_table(self, "versions", &join->versions.codec, NULL);
+    ordered_maps_allow_cold(
+        &join->versions,
+        (ColdRules){.context = join, .adopt = adopt_versions, .due_time = version_due_time});
     operator_expire_table(self, join->versions.table, join->plan->ttl_ms, expire_version);
     join->beginnings = timer_queue_new();
     join_pairs_open(&join->pairs, self, &join->plan->join, take_pairs);
@@ -278,11 +304,6 @@ static bool temporal_start(Operator *self, Error *error) {
     TemporalJoin *join = (TemporalJoin *)self;
     ordered_buffer_start(&join->waiting);
     ordered_maps_start(&join->versions);
-    const HashTable *entries = ordered_maps_entries(&join->versions);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        Version *version = entries->records.items[i];
-        schedule(join, version);
-    }
     return true;
 }
 

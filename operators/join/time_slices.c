@@ -53,7 +53,7 @@ SliceList *time_slices_find(const TimeSlices *slices, Arena *arena, const KeyBat
         StateScope *scope = state_table_find_scope(slices->table, (ScopeId){stretch.start});
         const RowList **found = scope == NULL ? NULL : row_lists_find(scope, arena, &stretch.keys);
         for (size_t i = 0; i < stretch.keys.count; i++) {
-            lists[row++] = (SliceList){found == NULL ? NULL : found[i], stretch.start};
+            lists[row++] = (SliceList){found == NULL ? NULL : found[i], stretch.start, scope};
         }
     }
     return lists;

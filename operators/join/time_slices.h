@@ -23,6 +23,7 @@ typedef struct SlicedRow {
 typedef struct SliceList {
     const RowList *rows; /* NULL if there are none. */
     int64_t start;
+    StateScope *scope;
 } SliceList;
 
 /* No row's deadline may be behind its watermark. */

@@ -1,10 +1,16 @@
 /* Each open window is a scope of both sides' tables, named by its end, and is freed whole. A row is
- * late once its window has closed. */
+ * late once its window has closed.
+ *
+ * A cold window is joined without being fetched: its left rows are streamed past their partners.
+ * Rows on disk cannot be marked, so unmatched right rows are then found by the same means. */
 #include "operators/join/window_join.h"
 
 #include "operators/aggregate/window_clock.h"
 #include "operators/join/join_store.h"
 #include "operators/join/lone_rows.h"
+
+/* How much of a cold window's rows may wait for their pairs to fill a chunk. */
+#define MOST_HELD_BYTES MIB
 
 typedef struct WindowJoinPlan {
     JoinSpec join;
@@ -21,13 +27,16 @@ typedef struct OpenWindow {
     JoinStore store;
 } OpenWindow;
 
-/* Left rows of the closing window that are about to probe. */
+/* Rows of the closing window that are about to probe. */
 typedef struct Probes {
+    Side side;
     WindowRow **rows;
     const JoinBucket **buckets;
     Slice *bytes;
     size_t count;
     Arena arena;
+    Arena held; /* The partners from disk that have been offered. */
+    size_t held_bytes;
 } Probes;
 
 typedef struct WindowJoin {
@@ -120,17 +129,25 @@ static bool window_join_process(Operator *self, size_t input, const Batch *batch
     return true;
 }
 
+static bool emits_pairs(const WindowJoin *join) {
+    return join->probes.side == SIDE_LEFT && join_type_has_pairs(join->plan->join.type);
+}
+
+static bool needs_all_partners(const WindowJoin *join) {
+    return emits_pairs(join) || join->plan->join.condition != NULL;
+}
+
 static bool take_pairs(Operator *self, JoinPairs *pairs, Error *error) {
     WindowJoin *join = (WindowJoin *)self;
     int64_t *copies = ARENA_ARRAY(&pairs->arena, int64_t, pairs->count);
     for (size_t i = 0; i < pairs->count; i++) {
-        WindowRow *left = join->probes.rows[pairs->probe_rows[i]];
-        WindowRow *right = pairs->records[i];
-        left->is_matched = true;
-        right->is_matched = true;
-        copies[i] = left->base.count * right->base.count;
+        WindowRow *row = join->probes.rows[pairs->probe_rows[i]];
+        WindowRow *partner = pairs->records[i];
+        row->is_matched = true;
+        partner->is_matched = true;
+        copies[i] = row->base.count * partner->base.count;
     }
-    if (!join_type_has_pairs(join->plan->join.type)) {
+    if (!emits_pairs(join)) {
         return true;
     }
     Batch result;
@@ -139,12 +156,12 @@ static bool take_pairs(Operator *self, JoinPairs *pairs, Error *error) {
 }
 
 static bool offer_partners(WindowJoin *join, const JoinStore *store, size_t probe, Error *error) {
-    const JoinSpec *spec = &join->plan->join;
-    const bool needs_all = join_type_has_pairs(spec->type) || spec->condition != NULL;
-    JoinRow *row = join->probes.buckets[probe]->first[SIDE_RIGHT];
-    for (; row != NULL; row = row->next) {
-        const Slice bytes = join_store_bytes(store, SIDE_RIGHT, row);
-        TRY(join_pairs_offer(&join->pairs, probe, bytes, row, error));
+    const Side other = side_other(join->probes.side);
+    const bool needs_all = needs_all_partners(join);
+    const JoinBucket *bucket = join->probes.buckets[probe];
+    for (JoinRow *row = bucket == NULL ? NULL : bucket->first[other]; row != NULL;
+         row = row->next) {
+        TRY(join_pairs_offer(&join->pairs, probe, join_store_bytes(store, other, row), row, error));
         if (!needs_all) {
             break;
         }
@@ -152,58 +169,148 @@ static bool offer_partners(WindowJoin *join, const JoinStore *store, size_t prob
     return true;
 }
 
+/* Most keys have few rows, so these are held beyond their scan, until their pairs fill a chunk. */
+static bool offer_copy(WindowJoin *join, Slice bytes, const WindowRow *copy, size_t first_probe,
+                       size_t end_probe, Error *error) {
+    Probes *probes = &join->probes;
+    if (probes->held_bytes > MOST_HELD_BYTES) {
+        TRY(join_pairs_flush(&join->pairs, error));
+        arena_reset(&probes->held);
+        probes->held_bytes = 0;
+    }
+    WindowRow *partner = arena_copy(&probes->held, copy, sizeof(*copy));
+    bytes = arena_slice(&probes->held, bytes);
+    probes->held_bytes += sizeof(*copy) + bytes.length;
+    for (size_t probe = first_probe; probe < end_probe; probe++) {
+        TRY(join_pairs_offer(&join->pairs, probe, bytes, partner, error));
+    }
+    return true;
+}
+
+/* For probes that have one key. */
+static bool offer_scan(WindowJoin *join, StateScan *scan, size_t first_probe, size_t end_probe,
+                       Error *error) {
+    for (const HashTable *chunk; (chunk = state_scan_next(scan)) != NULL;) {
+        for (size_t i = 0; i < chunk->records.count; i++) {
+            const WindowRow *copy = chunk->records.items[i];
+            TRY(offer_copy(join, hash_table_key(chunk, copy), copy, first_probe, end_probe, error));
+            if (!needs_all_partners(join)) {
+                return true;
+            }
+        }
+    }
+    return true;
+}
+
+/* A key's rows come from disk together, and share one scan. */
+static bool offer_partners_on_disk(WindowJoin *join, StateScope *partners, const Batch *rows,
+                                   const uint8_t *null_keys, Error *error) {
+    const KeyBatch keys = join_keys(&join->probes.arena, &join->plan->join, rows);
+    bool succeeded = true;
+    for (size_t first = 0, end = 0; succeeded && first < keys.count; first = end) {
+        while (end < keys.count && slice_equal(keys.keys[end], keys.keys[first])) {
+            end++;
+        }
+        if (null_keys == NULL || !null_keys[first]) {
+            StateScan scan = state_scan_owner(partners, &keys, first);
+            succeeded = offer_scan(join, &scan, first, end, error);
+            state_scan_close(&scan);
+        }
+    }
+    return succeeded;
+}
+
 static bool flush_probes(WindowJoin *join, const JoinStore *store, Error *error) {
     Probes *probes = &join->probes;
-    Batch left;
+    StateScope *partners = store->sides[side_other(probes->side)];
+    Batch rows;
     arena_reset(&probes->arena);
-    TRY(join_decode_rows(&probes->arena, join->base.node, SIDE_LEFT, probes->bytes, probes->count,
-                         &left, error));
-    const uint8_t *null_keys = join_null_keys(&probes->arena, &join->plan->join, &left);
-    join_pairs_begin(&join->pairs, SIDE_LEFT, &left);
+    TRY(join_decode_rows(&probes->arena, join->base.node, probes->side, probes->bytes,
+                         probes->count, &rows, error));
+    const uint8_t *null_keys = join_null_keys(&probes->arena, &join->plan->join, &rows);
+    join_pairs_begin(&join->pairs, probes->side, &rows);
+    join->pairs.is_repeat = probes->side == SIDE_RIGHT;
     for (size_t i = 0; i < probes->count; i++) {
         TRY((null_keys != NULL && null_keys[i]) || offer_partners(join, store, i, error));
     }
     probes->count = 0;
+    TRY(!state_scope_is_cold(partners) ||
+        offer_partners_on_disk(join, partners, &rows, null_keys, error));
     return join_pairs_flush(&join->pairs, error);
 }
 
-static bool match_rows(WindowJoin *join, const JoinStore *store, Error *error) {
+static bool add_probe(WindowJoin *join, const JoinStore *store, JoinRow *row,
+                      const JoinBucket *bucket, Error *error) {
     Probes *probes = &join->probes;
-    for (size_t i = 0; i < store->buckets.records.count; i++) {
-        const JoinBucket *bucket = store->buckets.records.items[i];
-        JoinRow *row = bucket->first[SIDE_RIGHT] == NULL ? NULL : bucket->first[SIDE_LEFT];
-        for (; row != NULL; row = row->next) {
-            probes->rows[probes->count] = (WindowRow *)row;
-            probes->buckets[probes->count] = bucket;
-            probes->bytes[probes->count++] = join_store_bytes(store, SIDE_LEFT, row);
-            TRY(probes->count < join->pairs.capacity || flush_probes(join, store, error));
-        }
-    }
-    return flush_probes(join, store, error);
+    probes->rows[probes->count] = (WindowRow *)row;
+    probes->buckets[probes->count] = bucket;
+    probes->bytes[probes->count++] = join_store_bytes(store, probes->side, row);
+    return probes->count < join->pairs.capacity || flush_probes(join, store, error);
 }
 
-static bool emit_lone_rows(WindowJoin *join, const JoinStore *store, Side side, Error *error) {
+static bool emit_lone_rows(WindowJoin *join, const HashTable *rows, Side side, Error *error) {
     const JoinType type = join->plan->join.type;
     const bool takes_matched =
         side == SIDE_LEFT && (type == JOIN_TYPE_SEMI || type == JOIN_TYPE_MARK);
     const bool takes_unmatched = join_type_keeps_unmatched(type, side);
-    const HashTable *entries = state_scope_entries(store->sides[side]);
-    for (size_t i = 0; (takes_matched || takes_unmatched) && i < entries->records.count; i++) {
-        const WindowRow *row = entries->records.items[i];
+    for (size_t i = 0; (takes_matched || takes_unmatched) && i < rows->records.count; i++) {
+        const WindowRow *row = rows->records.items[i];
         if (row->is_matched ? takes_matched : takes_unmatched) {
-            TRY(lone_rows_add(&join->lone[side], join_store_bytes(store, side, &row->base),
-                              row->base.count, row->is_matched, error));
+            TRY(lone_rows_add(&join->lone[side], hash_table_key(rows, row), row->base.count,
+                              row->is_matched, error));
         }
     }
     return lone_rows_flush(&join->lone[side], error);
 }
 
-static bool close_window(WindowJoin *join, JoinStore *store, Error *error) {
-    TRY(match_rows(join, store, error));
-    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
-        TRY(emit_lone_rows(join, store, side, error));
-        state_scope_drop(store->sides[side]);
+static bool join_in_memory(WindowJoin *join, const JoinStore *store, Error *error) {
+    join->probes.side = SIDE_LEFT;
+    for (size_t i = 0; i < store->buckets.records.count; i++) {
+        const JoinBucket *bucket = store->buckets.records.items[i];
+        JoinRow *row = bucket->first[SIDE_RIGHT] == NULL ? NULL : bucket->first[SIDE_LEFT];
+        for (; row != NULL; row = row->next) {
+            TRY(add_probe(join, store, row, bucket, error));
+        }
     }
+    TRY(flush_probes(join, store, error));
+    for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
+        TRY(emit_lone_rows(join, state_scope_entries(store->sides[side]), side, error));
+    }
+    return true;
+}
+
+static bool join_chunk(WindowJoin *join, const JoinStore *store, const HashTable *chunk,
+                       Error *error) {
+    const Side side = join->probes.side;
+    for (size_t i = 0; i < chunk->records.count; i++) {
+        JoinRow *row = chunk->records.items[i];
+        TRY(add_probe(join, store, row, join_store_bucket(store, side, row), error));
+    }
+    return flush_probes(join, store, error) && emit_lone_rows(join, chunk, side, error);
+}
+
+static bool join_streamed(WindowJoin *join, const JoinStore *store, Side side, Error *error) {
+    join->probes.side = side;
+    StateScan scan = state_scan(store->sides[side]);
+    bool succeeded = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        succeeded = join_chunk(join, store, chunk, error);
+    }
+    state_scan_close(&scan);
+    return succeeded;
+}
+
+static bool close_window(WindowJoin *join, JoinStore *store, Error *error) {
+    if (state_scope_is_cold(store->sides[SIDE_LEFT]) ||
+        state_scope_is_cold(store->sides[SIDE_RIGHT])) {
+        TRY(join_streamed(join, store, SIDE_LEFT, error));
+        TRY(!join_type_keeps_unmatched(join->plan->join.type, SIDE_RIGHT) ||
+            join_streamed(join, store, SIDE_RIGHT, error));
+    } else {
+        TRY(join_in_memory(join, store, error));
+    }
+    state_scope_drop(store->sides[SIDE_LEFT]);
+    state_scope_drop(store->sides[SIDE_RIGHT]);
     join_store_free(store);
     return true;
 }
@@ -223,6 +330,17 @@ static bool window_join_end_step(Operator *self, Error *error) {
     return true;
 }
 
+static void adopt_rows(void *join, StateScope *scope, void *const *records, size_t count) {
+    JoinStore *store = store_of(join, state_scope_id(scope).major);
+    join_store_adopt(store, scope == store->sides[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT, records,
+                     count);
+}
+
+static Slice owner_of_row(void *context, Slice row) {
+    const WindowJoin *join = context;
+    return join_key_within(join->base.node, &join->plan->join, row);
+}
+
 static bool window_join_open(Operator *self, Error *error) {
     static const StateCodec codec = {sizeof(WindowRow), join_row_encode, join_row_decode};
     WindowJoin *join = (WindowJoin *)self;
@@ -235,6 +353,9 @@ static bool window_join_open(Operator *self, Error *error) {
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
         join->tables[side] =
             operator_open_table(self, side == SIDE_LEFT ? "left" : "right", &codec, NULL);
+        state_table_allow_cold(
+            join->tables[side],
+            (ColdRules){.context = join, .adopt = adopt_rows, .owner_of = owner_of_row});
         lone_rows_open(&join->lone[side], self, &join->plan->join, side);
     }
     return true;
@@ -260,6 +381,7 @@ static void window_join_close(Operator *self) {
     free(join->probes.buckets);
     free(join->probes.bytes);
     arena_free(&join->probes.arena);
+    arena_free(&join->probes.held);
     join_pairs_close(&join->pairs);
     lone_rows_close(&join->lone[SIDE_LEFT]);
     lone_rows_close(&join->lone[SIDE_RIGHT]);

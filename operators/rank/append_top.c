@@ -17,6 +17,7 @@ static bool append_open(Operator *base, Error *error) {
     self->lists.spec = rank_spec(base);
     self->output.owner = base;
     self->table = operator_open_table(base, "best rows", &top_list_codec, &self->lists);
+    state_table_allow_cold(self->table, (ColdRules){0});
     operator_expire_table(base, self->table, rank_spec(base)->ttl_ms, rank_forget);
     return true;
 }

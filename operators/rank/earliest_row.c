@@ -6,6 +6,7 @@
 #include "operators/changelog/owned_row.h"
 #include "operators/changelog/row_output.h"
 #include "operators/rank/kinds.h"
+#include "runtime/base/clock.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/state/timer_queue.h"
 
@@ -54,6 +55,21 @@ static void expire_unless_waiting(Operator *base, StateScope *scope, void *recor
     }
 }
 
+static int64_t earliest_due_time(void *context, const void *record) {
+    const Earliest *earliest = record;
+    return earliest->waiting.bytes != NULL ? earliest->time : TIME_NEVER;
+}
+
+static void adopt_earliest(void *context, StateScope *scope, void *const *records, size_t count) {
+    EarliestRow *self = context;
+    for (size_t i = 0; i < count; i++) {
+        Earliest *earliest = records[i];
+        if (earliest->waiting.bytes != NULL) {
+            timer_queue_set(&self->timers, &earliest->timer, earliest->time);
+        }
+    }
+}
+
 static bool earliest_open(Operator *base, Error *error) {
     static const StateCodec codec = {sizeof(Earliest), encode_earliest, decode_earliest,
                                      release_earliest};
@@ -61,6 +77,9 @@ static bool earliest_open(Operator *base, Error *error) {
     self->timers = timer_queue_new();
     self->output.owner = base;
     self->table = operator_open_table(base, "first rows", &codec, NULL);
+    state_table_allow_cold(
+        self->table,
+        (ColdRules){.context = self, .adopt = adopt_earliest, .due_time = earliest_due_time});
     operator_expire_table(base, self->table, rank_spec(base)->ttl_ms, expire_unless_waiting);
     return true;
 }
@@ -68,13 +87,6 @@ static bool earliest_open(Operator *base, Error *error) {
 static bool earliest_start(Operator *base, Error *error) {
     EarliestRow *self = (EarliestRow *)base;
     self->keys = state_table_scope(self->table, (ScopeId){0});
-    const HashTable *entries = state_scope_entries(self->keys);
-    for (size_t i = 0; i < entries->records.count; i++) {
-        Earliest *earliest = entries->records.items[i];
-        if (earliest->waiting.bytes != NULL) {
-            timer_queue_set(&self->timers, &earliest->timer, earliest->time);
-        }
-    }
     return true;
 }
 

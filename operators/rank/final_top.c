@@ -24,6 +24,7 @@ static bool final_open(Operator *base, Error *error) {
     self->lists.spec = spec;
     self->output.owner = base;
     self->table = operator_open_table(base, "best rows", &top_list_codec, &self->lists);
+    state_table_allow_cold(self->table, (ColdRules){0});
     return true;
 }
 
@@ -78,8 +79,7 @@ static bool final_process(Operator *base, size_t input, const Batch *given, Erro
     return true;
 }
 
-static bool fire(FinalTop *self, StateScope *scope, Error *error) {
-    const HashTable *entries = state_scope_entries(scope);
+static bool emit_lists(FinalTop *self, const HashTable *entries, Error *error) {
     for (size_t i = 0; i < entries->records.count; i++) {
         self->standings.count = 0;
         top_list_stand(&self->lists, entries->records.items[i], &self->standings);
@@ -88,9 +88,18 @@ static bool fire(FinalTop *self, StateScope *scope, Error *error) {
             TRY(row_output_add(&self->output, CHANGE_INSERT, standing.row, standing.rank, error));
         }
     }
-    TRY(row_output_flush(&self->output, error));
+    return row_output_flush(&self->output, error);
+}
+
+static bool fire(FinalTop *self, StateScope *scope, Error *error) {
+    StateScan scan = state_scan(scope);
+    bool succeeded = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        succeeded = emit_lists(self, chunk, error);
+    }
+    state_scan_close(&scan);
     state_scope_drop(scope);
-    return true;
+    return succeeded;
 }
 
 static bool final_end_step(Operator *base, Error *error) {

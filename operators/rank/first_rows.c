@@ -20,6 +20,7 @@ static bool first_open(Operator *base, Error *error) {
     static const StateCodec codec = {sizeof(int64_t), encode_count, decode_count};
     FirstRows *self = (FirstRows *)base;
     self->table = operator_open_table(base, "counts", &codec, NULL);
+    state_table_allow_cold(self->table, (ColdRules){0});
     operator_expire_table(base, self->table, rank_spec(base)->ttl_ms, rank_forget);
     return true;
 }

@@ -1,5 +1,5 @@
 /* Top-N where any row may move up, so that all are kept: each partition has an ordered map, with an
- * entry per distinct row. An index in memory leads from a row to its entry.
+ * entry per distinct row. An index leads from a row to its entry, for the partitions in memory.
  *
  * An entry's key is the row's order, and then the number of its arrival (big-endian, and inverted
  * where the newest wins). The stored value is the count of copies (a varint) and the row (a slice).
@@ -14,8 +14,15 @@
 
 typedef struct IndexedRow IndexedRow;
 
+typedef struct StoredRow {
+    int64_t count;
+    size_t length;
+    char bytes[];
+} StoredRow;
+
 typedef struct Entry {
     IndexedRow *row;
+    StoredRow *stored; /* In place of `row`, until the entry is adopted. */
 } Entry;
 
 /* A record of the index, whose key is the row. */
@@ -46,22 +53,20 @@ static void encode_entry(void *context, const void *record, Buffer *value) {
 }
 
 static void decode_entry(void *context, WireReader *value, void *record) {
-    UpdatingTop *self = context;
     const int64_t count = (int64_t)wire_get_varint(value);
     const Slice bytes = wire_get_slice(value);
-    const uint64_t hash = hash_bytes(bytes);
-    void *found = NULL;
-    hash_table_upsert(&self->index, &(KeyBatch){1, &bytes, &hash}, &found);
-    *(IndexedRow *)found = (IndexedRow){record, count};
-    ((Entry *)record)->row = found;
+    StoredRow *stored = memory_alloc(sizeof(StoredRow) + bytes.length);
+    *stored = (StoredRow){count, bytes.length};
+    bytes_copy(stored->bytes, bytes.data, bytes.length);
+    ((Entry *)record)->stored = stored;
 }
 
-/* While checkpoints are loaded, a row's new entry may come before the removal of its old one. */
 static void release_entry(void *context, void *record) {
-    const Entry *entry = record;
-    if (entry->row != NULL && entry->row->entry == entry) {
-        entry->row->entry = NULL;
-    }
+    free(((Entry *)record)->stored);
+}
+
+static Slice stored_row_bytes(const StoredRow *stored) {
+    return (Slice){stored->bytes, stored->length};
 }
 
 static void encode_nothing(void *context, const void *record, Buffer *value) {
@@ -76,6 +81,27 @@ static int compare_entries(const void *context, Slice a, Slice b) {
 
 static uint64_t arrival_mask(const UpdatingTop *self) {
     return rank_spec(&self->base)->newest_wins ? UINT64_MAX : 0;
+}
+
+/* Arrivals are compared only within a partition, which is adopted before it gains a row. */
+static void adopt_entry(UpdatingTop *self, Entry *entry) {
+    const Slice bytes = stored_row_bytes(entry->stored);
+    const uint64_t hash = hash_bytes(bytes);
+    void *row = NULL;
+    hash_table_upsert(&self->index, &(KeyBatch){1, &bytes, &hash}, &row);
+    *(IndexedRow *)row = (IndexedRow){entry, entry->stored->count};
+    free(entry->stored);
+    *entry = (Entry){row};
+    const Slice key = ordered_map_key(&self->maps, entry);
+    const uint64_t arrival = load_u64(key.data + key.length - sizeof(uint64_t));
+    self->next_arrival =
+        MAX(self->next_arrival, (__builtin_bswap64(arrival) ^ arrival_mask(self)) + 1);
+}
+
+static void adopt_entries(void *self, StateScope *scope, void *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        adopt_entry(self, records[i]);
+    }
 }
 
 static void forget_row(UpdatingTop *self, IndexedRow *row) {
@@ -110,24 +136,31 @@ static bool updating_open(Operator *base, Error *error) {
     self->changed = hash_table_new(0);
     ordered_maps_init(&self->maps, entry_codec, compare_entries, NULL);
     self->maps.table = operator_open_table(base, "rows", &self->maps.codec, self);
+    ordered_maps_allow_cold(&self->maps, (ColdRules){.context = self, .adopt = adopt_entries});
     self->lifetimes = operator_open_table(base, "partitions", &empty_codec, NULL);
+    state_table_allow_cold(self->lifetimes, (ColdRules){0});
     operator_expire_table(base, self->lifetimes, rank_spec(base)->ttl_ms, expire_partition);
     return true;
 }
 
 static bool updating_start(Operator *base, Error *error) {
-    UpdatingTop *self = (UpdatingTop *)base;
-    ordered_maps_start(&self->maps);
-    for (size_t i = self->index.records.count; i-- > 0;) {
-        IndexedRow *row = self->index.records.items[i];
-        if (row->entry == NULL) {
-            forget_row(self, row);
-            continue;
+    ordered_maps_start(&((UpdatingTop *)base)->maps);
+    return true;
+}
+
+/* Appends the copies of an entry's row that are within the range of ranks. False if no later row of
+ * the partition can be. */
+static bool stand_copies(const RankSpec *spec, RankCounter *counter, Slice entry_key, Slice row,
+                         int64_t count, Standings *standings) {
+    const Slice order = {entry_key.data, entry_key.length - sizeof(uint64_t)};
+    for (int64_t copy = 0; copy < count; copy++) {
+        const int64_t rank = rank_counter_next(counter, order);
+        if (rank > spec->last_rank) {
+            return false;
         }
-        const Slice key = ordered_map_key(&self->maps, row->entry);
-        const uint64_t stored = load_u64(key.data + key.length - sizeof(uint64_t));
-        self->next_arrival =
-            MAX(self->next_arrival, (__builtin_bswap64(stored) ^ arrival_mask(self)) + 1);
+        if (rank >= spec->first_rank) {
+            LIST_PUSH(standings, (Standing){row, rank});
+        }
     }
     return true;
 }
@@ -136,19 +169,11 @@ static bool updating_start(Operator *base, Error *error) {
 static void stand(const UpdatingTop *self, const OrderedMap *map, Standings *standings) {
     const RankSpec *spec = rank_spec(&self->base);
     RankCounter counter = {spec->function};
-    for (const Entry *entry = ordered_map_first(&self->maps, map); entry != NULL;
-         entry = ordered_map_next(&self->maps, entry)) {
-        Slice order = ordered_map_key(&self->maps, entry);
-        order.length -= sizeof(uint64_t);
-        for (int64_t copy = 0; copy < entry->row->count; copy++) {
-            const int64_t rank = rank_counter_next(&counter, order);
-            if (rank > spec->last_rank) {
-                return;
-            }
-            if (rank >= spec->first_rank) {
-                LIST_PUSH(standings, (Standing){hash_table_key(&self->index, entry->row), rank});
-            }
-        }
+    const Entry *entry = ordered_map_first(&self->maps, map);
+    while (entry != NULL &&
+           stand_copies(spec, &counter, ordered_map_key(&self->maps, entry),
+                        hash_table_key(&self->index, entry->row), entry->row->count, standings)) {
+        entry = ordered_map_next(&self->maps, entry);
     }
 }
 
@@ -226,6 +251,49 @@ static bool publish_changes(UpdatingTop *self, Error *error) {
     return row_output_flush(&self->output, error);
 }
 
+/* Where a scan stands. It meets each partition's entries together, and in their order. */
+typedef struct ScanPlace {
+    Slice partition;
+    RankCounter counter;
+    Arena arena; /* For what those two borrow from the chunk before. */
+} ScanPlace;
+
+static bool publish_chunk(UpdatingTop *self, const HashTable *chunk, ScanPlace *place,
+                          Error *error) {
+    const RankSpec *spec = rank_spec(&self->base);
+    for (size_t i = 0; i < chunk->records.count; i++) {
+        const Entry *entry = chunk->records.items[i];
+        WireReader key = {.rest = hash_table_key(chunk, entry)};
+        const Slice partition = wire_get_slice(&key);
+        if (!slice_equal(partition, place->partition)) {
+            place->counter = (RankCounter){spec->function};
+        }
+        place->partition = partition;
+        stand_copies(spec, &place->counter, key.rest, stored_row_bytes(entry->stored),
+                     entry->stored->count, &self->log.after);
+    }
+    arena_reset(&place->arena);
+    place->partition = arena_slice(&place->arena, place->partition);
+    place->counter.order = arena_slice(&place->arena, place->counter.order);
+    return standings_emit_changes(&self->log, &(ChangedPartition){0}, &self->output, error) &&
+           row_output_flush(&self->output, error);
+}
+
+/* Once the partitions in memory have been forgotten. */
+static bool publish_partitions_on_disk(UpdatingTop *self, Error *error) {
+    ScanPlace place = {SLICE(""), {rank_spec(&self->base)->function}};
+    StateScan scan = state_scan(self->maps.scope);
+    bool succeeded = true;
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        succeeded = publish_chunk(self, chunk, &place, error);
+    }
+    state_scan_close(&scan);
+    arena_free(&place.arena);
+    state_scope_drop(self->maps.scope);
+    ordered_maps_start(&self->maps);
+    return succeeded;
+}
+
 static bool publish_all(UpdatingTop *self, Error *error) {
     const HashTable *partitions = &self->maps.owners;
     for (size_t i = 0; i < partitions->records.count; i++) {
@@ -236,7 +304,7 @@ static bool publish_all(UpdatingTop *self, Error *error) {
     for (size_t i = 0; i < partitions->records.count; i++) {
         forget_partition(self, partitions->records.items[i]);
     }
-    return true;
+    return !state_scope_is_cold(self->maps.scope) || publish_partitions_on_disk(self, error);
 }
 
 static void forget_spent_rows(UpdatingTop *self) {

@@ -78,6 +78,12 @@ bool file_remove(const char *path, Error *error) {
            error_errno(error, "cannot remove %s", path);
 }
 
+const char *folder_for_spills(void) {
+    const char *folder = getenv("TMPDIR");
+    /* Unlike /tmp, this is seldom in memory itself. */
+    return folder == NULL || folder[0] == '\0' ? "/var/tmp" : folder;
+}
+
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

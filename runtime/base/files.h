@@ -18,5 +18,7 @@ MUST_CHECK bool file_rename(const char *from, const char *to, Error *error);
 /* Removes a file, or a folder with all that it holds. A missing one is no error. */
 MUST_CHECK bool file_remove(const char *path, Error *error);
 bool file_exists(const char *path);
+/* Where to keep what does not fit in memory, and need not outlast the process. */
+const char *folder_for_spills(void);
 /* Creates the folder and its missing parents, durably. */
 MUST_CHECK bool folder_create(const char *path, Error *error);

@@ -305,3 +305,30 @@ bool rows_decode(Arena *arena, const Field *fields, size_t field_count, Slice *r
     }
     return !failed || error_set(error, ERROR_STATE, "a stored row is cut short");
 }
+
+static void skip_fields(WireReader *reader, const Field *fields, size_t field_count) {
+    for (size_t i = 0; i < field_count; i++) {
+        const Type *type = fields[i].type;
+        const Layout layout = type_layout(type);
+        const uint64_t head = wire_get_varint(reader);
+        if (head == 0 || layout == LAYOUT_BOOL) {
+            continue;
+        }
+        if (layout == LAYOUT_STRING) {
+            wire_get_bytes(reader, head - 1);
+        } else if (layout < LAYOUT_LIST) {
+            wire_get_bytes(reader, layout == LAYOUT_INT128 ? sizeof(Int128) : sizeof(int64_t));
+        } else {
+            const uint64_t element_count = layout == LAYOUT_LIST ? head - 1 : 1;
+            for (uint64_t element = 0; element < element_count && !reader->failed; element++) {
+                skip_fields(reader, type->fields, type->field_count);
+            }
+        }
+    }
+}
+
+Slice row_leading_fields(Slice row, const Field *fields, size_t field_count) {
+    WireReader reader = {.rest = row};
+    skip_fields(&reader, fields, field_count);
+    return (Slice){row.data, reader.failed ? 0 : row.length - reader.rest.length};
+}

@@ -29,3 +29,5 @@ Slice *rows_pack(Arena *arena, const Slice *prefixes, const Vector *columns, siz
  * encoded bytes. Fails only on damaged input. */
 MUST_CHECK bool rows_decode(Arena *arena, const Field *fields, size_t field_count, Slice *rows,
                             size_t row_count, Vector *columns, Error *error);
+/* The bytes of a row's first fields, which are not packed. Empty if the row is damaged. */
+Slice row_leading_fields(Slice row, const Field *fields, size_t field_count);
