@@ -108,8 +108,22 @@ static void combine_inputs(const NodeRun *nodes, const Node *node, NodeRun *run)
     run->watermark = run->is_idle ? highest_idle : least_active;
 }
 
+/* By node id: the most by which its watermark is delayed behind a source's. Free the result. */
+static int64_t *lags_behind_sources(const Graph *graph) {
+    int64_t *lags_ms = MEMORY_NEW(int64_t, graph->nodes.count);
+    for (size_t id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        for (size_t i = 0; i < node->inputs.count; i++) {
+            const Node *input = node->inputs.items[i];
+            lags_ms[id] = MAX(lags_ms[id], lags_ms[input->id] + input->watermark_delay_ms);
+        }
+    }
+    return lags_ms;
+}
+
 /* It is the sources that are held, because theirs are the watermarks that a restart goes on from.
- * A cap that its node would not pass holds nothing, or a fast source would wait for a slow one. */
+ * A cap that its node would not pass holds nothing, or a fast source would wait for a slow one.
+ * All sources of a node are allowed its longest lag, or it might never reach its cap. */
 bool node_watermarks_hold_back(NodeWatermarks *watermarks) {
     const Graph *graph = watermarks->workplace->graph;
     NodeRun *nodes = watermarks->workplace->nodes;
@@ -119,6 +133,7 @@ bool node_watermarks_hold_back(NodeWatermarks *watermarks) {
         }
     }
     bool is_held = false;
+    int64_t *lags_ms = lags_behind_sources(graph);
     for (size_t id = graph->nodes.count; id-- > 0;) {
         const Node *node = graph->nodes.items[id];
         const int64_t cap = nodes[id].watermark_cap;
@@ -129,10 +144,11 @@ bool node_watermarks_hold_back(NodeWatermarks *watermarks) {
         nodes[id].watermark = cap;
         for (size_t i = 0; i < node->inputs.count; i++) {
             const Node *input = node->inputs.items[i];
-            nodes[input->id].watermark_cap =
-                MIN(nodes[input->id].watermark_cap, clock_after(cap, input->watermark_delay_ms));
+            const int64_t input_cap = clock_after(cap, lags_ms[id] - lags_ms[input->id]);
+            nodes[input->id].watermark_cap = MIN(nodes[input->id].watermark_cap, input_cap);
         }
     }
+    free(lags_ms);
     return is_held;
 }
 
