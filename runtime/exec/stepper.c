@@ -9,6 +9,8 @@
 #define SHORTEST_STEP_MS 5
 /* Kafka forgets a marker, and a transactional id, after a week by default. */
 #define MARKER_REFRESH_MS MILLIS_PER_HOUR
+/* The newest delta stays on disk. So a larger one is followed by another, even in an idle job. */
+#define MOST_KEPT_DELTA_BYTES MIB
 
 static const Settings *settings_of(const Stepper *stepper) {
     return stepper->workplace->graph->settings;
@@ -155,6 +157,14 @@ static void wait_for_work(Stepper *stepper) {
     waker_wait(&stepper->control->step_waker, deadline_ms);
 }
 
+static size_t change_bytes(const Checkpoint *checkpoint) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < checkpoint->changes.count; i++) {
+        bytes += checkpoint->changes.items[i].length;
+    }
+    return bytes;
+}
+
 static bool prepare_step(void *context, Error *error) {
     Stepper *stepper = context;
     control_await_room(stepper->control, stepper->archive);
@@ -173,6 +183,7 @@ static bool between_steps(void *context, Error *error) {
         stepper->cut = NULL;
         stepper->is_over = cut->is_last;
         cut_seal(cut, stepper->state);
+        stepper->has_changed |= change_bytes(&cut->checkpoint) > MOST_KEPT_DELTA_BYTES;
         const bool is_ready = !stepper->eviction.is_due ||
                               eviction_begin(&stepper->eviction, &cut->checkpoint, error);
         if (!is_ready) {
