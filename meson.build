@@ -17,9 +17,11 @@ add_project_arguments(
 libraries = [
   dependency('threads'),
   compiler.find_library('m'),
+  dependency('expat'),
   dependency('hiredis'),
   dependency('jansson'),
   dependency('libcrypto'),
+  dependency('libcurl', version: '>= 7.85'),
   dependency('libmariadb'),
   dependency('libmicrohttpd'),
   dependency('libpcre2-8'),

@@ -34,7 +34,7 @@ static const char *option_values(Arena *arena, const Option *option) {
     static const char *const kinds[] = {
         [OPTION_STRING] = "text",       [OPTION_BOOLEAN] = "boolean", [OPTION_INTEGER] = "integer",
         [OPTION_DURATION] = "duration", [OPTION_SIZE] = "size",       [OPTION_PREFIX] = "text",
-        [OPTION_FORMAT] = "format",
+        [OPTION_FORMAT] = "format",     [OPTION_REAL] = "number",
     };
     if (option->type != OPTION_CHOICE) {
         return kinds[option->type];

@@ -4,6 +4,8 @@ app_sources = files(
   'command_reference.c',
   'command_run.c',
   'error_report.c',
+  'job_options.c',
+  'job_runner.c',
   'main.c',
   'script_progress.c',
   'watch/metrics_overview.c',

@@ -1,11 +1,12 @@
 """The fixtures of the end-to-end tests. docs/development.md shows how to use them."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox
+from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
 from tools.services import control
 from tools.weir import Weir
 
@@ -38,4 +39,14 @@ def redis(services: dict[str, str]) -> Iterator[RedisSandbox]:
 @pytest.fixture
 def mysql(services: dict[str, str]) -> Iterator[MysqlSandbox]:
     with MysqlSandbox(services) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def s3(services: dict[str, str], monkeypatch: pytest.MonkeyPatch) -> Iterator[S3Sandbox]:
+    """Hides the user's own AWS account and proxy from weir."""
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    with S3Sandbox(services) as sandbox:
         yield sandbox

@@ -261,6 +261,8 @@ def test_a_quiet_open_part_survives_later_checkpoints(weir: Weir, tmp_path: Path
     assert published(tmp_path) == []
 
     part = tmp_path / "out" / hidden(tmp_path)[0]
+    part.unlink()
+    assert f"{part.name} is missing" in weir.run(job, status=1, variables=variables).stderr
     part.write_text("")
     assert "24 were committed" in weir.run(job, status=1, variables=variables).stderr
     part.write_text(lines(range(3)) + "uncommitted")

@@ -110,7 +110,7 @@ def test_an_outage_that_outlasts_a_transaction_pauses_the_job(weir, kafka):
     process = weir.start(job, settings=OFTEN)
     process.wait_until((weir.folder / ".weir/job/weir-state/2.delta").exists)
     del holder
-    process.wait_until(lambda: "waiting to recover" in process.stderr)
+    process.wait_until(lambda: process.stderr.count("; restarting in") >= 2)
     assert process.returncode is None
     process.popen.terminate()
     assert f"{broker.host}:{broker.port}" in process.wait(status=1).stderr.split("error:")[-1]

@@ -1,6 +1,9 @@
 """What a job does with the state that it finds. Kafka's part is in test_kafka.py."""
 
+import fcntl
 import json
+import shutil
+import signal
 
 import pytest
 
@@ -92,6 +95,37 @@ def test_repairing_a_later_job_does_not_repeat_an_earlier_one(weir, tmp_path):
     assert weir.run(repaired).stderr.count("already finished") == 2
     assert visible(tmp_path / "out") == visible(tmp_path / "next") == list(range(100))
     assert weir.run(repaired + "-- again").stderr.count("new job") == 2
+
+
+@pytest.mark.parametrize("ending", ["stop", "checkpoint-cut:1", "published:2"])
+def test_an_interrupted_fresh_goes_on_with_the_later_jobs(weir, tmp_path, ending):
+    sql = COPY + "CREATE TABLE second WITH ('path' = 'next') LIKE copied (OVERWRITING OPTIONS);"
+    sql += "INSERT INTO second SELECT n FROM copied;"
+    weir.run(sql)
+    for folder in ("out", "next"):
+        shutil.rmtree(tmp_path / folder)
+    if ending == "stop":
+        weir.run(sql, "--fresh", settings=stop_after(30))
+    else:
+        weir.run(sql, "--fresh", env={"WEIR_CRASH_AT": ending}, status=-signal.SIGKILL)
+    stops = "".join(weir.run(sql, settings=stop_after(60)).stderr for _ in range(4))
+    assert stops.count("an earlier --fresh ended before job 2") == 1
+    assert visible(tmp_path / "out") == visible(tmp_path / "next") == list(range(100))
+
+
+def test_a_refused_fresh_discards_nothing_later(weir, tmp_path):
+    sql = COPY + "CREATE TABLE second WITH ('path' = 'next') LIKE copied (OVERWRITING OPTIONS);"
+    sql += "INSERT INTO second SELECT n FROM copied;"
+    weir.run(sql)
+    with (tmp_path / ".weir/job/weir.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        weir.run(sql, "--fresh", status=1)
+    assert weir.run(sql).stderr.count("already finished") == 2
+
+    record = tmp_path / ".weir/job/weir.script"
+    text = record.read_text()
+    record.write_text(text[:8] + ("1" if text[8] == "0" else "0") + text[9:])
+    assert "weir.script is damaged" in weir.run(sql, status=1).stderr
 
 
 def test_another_job_of_the_same_name_is_refused(weir, tmp_path):

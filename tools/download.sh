@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tools/download.sh venv|kafka|flink
+# usage: tools/download.sh venv|kafka|flink|seaweedfs
 # Prints the folder that holds the download, after fetching it if the cache lacks it.
 source tools/common.sh
 
@@ -33,12 +33,20 @@ fetch_flink() {
     copy_jars tools/downloads/flink-connectors.pom.xml "$1"
 }
 
+fetch_seaweedfs() {
+    tools/install.sh s3
+    say "Installing conda-forge's SeaweedFS into $1"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
+        --file tools/downloads/seaweedfs.txt
+}
+
 name=${1:-}
 case $name in
 venv) pins=(requirements.txt) ;;
 kafka) pins=(kafka.pom.xml) ;;
 flink) pins=(flink.txt flink-connectors.pom.xml) ;;
-*) die "usage: tools/download.sh venv|kafka|flink" ;;
+seaweedfs) pins=(seaweedfs.txt) ;;
+*) die "usage: tools/download.sh venv|kafka|flink|seaweedfs" ;;
 esac
 
 # The folder is named after its pins, so checkouts of different ages never disturb each other.

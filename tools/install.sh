@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
-# Makes sure that the system packages of the groups (build, python, java, services, lint) are there.
+# Makes sure that the system packages of the groups (build, python, java, services, s3, lint) are
+# there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -22,6 +23,8 @@ build     libpcre2-dev          library libpcre2-8
 build     libutf8proc-dev       library libutf8proc
 build     libxxhash-dev         library libxxhash
 build     libssl-dev            library openssl
+build     libcurl4-openssl-dev  library libcurl
+build     libexpat1-dev         library expat
 build     libmimalloc-dev       header  mimalloc.h
 build     libcmocka-dev         library cmocka
 build     tzdata                file    /usr/share/zoneinfo/UTC
@@ -77,6 +80,11 @@ disable_new_servers() {
         esac
     done
 }
+
+# Debian has neither SeaweedFS nor micromamba, with which tools/download.sh fetches it.
+if [[ " $* " == *" s3 "* ]]; then
+    command -v micromamba >/dev/null || die "install micromamba, which fetches SeaweedFS"
+fi
 
 missing=()
 while read -r group package kind name; do

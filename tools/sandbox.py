@@ -1,4 +1,4 @@
-"""Private corners of shared servers: topics, keys and tables with unique names.
+"""Private corners of shared servers: topics, keys, tables and objects with unique names.
 
 Each class is a context manager that deletes what it made.
 """
@@ -8,6 +8,8 @@ import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
+from urllib.parse import quote
+from xml.etree import ElementTree
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -21,7 +23,8 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
-from tools.services import mysql_server, redis_server
+from tools.services import mysql_server, redis_server, s3_server
+from tools.services.daemon import ServiceError
 
 TIMEOUT_S = 60
 
@@ -220,3 +223,53 @@ class MysqlSandbox:
         with self.connection.cursor() as cursor:
             cursor.execute(statement, parameters or None)
             return list(cursor.fetchall())
+
+
+class S3Sandbox:
+    """Names are those of objects below `uri`."""
+
+    def __init__(self, settings: dict[str, str]) -> None:
+        if "S3_ENDPOINT" not in settings:
+            raise ServiceError("SeaweedFS is not running; start it with ./dev up")
+        self.services = settings
+        self.prefix = unique_name("test") + "/"
+        self.uri = f"s3://{settings['S3_BUCKET']}/{self.prefix}"
+        self.settings = {
+            "execution.checkpointing.dir": self.uri,
+            "s3.endpoint": settings["S3_ENDPOINT"],
+            "s3.access-key": settings["S3_ACCESS_KEY"],
+            "s3.secret-key": settings["S3_SECRET_KEY"],
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for name in self.names():
+            self.delete(name)
+
+    def names(self) -> list[str]:
+        names: list[str] = []
+        query = listing = f"list-type=2&prefix={quote(self.prefix, safe='')}"
+        while True:
+            page = ElementTree.fromstring(self._request("GET", "", query=query))
+            keys = [key.text or "" for key in page.iterfind("{*}Contents/{*}Key")]
+            names += [key.removeprefix(self.prefix) for key in keys if not key.endswith("/")]
+            if not (token := page.findtext("{*}NextContinuationToken")):
+                return names
+            query = f"continuation-token={quote(token, safe='')}&{listing}"
+
+    def get(self, name: str) -> bytes:
+        return self._request("GET", self.prefix + name)
+
+    def put(self, name: str, contents: bytes) -> None:
+        self._request("PUT", self.prefix + name, contents)
+
+    def delete(self, name: str) -> None:
+        self._request("DELETE", self.prefix + name)
+
+    def _request(self, method: str, key: str, body: bytes = b"", query: str = "") -> bytes:
+        status, reply = s3_server.request(self.services, method, key, body, query)
+        if status >= 300:
+            raise ServiceError(f"S3 answers {method} {key} with {status}: {reply!r}")
+        return reply

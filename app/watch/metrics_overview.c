@@ -8,7 +8,7 @@
 
 static const char *const phase_names[] = {
     [JOB_STARTING] = "INITIALIZING", [JOB_RUNNING] = "RUNNING", [JOB_FINISHED] = "FINISHED",
-    [JOB_STOPPED] = "SUSPENDED",     [JOB_FAILED] = "FAILED",
+    [JOB_STOPPED] = "SUSPENDED",     [JOB_FAILED] = "FAILED",   [JOB_RESTARTING] = "RESTARTING",
 };
 
 static json_t *watermark_json(int64_t watermark) {

@@ -44,6 +44,8 @@ static void write_job(const JobStatus *status, Buffer *text) {
          status->progress < 0},
         {"watermark_seconds", "The least watermark of the sources.",
          (double)status->watermark / 1000, !watermark_is_a_time(status->watermark)},
+        {"restarts_total", "Restarts after a fault, in this process.",
+         (double)status->restart_count},
         {"commits_total", "Checkpoints committed in this run.", (double)status->commit_count},
         {"last_commit_time_seconds", "When the last checkpoint was committed.",
          (double)status->committed_at_ms / 1000, status->committed_at_ms == 0},

@@ -4,6 +4,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 #include "runtime/base/thread.h"
+#include "runtime/base/waker.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -13,10 +14,13 @@
 struct Watch {
     sigset_t signals;
     Thread thread;
+    Waker stop_waker;
     pthread_mutex_t mutex; /* Guards the rest. */
     Job *job;
     Progress progress;
     int64_t stop_wanted_at_ms; /* 0 until a signal has come. */
+    uint64_t restart_count;
+    bool is_restarting;
     bool is_closing;
 };
 
@@ -30,7 +34,8 @@ static void show_progress(Watch *watch) {
 static void handle_signal(Watch *watch, int signal_number) {
     if (watch->stop_wanted_at_ms == 0) {
         watch->stop_wanted_at_ms = clock_steady_ms();
-        log_notice("stopping after a last checkpoint");
+        log_notice(watch->is_restarting ? "stopping" : "stopping after a last checkpoint");
+        waker_wake(&watch->stop_waker);
         if (watch->job != NULL) {
             job_stop(watch->job);
         }
@@ -52,7 +57,7 @@ static void watch_forever(void *argument) {
         is_closing = watch->is_closing;
         if (signal_number > 0 && !is_closing) {
             handle_signal(watch, signal_number);
-        } else if (shows_progress && watch->job != NULL) {
+        } else if (shows_progress && watch->job != NULL && !watch->is_restarting) {
             show_progress(watch);
         }
         pthread_mutex_unlock(&watch->mutex);
@@ -61,7 +66,9 @@ static void watch_forever(void *argument) {
 
 Watch *watch_create(void) {
     Watch *watch = MEMORY_NEW(Watch, 1);
-    *watch = (Watch){.signals = thread_stop_signals(), .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *watch = (Watch){.signals = thread_stop_signals(),
+                     .stop_waker = WAKER_INITIALIZER,
+                     .mutex = PTHREAD_MUTEX_INITIALIZER};
     pthread_sigmask(SIG_BLOCK, &watch->signals, NULL);
     thread_start(&watch->thread, "weir-watch", watch_forever, watch);
     return watch;
@@ -80,6 +87,7 @@ void watch_set_job(Watch *watch, Job *job) {
     pthread_mutex_lock(&watch->mutex);
     watch->job = job;
     watch->progress = (Progress){0};
+    watch->is_restarting = false;
     if (job != NULL && watch->stop_wanted_at_ms != 0) {
         job_stop(job);
     }
@@ -94,11 +102,23 @@ bool watch_is_stop_wanted(Watch *watch) {
     return is_wanted;
 }
 
+bool watch_pause_for_restart(Watch *watch, int64_t pause_ms) {
+    pthread_mutex_lock(&watch->mutex);
+    watch->is_restarting = true;
+    watch->restart_count++;
+    log_status_line("");
+    pthread_mutex_unlock(&watch->mutex);
+    waker_wait(&watch->stop_waker, clock_after(clock_steady_ms(), pause_ms));
+    return !watch_is_stop_wanted(watch);
+}
+
 bool watch_status(Watch *watch, Arena *arena, JobStatus *status) {
     pthread_mutex_lock(&watch->mutex);
     const bool has_job = watch->job != NULL;
     if (has_job) {
         *status = job_status(watch->job, arena);
+        status->restart_count = watch->restart_count;
+        status->phase = watch->is_restarting ? JOB_RESTARTING : status->phase;
     }
     pthread_mutex_unlock(&watch->mutex);
     return has_job;

@@ -12,5 +12,7 @@ void watch_destroy(Watch *watch);
 /* `job` is NULL between jobs. Once this returns, the one before is no longer in use. */
 void watch_set_job(Watch *watch, Job *job);
 bool watch_is_stop_wanted(Watch *watch);
+/* Shows the job as restarting, and sleeps. Returns false as soon as a stop is wanted. */
+bool watch_pause_for_restart(Watch *watch, int64_t pause_ms);
 /* Returns false between jobs. */
 bool watch_status(Watch *watch, Arena *arena, JobStatus *status);

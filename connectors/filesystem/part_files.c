@@ -125,17 +125,29 @@ static bool cut_to_committed(const Part *part, int descriptor, Error *error) {
     return succeeded;
 }
 
+/* Whoever reads the folder may have taken a published file away. But one that was still open has
+ * been published only if an earlier recovery was cut short. */
+static bool judge_absence(const Part *part, Error *error) {
+    if (file_exists(part->path)) {
+        return true;
+    }
+    if (part->state == PART_COMPLETE) {
+        log_warning("the committed file %s is gone; unless a reader took it, its rows are lost",
+                    part->path);
+        return true;
+    }
+    error_set(error, ERROR_STATE, "%s is missing, but %" PRId64 " bytes of it were committed",
+              part->hidden_path, part->length);
+    return error_hint(error, "Restore the file. To go on without its rows, create an empty %s.",
+                      part->path);
+}
+
 static bool recover_part(const Part *part, bool *has_acted, Error *error) {
     *has_acted = true;
     struct stat status;
     if (stat(part->hidden_path, &status) != 0) {
         TRY(errno == ENOENT || error_errno(error, "cannot read %s", part->hidden_path));
-        /* Whoever reads the folder may have taken the published file away. */
-        if (!file_exists(part->path)) {
-            log_warning("the committed file %s is gone; unless a reader took it, its rows are lost",
-                        part->path);
-        }
-        return true;
+        return judge_absence(part, error);
     }
     if (status.st_size < part->length) {
         error_set(error, ERROR_STATE, "%s has %" PRId64 " bytes, but %" PRId64 " were committed",

@@ -69,6 +69,24 @@ bool file_rename(const char *from, const char *to, Error *error) {
     return rename(from, to) == 0 || error_errno(error, "cannot rename %s to %s", from, to);
 }
 
+static bool write_synced(const char *path, Slice contents, Error *error) {
+    int descriptor = -1;
+    TRY(file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &descriptor, error));
+    const bool is_written = file_write(descriptor, path, contents, error);
+    close(descriptor);
+    return is_written && file_sync(path, error);
+}
+
+bool file_replace(const char *folder, const char *name, Slice contents, Error *error) {
+    char *path = memory_printf("%s/%s", folder, name);
+    char *draft_path = memory_printf("%s.pending", path);
+    const bool succeeded = write_synced(draft_path, contents, error) &&
+                           file_rename(draft_path, path, error) && file_sync(folder, error);
+    free(draft_path);
+    free(path);
+    return succeeded;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     return remove(path);
 }

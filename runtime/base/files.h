@@ -15,6 +15,8 @@ MUST_CHECK bool file_read_all(const char *path, Buffer *contents, Error *error);
 /* Makes a file's contents, or a folder's entries, durable. */
 MUST_CHECK bool file_sync(const char *path, Error *error);
 MUST_CHECK bool file_rename(const char *from, const char *to, Error *error);
+/* Gives FOLDER/NAME these contents, durably and in one step, by way of NAME.pending. */
+MUST_CHECK bool file_replace(const char *folder, const char *name, Slice contents, Error *error);
 /* Removes a file, or a folder with all that it holds. A missing one is no error. */
 MUST_CHECK bool file_remove(const char *path, Error *error);
 bool file_exists(const char *path);

@@ -63,6 +63,13 @@ static bool open_deltas(const Archive *archive, uint64_t last, OpenDeltas *delta
         return error_set(error, ERROR_STATE, "checkpoint %" PRIu64 " is missing from %s", first - 1,
                          store_folder(archive->store));
     }
+    if (archive->database != NULL && first <= last &&
+        !store_has(archive->store, first, STORED_DELTA)) {
+        return error_set(error, ERROR_STATE,
+                         "either %" PRIu64
+                         ".delta is missing, or rocksdb/%s is damaged or cut short",
+                         first, database_manifest_name(archive->database));
+    }
     const size_t most_bytes = (size_t)archive->settings->memory_limit_bytes / OPEN_DELTAS_SHARE;
     uint64_t id = first;
     for (; id <= last && deltas->bytes <= most_bytes; id++) {
@@ -103,6 +110,12 @@ static bool apply_deltas(Archive *archive, OpenDeltas *deltas, Error *error) {
     return is_applied;
 }
 
+static bool upload_database(Archive *archive, Error *error) {
+    const char *copy = store_transfer_path(archive->store);
+    return copy == NULL || (database_copy(archive->database, copy, error) &&
+                            store_upload_database(archive->store, &archive->is_closing, error));
+}
+
 static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     TRY(open_database(archive, error));
     crash_point("apply-started");
@@ -117,7 +130,7 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     pthread_mutex_lock(&archive->mutex);
     archive->next_to_apply = last + 1;
     pthread_mutex_unlock(&archive->mutex);
-    TRY(store_remove_before(archive->store, last, error));
+    TRY(upload_database(archive, error) && store_remove_before(archive->store, last, error));
     crash_point("deltas-deleted");
     return true;
 }
@@ -166,7 +179,10 @@ static void apply_forever(void *argument) {
         archive->is_applying = false;
         pthread_mutex_unlock(&archive->mutex);
         if (!is_applied) {
-            archive->fail(archive->fail_context, &error);
+            /* An upload that the job's end cut short is left to the next run. */
+            if (error.code != ERROR_CANCELLED) {
+                archive->fail(archive->fail_context, &error);
+            }
             return;
         }
     }

@@ -3,6 +3,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
+#include "runtime/checkpoint/database_files.h"
 #include "runtime/checkpoint/reclaimer.h"
 #include "runtime/checkpoint/sorted_file.h"
 
@@ -16,10 +17,11 @@
 
 /* Each incoming file spans all keys, so levels would rewrite most of the database for every few of
  * them. Universal compaction merges files of like size, and rewrites an entry a few times in all. A
- * second thread merges new files during a long compaction. */
+ * second thread merges new files during a long compaction. Nothing is logged, since RocksDB 7.8
+ * aborts on the line after one that a full disk has refused. */
 #define OPTIONS                                                                        \
     "create_if_missing=true;compression=kLZ4Compression;max_open_files=256;"           \
-    "info_log_level=WARN_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"           \
+    "info_log_level=HEADER_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"           \
     "stats_persist_period_sec=0;write_buffer_size=8388608;max_file_opening_threads=1;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;" \
     "max_background_compactions=2;max_background_flushes=1;"                           \
@@ -37,6 +39,7 @@
 struct Database {
     Disk disk;
     char *incoming_path;
+    ManifestName manifest;
     rocksdb_options_t *options;
     uint64_t next_checkpoint;
     Reclaimer *reclaimer;
@@ -81,6 +84,7 @@ bool database_open(const char *path, const Settings *settings, Database **databa
     disk->path = memory_strdup(path);
     opened->incoming_path = memory_printf("%s/incoming", path);
     opened->options = rocksdb_options_create();
+    TRY(database_files_check(path, &opened->manifest, error));
     TRY(set_options(opened, settings, error));
     char *problem = NULL;
     disk->handle = rocksdb_open_column_families(
@@ -105,6 +109,10 @@ void database_close(Database *database) {
     free(database->incoming_path);
     free(database->disk.path);
     free(database);
+}
+
+const char *database_manifest_name(const Database *database) {
+    return database->manifest.text[0] == '\0' ? "CURRENT" : database->manifest.text;
 }
 
 uint64_t database_next_checkpoint(const Database *database) {

@@ -35,6 +35,8 @@ typedef struct Database Database;
 MUST_CHECK bool database_open(const char *path, const Settings *settings, Database **database,
                               Error *error);
 void database_close(Database *database);
+/* Of the file from which RocksDB learned its contents, for messages. */
+const char *database_manifest_name(const Database *database);
 /* The first checkpoint that it does not hold yet. */
 uint64_t database_next_checkpoint(const Database *database);
 const Disk *database_disk(const Database *database);

@@ -20,6 +20,11 @@ bool marker_names(const char *marker, const Checkpoint *checkpoint) {
     return strcmp(marker, expected) == 0;
 }
 
+bool marker_has_id(const char *marker, uint64_t id) {
+    const char *space = strchr(marker, ' ');
+    return space != NULL && strtoull(space, NULL, 10) == id;
+}
+
 bool marker_is_finished(const char *marker, uint64_t *fingerprint) {
     const char *word = strstr(marker, FINISHED);
     if (word != NULL) {

@@ -7,4 +7,5 @@
 
 void marker_write(const Checkpoint *checkpoint, char marker[MARKER_BYTES]);
 bool marker_names(const char *marker, const Checkpoint *checkpoint);
+bool marker_has_id(const char *marker, uint64_t id);
 bool marker_is_finished(const char *marker, uint64_t *fingerprint);

@@ -37,6 +37,10 @@ static bool find_next_id(const Store *store, uint64_t *next_id, Error *error) {
     TRY(store_next_id(store, STORED_DELTA, next_id, error));
     TRY(store_next_id(store, STORED_PUBLISHED, &after_published, error));
     TRY(store_next_id(store, STORED_PENDING, &after_pending, error));
+    /* A power cut may have kept the next pending file, and undone the rename before it. */
+    if (after_pending >= 2 && store_has(store, after_pending - 2, STORED_PENDING)) {
+        after_pending--;
+    }
     *next_id = MAX(MAX(*next_id, after_published), MAX(after_pending, 1) - 1);
     return true;
 }
@@ -86,12 +90,20 @@ static Verdict judge(const LocalState *local, const char *marker) {
 
 static bool refuse_misfit(const Store *store, const LocalState *local, const char *marker,
                           Error *error) {
-    const char *folder = store_folder(store);
+    const char *folder = store_name(store);
     if (marker[0] == '\0') {
         error_set(error, ERROR_STATE,
                   "the job did not stop cleanly, and Kafka no longer has its commit marker, so it "
                   "is unknown which checkpoint in %s counts",
                   folder);
+    } else if (local->has_latest && !local->is_pending_whole && !local->is_published &&
+               marker_has_id(marker, local->pending_id)) {
+        char *path = store_describe(store, local->pending_id, STORED_PENDING);
+        error_set(error, ERROR_STATE,
+                  "the job's commit marker in Kafka (\"%s\") names the checkpoint %s, which is "
+                  "missing or damaged",
+                  marker, path);
+        free(path);
     } else if (!local->has_latest) {
         error_set(error, ERROR_STATE,
                   "this job has committed output to Kafka before (marker \"%s\"), but %s holds no "
@@ -127,7 +139,7 @@ static bool ask_committer(const RecoveryRequest *request, const LocalState *loca
 static bool check_same_job(const RecoveryRequest *request, const Checkpoint *checkpoint,
                            Error *error) {
     return checkpoint->is_finished || manifest_check(checkpoint->manifest, request->manifest,
-                                                     store_folder(request->store), error);
+                                                     store_name(request->store), error);
 }
 
 static bool adopt(const RecoveryRequest *request, Checkpoint *checkpoint, Recovery *recovery,
@@ -159,8 +171,9 @@ static bool settle(const RecoveryRequest *request, LocalState *local, Recovery *
         TRY(store_promote(request->store, &local->pending, error));
         return adopt(request, &local->pending, recovery, error);
     }
-    if (local->has_pending) {
-        TRY(store_remove_pending(request->store, local->pending_id, error));
+    /* This also makes the last rename durable, before any output is published for it. */
+    if (local->has_pending || (local->has_latest && !local->is_published)) {
+        TRY(store_clear_pending(request->store, local->pending_id, error));
     }
     if (verdict == VERDICT_LATEST) {
         recovery->is_published = local->is_published;
@@ -175,12 +188,25 @@ static bool settle(const RecoveryRequest *request, LocalState *local, Recovery *
 static bool start_over(const RecoveryRequest *request, Error *error) {
     const Committer *committer = request->committer;
     log_warning("--fresh: any earlier state in %s is discarded, so output may repeat",
-                store_folder(request->store));
+                store_name(request->store));
     return committer->type == NULL || committer->type->fence(committer->self, error);
+}
+
+/* Claiming the state in S3 fences its owner, which a job that is to be refused must not do. */
+static bool check_before_claim(const RecoveryRequest *request, Error *error) {
+    Checkpoint newest;
+    bool is_found = false;
+    const bool succeeded =
+        store_peek(request->store, &newest, &is_found, error) &&
+        (!is_found || newest.is_blank || check_same_job(request, &newest, error));
+    checkpoint_free(&newest);
+    return succeeded;
 }
 
 bool recovery_decide(const RecoveryRequest *request, Recovery *recovery, Error *error) {
     *recovery = (Recovery){.kind = RECOVERY_NEW};
+    TRY(request->is_fresh || check_before_claim(request, error));
+    TRY(store_claim(request->store, request->is_fresh, error));
     if (request->is_fresh) {
         return start_over(request, error);
     }

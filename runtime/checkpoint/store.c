@@ -16,6 +16,8 @@
 
 /* A process that was killed a moment ago may still hold the lock. */
 #define LOCK_PATIENCE_MS 1000
+#define REMOTE_NOTE "weir.remote"
+#define DATABASE_NAME "rocksdb/"
 
 struct Store {
     Arena arena;
@@ -23,7 +25,10 @@ struct Store {
     const char *state_path;
     const char *database_path;
     const char *discarded_path;
+    const char *transfer_path;
+    const char *remote_note_path;
     int lock;
+    Mirror *mirror;
 };
 
 typedef LIST(uint64_t) IdList;
@@ -40,6 +45,11 @@ static Path path_of(const Store *store, uint64_t id, StoredKind kind) {
     snprintf(path.text, sizeof(path.text), "%s/%" PRIu64 "%s", store->state_path, id,
              suffixes[kind]);
     return path;
+}
+
+/* Within weir-state/, as the mirror knows it. */
+static const char *name_in(const Path *path) {
+    return strrchr(path->text, '/') + 1;
 }
 
 static bool lock_folder(Store *store, Error *error) {
@@ -68,9 +78,11 @@ bool store_open(const char *folder, Store **store, Error *error) {
     opened->state_path = arena_printf(&opened->arena, "%s/weir-state", folder);
     opened->database_path = arena_printf(&opened->arena, "%s/weir-state/rocksdb", folder);
     opened->discarded_path = arena_printf(&opened->arena, "%s/weir-state.discarded", folder);
+    opened->transfer_path = arena_printf(&opened->arena, "%s/weir-state.transfer", folder);
+    opened->remote_note_path = arena_printf(&opened->arena, "%s/" REMOTE_NOTE, folder);
     TRY(folder_create(folder, error));
     TRY(lock_folder(opened, error));
-    TRY(file_remove(opened->discarded_path, error));
+    TRY(file_remove(opened->discarded_path, error) && file_remove(opened->transfer_path, error));
     return folder_create(opened->state_path, error);
 }
 
@@ -89,8 +101,61 @@ const char *store_folder(const Store *store) {
     return store->folder;
 }
 
+const char *store_name(const Store *store) {
+    return store->mirror == NULL ? store->folder : mirror_uri(store->mirror);
+}
+
 const char *store_database_path(const Store *store) {
     return store->database_path;
+}
+
+void store_set_mirror(Store *store, Mirror *mirror) {
+    store->mirror = mirror;
+}
+
+bool store_peek(const Store *store, Checkpoint *checkpoint, bool *is_found, Error *error) {
+    *checkpoint = (Checkpoint){0};
+    *is_found = false;
+    TRY(store->mirror == NULL ||
+        mirror_peek(store->mirror, suffixes[STORED_DELTA], store->transfer_path, is_found, error));
+    TRY(!*is_found || checkpoint_read(store->transfer_path, checkpoint, error));
+    return file_remove(store->transfer_path, error);
+}
+
+/* Notes whether the folder is a working copy. */
+static bool note_remote(const Store *store, Error *error) {
+    if (store->mirror == NULL) {
+        return file_remove(store->remote_note_path, error);
+    }
+    return file_replace(store->folder, REMOTE_NOTE, slice_of(mirror_uri(store->mirror)), error);
+}
+
+/* State of the folder's own would be overwritten, and a working copy may be behind. */
+static bool refuse_other_home(const Store *store, Error *error) {
+    if (store->mirror == NULL) {
+        error_set(error, ERROR_STATE, "%s is only the working copy of state in S3 (see %s)",
+                  store->folder, store->remote_note_path);
+        return error_hint(error, "Set 'execution.checkpointing.dir' as it was. A savepoint moves "
+                                 "the state, and --fresh starts over.");
+    }
+    error_set(error, ERROR_STATE, "%s holds state that is not in %s", store->folder,
+              mirror_uri(store->mirror));
+    return error_hint(error, "A savepoint moves the state there, and --fresh starts over. To go on "
+                             "from what S3 has, give another --state-dir.");
+}
+
+bool store_claim(const Store *store, bool is_fresh, Error *error) {
+    if (is_fresh) {
+        return store->mirror == NULL || mirror_claim(store->mirror, CLAIM_FRESH, error);
+    }
+    uint64_t delta_end = 0;
+    TRY(store_next_id(store, STORED_DELTA, &delta_end, error));
+    if (delta_end > 0 && file_exists(store->remote_note_path) != (store->mirror != NULL)) {
+        return refuse_other_home(store, error);
+    }
+    return store->mirror == NULL ||
+           (mirror_claim(store->mirror, delta_end > 0 ? CLAIM_EXISTING : CLAIM_ANY, error) &&
+            note_remote(store, error) && mirror_restore(store->mirror, store->state_path, error));
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -138,54 +203,119 @@ bool store_read(const Store *store, uint64_t id, StoredKind kind, Checkpoint *ch
            error_set(error, ERROR_STATE, "%s holds checkpoint %" PRIu64, path.text, checkpoint->id);
 }
 
-/* One sync of the folder is enough for a checkpoint. It comes before whatever makes the checkpoint
- * count is acted on: before the marker's commit, or else after the rename. */
+char *store_describe(const Store *store, uint64_t id, StoredKind kind) {
+    return memory_strdup(path_of(store, id, kind).text);
+}
+
+static bool create_empty(const char *path, Error *error) {
+    int descriptor = -1;
+    TRY(file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &descriptor, error));
+    close(descriptor);
+    return true;
+}
+
+static bool remove_remote(const Store *store, const char *name, Error *error) {
+    return store->mirror == NULL || mirror_remove(store->mirror, &name, 1, error);
+}
+
+/* One sync of the folder, and one change of the mirror, is enough for a checkpoint. It comes before
+ * whatever makes the checkpoint count is acted on: before the marker's commit, or else with the
+ * rename. */
 bool store_write_pending(const Store *store, const Checkpoint *checkpoint, size_t *size,
                          Error *error) {
     const Path path = path_of(store, checkpoint->id, STORED_PENDING);
     TRY(checkpoint_write(checkpoint, path.text, size, error));
     crash_point("delta-written");
     TRY(file_sync(path.text, error));
-    return !checkpoint->has_marker || file_sync(store->state_path, error);
+    if (!checkpoint->has_marker) {
+        return true;
+    }
+    TRY(file_sync(store->state_path, error));
+    return store->mirror == NULL ||
+           mirror_put_file(store->mirror, name_in(&path), path.text, error);
 }
 
 bool store_promote(const Store *store, const Checkpoint *checkpoint, Error *error) {
-    TRY(file_rename(path_of(store, checkpoint->id, STORED_PENDING).text,
-                    path_of(store, checkpoint->id, STORED_DELTA).text, error));
+    const Path pending = path_of(store, checkpoint->id, STORED_PENDING);
+    const Path delta = path_of(store, checkpoint->id, STORED_DELTA);
+    if (store->mirror != NULL && checkpoint->has_marker) {
+        mirror_rename(store->mirror, name_in(&pending), name_in(&delta));
+    } else if (store->mirror != NULL) {
+        TRY(mirror_put_file(store->mirror, name_in(&delta), pending.text, error));
+    }
+    TRY(file_rename(pending.text, delta.text, error));
+    TRY(create_empty(path_of(store, checkpoint->id + 1, STORED_PENDING).text, error));
     return checkpoint->has_marker || file_sync(store->state_path, error);
 }
 
 bool store_mark_published(const Store *store, uint64_t id, Error *error) {
-    int descriptor = -1;
-    TRY(file_open(path_of(store, id, STORED_PUBLISHED).text, O_WRONLY | O_CREAT, &descriptor,
-                  error));
-    close(descriptor);
+    const Path path = path_of(store, id, STORED_PUBLISHED);
+    TRY(create_empty(path.text, error));
+    TRY(store->mirror == NULL || mirror_put_file(store->mirror, name_in(&path), path.text, error));
+    TRY(file_remove(path_of(store, id + 1, STORED_PENDING).text, error));
     return file_sync(store->state_path, error);
 }
 
-bool store_remove_pending(const Store *store, uint64_t id, Error *error) {
-    return file_remove(path_of(store, id, STORED_PENDING).text, error);
+bool store_clear_pending(const Store *store, uint64_t id, Error *error) {
+    const Path path = path_of(store, id, STORED_PENDING);
+    return remove_remote(store, name_in(&path), error) && create_empty(path.text, error) &&
+           file_sync(store->state_path, error);
 }
 
-static bool remove_kind_before(const Store *store, StoredKind kind, uint64_t id, Error *error) {
+typedef LIST(const char *) NameList;
+
+static bool list_names_before(const Store *store, StoredKind kind, uint64_t id, Arena *arena,
+                              NameList *names, Error *error) {
     IdList ids;
-    bool succeeded = list_ids(store, kind, &ids, error);
-    for (size_t i = 0; succeeded && i < ids.count && ids.items[i] < id; i++) {
-        succeeded = file_remove(path_of(store, ids.items[i], kind).text, error);
+    TRY(list_ids(store, kind, &ids, error));
+    for (size_t i = 0; i < ids.count && ids.items[i] < id; i++) {
+        const Path path = path_of(store, ids.items[i], kind);
+        ARENA_PUSH(arena, names, arena_strdup(arena, name_in(&path)));
     }
     free(ids.items);
-    return succeeded;
+    return true;
 }
 
 bool store_remove_before(const Store *store, uint64_t id, Error *error) {
-    return remove_kind_before(store, STORED_PUBLISHED, id, error) &&
-           remove_kind_before(store, STORED_DELTA, id, error);
+    Arena arena = {0};
+    NameList names = {0};
+    bool succeeded =
+        list_names_before(store, STORED_PUBLISHED, id, &arena, &names, error) &&
+        list_names_before(store, STORED_DELTA, id, &arena, &names, error) &&
+        (store->mirror == NULL || mirror_remove(store->mirror, names.items, names.count, error));
+    for (size_t i = 0; succeeded && i < names.count; i++) {
+        succeeded =
+            file_remove(arena_printf(&arena, "%s/%s", store->state_path, names.items[i]), error);
+    }
+    arena_free(&arena);
+    return succeeded;
+}
+
+bool store_remove_database(const Store *store, Error *error) {
+    return remove_remote(store, DATABASE_NAME, error) && file_remove(store->database_path, error);
 }
 
 bool store_wipe(const Store *store, Error *error) {
+    TRY(remove_remote(store, "", error));
     if (rmdir(store->state_path) != 0) {
         TRY(file_rename(store->state_path, store->discarded_path, error));
     }
-    TRY(folder_create(store->state_path, error));
+    TRY(folder_create(store->state_path, error) && note_remote(store, error));
     return file_remove(store->discarded_path, error);
+}
+
+const char *store_transfer_path(const Store *store) {
+    return store->mirror == NULL ? NULL : store->transfer_path;
+}
+
+bool store_upload_database(const Store *store, const atomic_bool *is_cancelled, Error *error) {
+    const bool is_uploaded =
+        mirror_put_folder(store->mirror, DATABASE_NAME, store->transfer_path, is_cancelled, error);
+    Error ignored;
+    return file_remove(store->transfer_path, is_uploaded ? error : &ignored) && is_uploaded;
+}
+
+bool store_upload_all(const Store *store, Error *error) {
+    return store->mirror == NULL ||
+           mirror_put_folder(store->mirror, "", store->state_path, NULL, error);
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <strings.h>
 
 typedef struct Unit {
@@ -68,14 +69,27 @@ static bool refuse_value(const Option *option, const Property *property, const c
                     option->secret ? "***" : property->value);
 }
 
+static bool refuse_as_too_small(const Option *option, const Property *property, Error *error) {
+    return error_at(error, property->position, "'%s' must be at least %" PRId64 ", not '%s'",
+                    property->key, option->minimum, property->value);
+}
+
+static bool parse_real(const Option *option, const Property *property, double *field,
+                       Error *error) {
+    char *rest = NULL;
+    *field = strtod(property->value, &rest);
+    if (rest == property->value || rest[strspn(rest, " ")] != '\0' || !isfinite(*field)) {
+        return refuse_value(option, property, "a number", error);
+    }
+    return *field >= (double)option->minimum || refuse_as_too_small(option, property, error);
+}
+
 static bool parse_number(const Option *option, const Property *property, const Unit *units,
                          const char *wanted, int64_t *field, Error *error) {
     if (!parse_quantity(property->value, units, field)) {
         return refuse_value(option, property, wanted, error);
     }
-    return *field >= option->minimum ||
-           error_at(error, property->position, "'%s' must be at least %" PRId64 ", not '%s'",
-                    property->key, option->minimum, property->value);
+    return *field >= option->minimum || refuse_as_too_small(option, property, error);
 }
 
 static bool parse_choice(const Option *option, const char *const *choices, const Property *property,
@@ -109,6 +123,8 @@ bool option_parse(const Option *option, const Property *property, void *field, E
         return true;
     case OPTION_INTEGER:
         return parse_number(option, property, no_units, "a whole number", field, error);
+    case OPTION_REAL:
+        return parse_real(option, property, field, error);
     case OPTION_DURATION:
         return parse_number(option, property, duration_units,
                             "a duration such as '500 ms', '10 s' or '1 h'", field, error);

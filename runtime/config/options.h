@@ -25,6 +25,7 @@ typedef enum OptionType {
     OPTION_STRING,   /* const char *; NULL if absent */
     OPTION_BOOLEAN,  /* bool */
     OPTION_INTEGER,  /* int64_t, at least `minimum` */
+    OPTION_REAL,     /* double, finite and at least `minimum` */
     OPTION_DURATION, /* int64_t, in milliseconds: '10 s', '1min', '500' */
     OPTION_SIZE,     /* int64_t, in bytes: '128 mb' */
     OPTION_CHOICE,   /* int or an enum: the index in `choices`, matched without regard to case */
@@ -47,7 +48,7 @@ typedef struct Option {
     size_t offset;              /* In the config struct. */
     const char *default_value;  /* As a user would write it. Without one the field is zero. */
     const char *const *choices; /* Ends with NULL. */
-    int64_t minimum;            /* For integers, durations and sizes. */
+    int64_t minimum;            /* For numbers, durations and sizes. */
     const char *help;
 } Option;
 

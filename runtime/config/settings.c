@@ -20,6 +20,10 @@
 
 static const char *const not_null_enforcers[] = {"ERROR", "DROP", NULL};
 static const char *const runtime_modes[] = {"streaming", "batch", "automatic", NULL};
+/* In the order of RestartStrategy, and then again in Flink's other spellings. */
+static const char *const restart_strategies[] = {
+    "exponential-delay", "fixed-delay", "failure-rate", "none",    "exponentialdelay",
+    "fixeddelay",        "failurerate", "off",          "disable", NULL};
 
 const Option settings_options[] = {
     {"pipeline.name", OPTION_STRING, AT(pipeline_name),
@@ -37,8 +41,8 @@ const Option settings_options[] = {
      .default_value = "1 s", .minimum = 1,
      .help = "Time between checkpoints, and so the delay before output becomes visible."},
     {"execution.checkpointing.dir", OPTION_STRING, AT(checkpoint_folder),
-     .help = "A local folder, in which each job keeps its state under its name. By default "
-             "`.weir`."},
+     .help = "A local folder or an [s3:// URI](s3.md), in which each job keeps its state under its "
+             "name. By default `.weir`."},
     {"state.checkpoints.dir", OPTION_STRING, AT(checkpoint_folder),
      .help = "The older name of `execution.checkpointing.dir`."},
     {"memory.limit", OPTION_SIZE, AT(memory_limit_bytes), .minimum = 1,
@@ -80,6 +84,67 @@ const Option settings_options[] = {
     {"debug.evict-always", OPTION_BOOLEAN, AT(evicts_always), .default_value = "false",
      .help = "For tests: move all state to disk after every batch. It never changes a result."},
 
+    {"restart-strategy.type", OPTION_CHOICE, AT(restart.spelling), .choices = restart_strategies,
+     .help = "How a job restarts after a fault that may pass. By default with exponential delays, "
+             "but not if it has never started, and 5 times at most for a disk or a commit that "
+             "keeps it from getting on."},
+    {"restart-strategy", OPTION_CHOICE, AT(restart.spelling), .choices = restart_strategies,
+     .help = "The older name of `restart-strategy.type`."},
+    {"restart-strategy.exponential-delay.initial-backoff", OPTION_DURATION,
+     AT(restart.initial_backoff_ms), .default_value = "1 s", .minimum = 1,
+     .help = "The first pause."},
+    {"restart-strategy.exponential-delay.max-backoff", OPTION_DURATION, AT(restart.max_backoff_ms),
+     .default_value = "1 min", .minimum = 1, .help = "The longest pause."},
+    {"restart-strategy.exponential-delay.backoff-multiplier", OPTION_REAL,
+     AT(restart.backoff_multiplier), .default_value = "1.5", .minimum = 1,
+     .help = "Each pause is this many times as long as the one before."},
+    {"restart-strategy.exponential-delay.jitter-factor", OPTION_REAL, AT(restart.jitter_factor),
+     .default_value = "0.1", .help = "The share of a pause by which it varies at random."},
+    {"restart-strategy.exponential-delay.reset-backoff-threshold", OPTION_DURATION,
+     AT(restart.reset_threshold_ms), .default_value = "1 h", .minimum = 1,
+     .help = "After a run of this length, pauses and attempts are counted from the first again."},
+    {"restart-strategy.exponential-delay.attempts-before-reset-backoff", OPTION_INTEGER,
+     AT(restart.attempts_before_reset), .default_value = "2147483647",
+     .help = "The most restarts without such a run."},
+    {"restart-strategy.fixed-delay.attempts", OPTION_INTEGER, AT(restart.fixed_attempts),
+     .default_value = "1", .help = "The most restarts in all."},
+    {"restart-strategy.fixed-delay.delay", OPTION_DURATION, AT(restart.fixed_delay_ms),
+     .default_value = "1 s", .help = "The pause before each."},
+    {"restart-strategy.failure-rate.max-failures-per-interval", OPTION_INTEGER,
+     AT(restart.most_failures_per_interval), .default_value = "1",
+     .help = "The most restarts within the interval."},
+    {"restart-strategy.failure-rate.failure-rate-interval", OPTION_DURATION,
+     AT(restart.failure_interval_ms), .default_value = "1 min", .minimum = 1,
+     .help = "That interval."},
+    {"restart-strategy.failure-rate.delay", OPTION_DURATION, AT(restart.failure_rate_delay_ms),
+     .default_value = "1 s", .help = "The pause before each restart."},
+
+    {"s3.endpoint", OPTION_STRING, AT(s3.endpoint),
+     .help = "The S3 server. By default `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, or else AWS."},
+    {"s3.endpoint.region", OPTION_STRING, AT(s3.region),
+     .help = "The bucket's region. By default `AWS_REGION`, `AWS_DEFAULT_REGION` or `us-east-1`."},
+    {"s3.region", OPTION_STRING, AT(s3.region), .help = "The same."},
+    {"s3.access-key", OPTION_STRING, AT(s3.access_key), .secret = true,
+     .help = "By default `AWS_ACCESS_KEY_ID`."},
+    {"s3.access.key", OPTION_STRING, AT(s3.access_key), .secret = true, .help = "The same."},
+    {"s3.secret-key", OPTION_STRING, AT(s3.secret_key), .secret = true,
+     .help = "By default `AWS_SECRET_ACCESS_KEY`."},
+    {"s3.secret.key", OPTION_STRING, AT(s3.secret_key), .secret = true, .help = "The same."},
+    {"s3.session.token", OPTION_STRING, AT(s3.session_token), .secret = true,
+     .help = "For temporary keys. If they are from the environment, `AWS_SESSION_TOKEN`."},
+    {"s3.path.style.access", OPTION_BOOLEAN, AT(s3.uses_path_style), .default_value = "false",
+     .help = "Whether the bucket goes in the path, even where it could go in the host's name."},
+    {"s3.path-style-access", OPTION_BOOLEAN, AT(s3.uses_path_style), .help = "The same."},
+    {"s3.connection.ssl.enabled", OPTION_BOOLEAN, AT(s3.uses_tls), .default_value = "true",
+     .help = "Whether an endpoint without a scheme is reached by HTTPS."},
+    {"s3.ssl.enabled", OPTION_BOOLEAN, AT(s3.uses_tls), .help = "The same."},
+    {"s3.attempts.maximum", OPTION_INTEGER, AT(s3.most_attempts), .default_value = "7",
+     .minimum = 1, .help = "How often a request is tried, with pauses that double from 100 ms."},
+    {"s3.connection.establish.timeout", OPTION_DURATION, AT(s3.connect_timeout_ms),
+     .default_value = "10 s", .minimum = 1, .help = "The longest wait for a connection."},
+    {"s3.connection.timeout", OPTION_DURATION, AT(s3.stall_timeout_ms), .default_value = "30 s",
+     .minimum = 1, .help = "An attempt fails once no byte has moved for this long."},
+
     IGNORED("execution.checkpointing."),
     IGNORED("execution.buffer-timeout"),
     IGNORED("execution.buffer-timeout."),
@@ -99,8 +164,13 @@ const Option settings_options[] = {
     IGNORED("state.savepoints.dir"),
     IGNORED("state.storage."),
     IGNORED("state.latency-track."),
-    IGNORED("restart-strategy"),
-    IGNORED("restart-strategy."),
+    IGNORED("s3.connection.maximum"),
+    IGNORED("s3.max-connections"),
+    IGNORED("s3.entropy."),
+    IGNORED("s3.multipart."),
+    IGNORED("s3.s5cmd."),
+    IGNORED("s3.threads."),
+    IGNORED("s3.upload."),
     IGNORED("taskmanager."),
     IGNORED("jobmanager."),
     IGNORED("rest."),
@@ -219,6 +289,13 @@ static bool load_zone(Arena *arena, const PropertyList *given, Settings *setting
     return false;
 }
 
+static void resolve_restart_strategy(const PropertyList *given, RestartSettings *restart) {
+    const int count = RESTART_NONE + 1;
+    restart->strategy = restart->spelling < 2 * count ? restart->spelling % count : RESTART_NONE;
+    restart->is_chosen = property_find(given, "restart-strategy.type") != NULL ||
+                         property_find(given, "restart-strategy") != NULL;
+}
+
 bool settings_bind(Arena *arena, const PropertyList *given, const Settings **settings,
                    PropertyList *ignored, Error *error) {
     static const OptionSchema schema = {
@@ -241,6 +318,7 @@ bool settings_bind(Arena *arena, const PropertyList *given, const Settings **set
     if (bound->worker_count == 0) {
         bound->worker_count = core_count();
     }
+    resolve_restart_strategy(given, &bound->restart);
     *settings = bound;
     return load_zone(arena, given, bound, error);
 }

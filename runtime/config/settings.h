@@ -1,6 +1,8 @@
 /* What SET and -D can change. */
 #pragma once
 #include "runtime/config/options.h"
+#include "runtime/config/restart_settings.h"
+#include "runtime/config/s3_settings.h"
 #include "runtime/types/time_zone.h"
 
 #define BATCH_MOST_ROWS 8192
@@ -41,6 +43,9 @@ typedef struct Settings {
     const char *dead_letter_table;
     const char *late_rows_table;
     NotNullEnforcer not_null_enforcer;
+
+    RestartSettings restart;
+    S3Settings s3;
 } Settings;
 
 extern const Option settings_options[];

@@ -3,7 +3,6 @@
 #include "runtime/exec/job.h"
 
 #include "runtime/base/clock.h"
-#include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/base/thread.h"
@@ -64,6 +63,10 @@ void job_destroy(Job *job) {
     free(job);
 }
 
+bool job_has_run(const Job *job) {
+    return job->tasks.count > 0;
+}
+
 uint64_t job_fingerprint(const Job *job) {
     return job->stepper.next.fingerprint;
 }
@@ -88,7 +91,7 @@ static bool record_end(Job *job, const Checkpoint *last, Error *error) {
     }
     TRY(store_mark_published(job->store, last->id, error));
     return !last->is_finished || (store_remove_before(job->store, last->id, error) &&
-                                  file_remove(store_database_path(job->store), error));
+                                  store_remove_database(job->store, error));
 }
 
 static bool open_and_decide(Job *job, Recovery *recovery, Error *error) {
@@ -100,6 +103,7 @@ static bool open_and_decide(Job *job, Recovery *recovery, Error *error) {
     if (!can_resume) {
         return true;
     }
+    store_set_mirror(job->store, options->mirror);
     job->archive = archive_create(job->store, job->workplace.graph->settings, fail_job, job);
     const RecoveryRequest request = {job->store, &job->endpoints.committer,
                                      buffer_slice(&job->endpoints.manifest), options->is_fresh};
@@ -140,8 +144,13 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
         (Checkpoint){.id = last->id + 1, .instance = last->instance, .is_blank = last->is_blank};
     status_board_set_resumed(&job->board);
     log_notice("%s: resuming from checkpoint %" PRIu64 " in %s", job->options->name, last->id,
-               job->options->state_folder);
+               store_name(job->store));
     return true;
+}
+
+static bool note_fresh_start(const JobOptions *options, bool is_done, Error *error) {
+    return !options->is_fresh || options->note_fresh_start == NULL ||
+           options->note_fresh_start(options->fresh_context, is_done, error);
 }
 
 /* What was stored before is wiped only once nothing else stands in the way of starting. */
@@ -162,10 +171,10 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
     TRY(open_workers(job, error));
     job->stepper.next = (Checkpoint){.instance = random_u64(), .is_blank = true};
     if (job->store != NULL) {
-        TRY(store_wipe(job->store, error));
+        TRY(note_fresh_start(job->options, false, error) && store_wipe(job->store, error));
         log_notice("%s: starting as a new job%s, with its state in %s", job->options->name,
                    follows_finish ? " (its script or input changed since it finished)" : "",
-                   job->options->state_folder);
+                   store_name(job->store));
     }
     return endpoints_recover(&job->endpoints, &job->stepper.next, error);
 }
@@ -238,7 +247,7 @@ static bool launch(Job *job, Error *error) {
     Cut *cut = stepper_first_cut(&job->stepper);
     const bool is_committed = commit(job, cut, error);
     cut_destroy(cut);
-    TRY(is_committed);
+    TRY(is_committed && note_fresh_start(job->options, true, error));
     status_board_set_phase(&job->board, JOB_RUNNING);
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {
         SourceRun *source = job->endpoints.sources.items[i];

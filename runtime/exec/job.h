@@ -1,5 +1,6 @@
 /* One run of a graph: recovery, the workers, the checkpoints. It keeps no global state. */
 #pragma once
+#include "runtime/checkpoint/mirror.h"
 #include "runtime/exec/graph.h"
 #include "runtime/metrics/job_status.h"
 
@@ -8,8 +9,13 @@ typedef struct JobOptions {
     size_t number; /* Among the jobs of its script, from 1. */
     /* NULL for a query that is not to be resumed, and then nothing is stored. */
     const char *state_folder;
+    Mirror *mirror;       /* NULL unless the state is in S3. The folder is then its working copy. */
     bool is_fresh;        /* Discard the stored state and the marker. */
     uint64_t script_hash; /* Of the text and the variables. */
+    /* May be NULL. If `is_fresh`, it is called before the state is discarded, and with `is_done`
+     * once the first checkpoint counts, before any record is read. */
+    MUST_CHECK bool (*note_fresh_start)(void *context, bool is_done, Error *error);
+    void *fresh_context;
 } JobOptions;
 
 typedef struct Job Job;
@@ -22,6 +28,8 @@ void job_destroy(Job *job);
  * writes nothing, if an earlier run had already done this very job. */
 MUST_CHECK bool job_run(Job *job, bool *was_finished, Error *error);
 
+/* After job_run(): whether it got as far as starting its workers. */
+bool job_has_run(const Job *job);
 /* After job_run(), of a job that is finished: a hash of its script and its input. */
 uint64_t job_fingerprint(const Job *job);
 

@@ -12,6 +12,7 @@ sources += files(
   'node_watermarks.c',
   'operator.c',
   'rejects.c',
+  'restart_policy.c',
   'sink_node.c',
   'source_node.c',
   'source_run.c',

@@ -9,6 +9,7 @@ typedef enum JobPhase {
     JOB_FINISHED, /* It reached the end of its input. */
     JOB_STOPPED,  /* It was asked to stop, and can resume. */
     JOB_FAILED,
+    JOB_RESTARTING, /* It has failed, and waits to run again. */
 } JobPhase;
 
 typedef struct OperatorStatus {
@@ -36,8 +37,9 @@ typedef struct JobStatus {
     int64_t started_at_ms; /* By the wall clock, as is `committed_at_ms`. */
     size_t worker_count;
     bool is_resumed;
-    double progress;   /* From 0 to 1 for bounded input, and otherwise negative. */
-    int64_t watermark; /* The least of the sources that have one; WATERMARK_NONE or _END. */
+    uint64_t restart_count; /* In this process. */
+    double progress;        /* From 0 to 1 for bounded input, and otherwise negative. */
+    int64_t watermark;      /* The least of the sources that have one; WATERMARK_NONE or _END. */
 
     uint64_t commit_count;    /* In this run. */
     uint64_t last_checkpoint; /* The number of the last that committed. */

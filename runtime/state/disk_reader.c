@@ -14,6 +14,11 @@ bool disk_check(const Disk *disk, char **problem, Error *error) {
     if (*problem == NULL) {
         return true;
     }
+    /* It reports a missing NUMBER.sst under the older name that it tried last. */
+    char *extension = strstr(*problem, ".ldb: No such file");
+    if (extension != NULL) {
+        bytes_copy(extension, ".sst", strlen(".sst"));
+    }
     error_set(error, error_text_blames_disk(*problem) ? ERROR_DISK : ERROR_STATE,
               "RocksDB in %s: %s", disk->path, *problem);
     rocksdb_free(*problem);

@@ -13,6 +13,8 @@ unit_tests = [
   'formats',
   'json_decoder',
   'json_groups',
+  'restart_policy',
+  's3_address',
   'source_run',
   'sql_mutations',
   'state',

@@ -1,1 +1,1 @@
-"""Kafka, Redis and MariaDB on loopback, private to this checkout."""
+"""Kafka, Redis, MariaDB and SeaweedFS on loopback, private to this checkout."""

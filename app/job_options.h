@@ -1,0 +1,10 @@
+/* A job's name and the place of its state, by the command line and the settings. */
+#pragma once
+#include "app/arguments.h"
+#include "runtime/exec/job.h"
+#include "sql/script.h"
+
+/* For the script's job at `index`. Connects to nothing. Close the options even after a failure. */
+MUST_CHECK bool job_options_choose(Arena *arena, const Arguments *arguments, const Script *script,
+                                   size_t index, JobOptions *options, Error *error);
+void job_options_close(JobOptions *options);

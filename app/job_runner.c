@@ -1,0 +1,75 @@
+#include "app/job_runner.h"
+
+#include "app/watch/progress.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/log.h"
+#include "runtime/exec/restart_policy.h"
+
+typedef struct Runner {
+    Watch *watch;
+    const Graph *graph;
+    JobOptions options;
+    RestartPolicy policy;
+    size_t restart_count;
+} Runner;
+
+static void report_success(const Runner *runner, const JobStatus *status, bool was_finished) {
+    if (was_finished && runner->policy.has_started) {
+        log_notice("%s: finished", runner->options.name);
+    } else if (was_finished) {
+        log_notice("%s: already finished, so nothing was written. "
+                   "--fresh runs it again, and its output may then repeat.",
+                   runner->options.name);
+    } else if (runner->options.number != 0) {
+        progress_summarize(status);
+    }
+}
+
+/* Returns whether the job is to run again, once its pause is over. */
+static bool await_restart(Runner *runner, const JobStatus *status, bool has_run, Error *error) {
+    /* A query without state could only print everything again. */
+    TRY(runner->options.state_folder != NULL && !watch_is_stop_wanted(runner->watch));
+    const FailedRun run = {error->code, status->commit_count, clock_steady_ms()};
+    int64_t pause_ms = 0;
+    const RestartVerdict verdict = restart_policy_judge(&runner->policy, run, &pause_ms);
+    if (verdict == RESTART_USED_UP) {
+        log_notice("%s: giving up after %zu restart%s; see 'restart-strategy.type'",
+                   runner->options.name, runner->restart_count,
+                   runner->restart_count == 1 ? "" : "s");
+    }
+    TRY(verdict == RESTART_AFTER_PAUSE);
+    log_warning("%s; restarting in %.1f s", error->message, (double)pause_ms / 1000);
+    runner->restart_count++;
+    runner->options.is_fresh &= !has_run;
+    return watch_pause_for_restart(runner->watch, pause_ms);
+}
+
+/* A failed job stays on show during the pause, so that its metrics tell of the restart. */
+static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Error *error) {
+    Job *job = job_create(runner->graph, &runner->options);
+    bool was_finished = false;
+    watch_set_job(runner->watch, job);
+    const bool succeeded = job_run(job, &was_finished, error);
+    Arena arena = {0};
+    const JobStatus status = job_status(job, &arena);
+    *outcome = (JobOutcome){status.phase == JOB_FINISHED, job_fingerprint(job)};
+    *runs_again = !succeeded && await_restart(runner, &status, job_has_run(job), error);
+    watch_set_job(runner->watch, NULL);
+    job_destroy(job);
+    if (succeeded) {
+        report_success(runner, &status, was_finished);
+    }
+    arena_free(&arena);
+    return succeeded;
+}
+
+bool job_runner_run(Watch *watch, const Graph *graph, JobOptions options, JobOutcome *outcome,
+                    Error *error) {
+    Runner runner = {watch, graph, options, .policy = {.settings = &graph->settings->restart}};
+    bool succeeded = false;
+    for (bool runs_again = true; runs_again;) {
+        succeeded = run_once(&runner, outcome, &runs_again, error);
+    }
+    restart_policy_free(&runner.policy);
+    return succeeded;
+}

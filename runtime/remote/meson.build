@@ -1,0 +1,6 @@
+sources += files(
+  'http.c',
+  's3_address.c',
+  's3_client.c',
+  'xml.c',
+)

@@ -1,0 +1,7 @@
+/* The flat XML in which S3 answers. */
+#pragma once
+#include "runtime/config/options.h"
+
+/* Appends the name and the text of each element that holds no other, in the document's order.
+ * Returns false if it is not well-formed. */
+bool xml_read_leaves(Arena *arena, Slice document, PropertyList *leaves);
