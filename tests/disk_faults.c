@@ -4,10 +4,13 @@
  *
  *   FAULT_AT=N     the Nth call fails with EIO
  *   FAULT_FROM=N   it and all later ones fail with ENOSPC
+ *   FAULT_AMONG    a pattern for "CALL PATH". Only such calls are counted, so that N means the
+ *                  same one however the threads take turns.
  *
  * A write that fails has first written half of its bytes. Each fault is told on standard error. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -23,6 +26,13 @@ static long setting(const char *name) {
     return value == NULL ? LONG_MAX : strtol(value, NULL, 10);
 }
 
+static bool is_counted(const char *call, const char *path) {
+    const char *among = getenv("FAULT_AMONG");
+    char text[PATH_MAX + 16];
+    snprintf(text, sizeof(text), "%s %s", call, path);
+    return among == NULL || fnmatch(among, text, FNM_EXTMATCH) == 0;
+}
+
 /* The errno with which this call is to fail, or 0. */
 static int fault_at_path(const char *call, const char *path) {
     static atomic_long calls;
@@ -30,9 +40,10 @@ static int fault_at_path(const char *call, const char *path) {
     if (folder == NULL || strncmp(path, folder, strlen(folder)) != 0) {
         return 0;
     }
-    const long number = ++calls;
+    const bool counts = is_counted(call, path);
+    const long number = counts ? ++calls : calls;
     const bool is_full = number >= setting("FAULT_FROM");
-    if (!is_full && number != setting("FAULT_AT")) {
+    if (!is_full && !(counts && number == setting("FAULT_AT"))) {
         return 0;
     }
     dprintf(STDERR_FILENO, "fault: %s %s\n", call, path);

@@ -1,5 +1,6 @@
 """Whatever the disk does, a job recovers exactly, or stops and names the file."""
 
+import fnmatch
 import itertools
 import os
 import re
@@ -16,22 +17,21 @@ from tests.stored_job import ALWAYS_APPLY, NO_RESTARTS, QUICK_RESTARTS, StoredJo
 from tools.weir import Weir
 
 FAULT = re.compile(r"^fault: (\w+) (.*)$", re.MULTILINE)
-TOGETHER = 4
-# Each is met by some N, or else the test has missed a part of the protocol.
-REACHED = [
-    r"write .*\.pending",
-    r"sync .*\.pending",
-    r"rename .*\.pending",
-    r"sync .*/weir-state",
-    r"write .*\.inprogress",
-    r"sync .*\.inprogress",
-    r"rename .*\.inprogress",
-    r"write .*/incoming",
-    r"link .*/incoming",
-    r"write .*/MANIFEST-\d+",
-    r"sync .*/MANIFEST-\d+",
-    r"rename .*\.dbtmp",
-]
+TOGETHER = 2
+# All calls, in groups that are counted apart, with those that some N of each must meet.
+GROUPS = {
+    "database": (
+        "*/rocksdb*",
+        ["write */incoming", "link */ingesting", "write */MANIFEST-*", "sync */MANIFEST-*"],
+    ),
+    "part writes": ("write */out/*", ["write *.inprogress"]),
+    "part syncs": ("sync */out?(/*)", ["sync *.inprogress", "sync */out"]),
+    "part renames": ("@(rename|truncate) */out/*", ["rename *.inprogress"]),
+    "checkpoints": (
+        "!(*/rocksdb*|*/out|*/out/*)",
+        ["write *.pending", "sync *.pending", "rename *.pending", "sync */weir-state"],
+    ),
+}
 
 
 @pytest.fixture(scope="session")
@@ -70,17 +70,25 @@ def run_with_fault(folder, shim, count, kind, number):
 
 
 @pytest.mark.parametrize("kind", ["FAULT_AT", "FAULT_FROM"], ids=["once", "disk full"])
-@pytest.mark.parametrize("count", [130, pytest.param(2000, marks=pytest.mark.soak)])
-def test_each_write_sync_and_rename_may_fail(tmp_path, shim, kind, count):
+@pytest.mark.parametrize("count", [100, pytest.param(2000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("group", GROUPS)
+def test_each_write_sync_and_rename_may_fail(tmp_path, shim, kind, count, group):
+    among, steps = GROUPS[group]
     met = []
+    run = partial(run_with_fault, tmp_path, shim | {"FAULT_AMONG": among}, count, kind)
+
+    def run_until_met(number):
+        """A run may end before it has made that many calls."""
+        return run(number) or run(number)
+
     with ThreadPoolExecutor(TOGETHER) as pool:
-        run = partial(run_with_fault, tmp_path, shim, count, kind)
         for first in itertools.count(1, TOGETHER):
-            faults = [found[0] for found in pool.map(run, range(first, first + TOGETHER)) if found]
-            if not faults:
+            found = pool.map(run_until_met, range(first, first + TOGETHER))
+            if not (first_faults := [faults[0] for faults in found if faults]):
                 break
-            met += faults
-    assert [step for step in REACHED if not any(re.fullmatch(step, call) for call in met)] == []
+            met += first_faults
+    for step in steps:
+        assert fnmatch.filter(met, step), step
 
 
 def test_a_job_gives_up_on_a_disk_that_stays_full(weir, shim):

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <rocksdb/c.h>
+#include <unistd.h>
 
 #define FORMAT_VERSION 2
 #define APPLIED_KEY SLICE("\0")
@@ -21,7 +22,7 @@
  * aborts on the line after one that a full disk has refused. */
 #define OPTIONS                                                                        \
     "create_if_missing=true;compression=kLZ4Compression;max_open_files=256;"           \
-    "info_log_level=HEADER_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"           \
+    "info_log_level=HEADER_LEVEL;keep_log_file_num=2;stats_dump_period_sec=0;"         \
     "stats_persist_period_sec=0;write_buffer_size=8388608;max_file_opening_threads=1;" \
     "compaction_style=kCompactionStyleUniversal;level0_file_num_compaction_trigger=8;" \
     "max_background_compactions=2;max_background_flushes=1;"                           \
@@ -39,6 +40,7 @@
 struct Database {
     Disk disk;
     char *incoming_path;
+    char *ingesting_path;
     ManifestName manifest;
     rocksdb_options_t *options;
     uint64_t next_checkpoint;
@@ -77,21 +79,40 @@ static bool set_options(Database *database, const Settings *settings, Error *err
     return disk_check(&database->disk, &problem, error);
 }
 
+static bool open_handle(Database *database, Error *error) {
+    Disk *disk = &database->disk;
+    char *problem = NULL;
+    disk->handle = rocksdb_open_column_families(
+        database->options, disk->path, 1, (const char *[]){"default"},
+        (const rocksdb_options_t *[]){database->options}, &disk->family, &problem);
+    return disk_check(disk, &problem, error);
+}
+
+/* RocksDB checks the file's size and sequence number against the MANIFEST. */
+static bool open_after_failed_ingestion(Database *database, Error *error) {
+    char *table_path = database_files_relink(database->disk.path, error->message);
+    TRY(table_path != NULL);
+    const bool is_open = file_sync(database->disk.path, error) && open_handle(database, error);
+    if (!is_open) {
+        unlink(table_path);
+    }
+    free(table_path);
+    return is_open;
+}
+
 bool database_open(const char *path, const Settings *settings, Database **database, Error *error) {
     Database *opened = MEMORY_NEW(Database, 1);
     *database = opened;
     Disk *disk = &opened->disk;
     disk->path = memory_strdup(path);
     opened->incoming_path = memory_printf("%s/incoming", path);
+    opened->ingesting_path = memory_printf("%s/" DATABASE_INGESTING_NAME, path);
     opened->options = rocksdb_options_create();
     TRY(database_files_check(path, &opened->manifest, error));
     TRY(set_options(opened, settings, error));
-    char *problem = NULL;
-    disk->handle = rocksdb_open_column_families(
-        opened->options, path, 1, (const char *[]){"default"},
-        (const rocksdb_options_t *[]){opened->options}, &disk->family, &problem);
+    TRY(open_handle(opened, error) || open_after_failed_ingestion(opened, error));
     DeadWeight dead = {0};
-    TRY(disk_check(disk, &problem, error) && read_applied(opened, &dead, error));
+    TRY(file_remove(opened->ingesting_path, error) && read_applied(opened, &dead, error));
     opened->reclaimer = reclaimer_start(disk, settings->apply_interval_ms, dead);
     return true;
 }
@@ -107,6 +128,7 @@ void database_close(Database *database) {
     }
     rocksdb_options_destroy(database->options);
     free(database->incoming_path);
+    free(database->ingesting_path);
     free(database->disk.path);
     free(database);
 }
@@ -238,9 +260,10 @@ static void await_compactions(const Disk *disk, const atomic_bool *is_urgent) {
 }
 
 static bool ingest_incoming(Database *database, Error *error) {
+    TRY(file_rename(database->incoming_path, database->ingesting_path, error));
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
-    const char *const paths[] = {database->incoming_path};
+    const char *const paths[] = {database->ingesting_path};
     char *problem = NULL;
     rocksdb_ingest_external_file(database->disk.handle, paths, 1, options, &problem);
     rocksdb_ingestexternalfileoptions_destroy(options);

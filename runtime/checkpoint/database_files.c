@@ -3,9 +3,12 @@
 #include "runtime/base/arena.h"
 #include "runtime/base/files.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static bool has_tables(const char *folder) {
     DIR *listing = opendir(folder);
@@ -43,4 +46,28 @@ bool database_files_check(const char *folder, ManifestName *manifest, Error *err
     buffer_free(&line);
     arena_free(&arena);
     return succeeded;
+}
+
+/* The NUMBER of the NUMBER.sst that the text calls missing, or nothing. */
+static Slice missing_table_number(const char *text) {
+    const char *end = strstr(text, ".sst: No such file");
+    const char *start = end;
+    while (end != NULL && start > text && isdigit((uint8_t)start[-1])) {
+        start--;
+    }
+    return end == NULL ? SLICE("") : (Slice){start, (size_t)(end - start)};
+}
+
+char *database_files_relink(const char *folder, const char *refusal) {
+    const Slice number = missing_table_number(refusal);
+    char *ingesting = memory_printf("%s/" DATABASE_INGESTING_NAME, folder);
+    char *table = memory_printf("%s/%.*s.sst", folder, SLICE_SHOWN(number));
+    struct stat status;
+    if (number.length == 0 || stat(ingesting, &status) != 0 || status.st_nlink != 1 ||
+        link(ingesting, table) != 0) {
+        free(table);
+        table = NULL;
+    }
+    free(ingesting);
+    return table;
 }
