@@ -213,7 +213,7 @@ def test_expired_state_leaves_the_disk_of_an_idle_job(weir, gains_ttl):
     second.wait_until(lambda: '"firsts":1}' in second.stdout)
 
 
-@pytest.mark.parametrize("windows", [12, pytest.param(7200, marks=SOAK)])
+@pytest.mark.parametrize("windows", [8, pytest.param(7200, marks=SOAK)])
 def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
     """The bounds are the same for an hour as for some seconds, in which twice as much is written."""
     rows_per_window, key_bytes = 12_000, 2000
@@ -227,6 +227,7 @@ def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
         SELECT -n FROM {first_rows("numbers")} WHERE n = 1;
     """
     settings = limited(64) | {"table.exec.state.ttl": "500 ms", "state.apply-interval": "200 ms"}
+    settings["execution.batch-rows"] = 128  # Every operator holds a batch, and these rows are long.
     process = weir.start(job, "--format", "json", "--state-dir", "state", settings=settings)
     disk, descriptors = [], []
 

@@ -13,6 +13,10 @@
 #define MOST_WAITING_DELTAS 4096
 /* The job waits while so many times the threshold has gathered behind an application. */
 #define MOST_WAITING_THRESHOLDS 2
+/* A restart with large state has to apply the deltas before it reads a row, so fewer may gather. */
+#define LARGE_DATABASE_BYTES (1536 * MIB)
+#define LARGE_DATABASE_ENTRIES 12000000
+#define LARGE_DATABASE_THRESHOLD_BYTES (32 * MIB)
 /* Deltas are read into memory until they take one part in so many of `memory.limit`. */
 #define OPEN_DELTAS_SHARE 8
 /* A larger database is not loaded before the job starts. This takes a few tenths of a second. */
@@ -42,6 +46,7 @@ struct Archive {
     Backlog backlog;
     uint64_t apply_count;
     uint64_t next_to_apply;
+    bool is_large;
     uint64_t next_unhurried; /* The checkpoints before this are due at once. */
     bool is_applying;
 };
@@ -127,7 +132,11 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
         }
         TRY(is_open && apply_deltas(archive, &deltas, error));
     }
+    const Disk *disk = database_disk(archive->database);
+    const bool is_large = disk_stored_bytes(disk) >= LARGE_DATABASE_BYTES ||
+                          disk_entry_count(disk) >= LARGE_DATABASE_ENTRIES;
     pthread_mutex_lock(&archive->mutex);
+    archive->is_large = is_large;
     archive->next_to_apply = last + 1;
     pthread_mutex_unlock(&archive->mutex);
     TRY(upload_database(archive, error) && store_remove_before(archive->store, last, error));
@@ -135,13 +144,18 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     return true;
 }
 
+static size_t threshold_bytes(const Archive *archive) {
+    const size_t given = (size_t)archive->settings->apply_threshold_bytes;
+    return archive->is_large ? MIN(given, LARGE_DATABASE_THRESHOLD_BYTES) : given;
+}
+
 static int64_t backlog_due_ms(const Archive *archive) {
     const Backlog *backlog = &archive->backlog;
     if (backlog->count == 0) {
         return TIME_NEVER;
     }
-    const bool is_full = backlog->count >= MOST_WAITING_DELTAS ||
-                         backlog->bytes >= (size_t)archive->settings->apply_threshold_bytes;
+    const bool is_full =
+        backlog->count >= MOST_WAITING_DELTAS || backlog->bytes >= threshold_bytes(archive);
     const bool is_awaited = archive->next_to_apply < archive->next_unhurried &&
                             backlog->last_checkpoint + 1 >= archive->next_unhurried;
     return is_full || is_awaited
@@ -231,8 +245,8 @@ void archive_add(Archive *archive, uint64_t checkpoint, size_t size) {
 }
 
 bool archive_has_room(Archive *archive) {
-    const size_t threshold = (size_t)archive->settings->apply_threshold_bytes;
     pthread_mutex_lock(&archive->mutex);
+    const size_t threshold = threshold_bytes(archive);
     const bool has_room =
         !archive->is_applying || archive->backlog.bytes / MOST_WAITING_THRESHOLDS <= threshold;
     pthread_mutex_unlock(&archive->mutex);
@@ -250,7 +264,7 @@ const Disk *archive_disk_with(Archive *archive, uint64_t checkpoint) {
     pthread_mutex_lock(&archive->mutex);
     const bool is_applied = archive->next_to_apply > checkpoint;
     pthread_mutex_unlock(&archive->mutex);
-    return is_applied ? database_disk(archive->database) : NULL;
+    return is_applied ? database_disk_for_workers(archive->database) : NULL;
 }
 
 uint64_t archive_apply_count(Archive *archive) {
@@ -342,7 +356,7 @@ static bool load_or_attach(Archive *archive, uint64_t last, const Loading *loadi
     }
     TRY(open_database(archive, error) && apply_deltas(archive, deltas, error));
     TRY(apply_through(archive, last, error));
-    return attach_sets(loading, database_disk(archive->database), last + 1, error);
+    return attach_sets(loading, database_disk_for_workers(archive->database), last + 1, error);
 }
 
 bool archive_load(Archive *archive, uint64_t checkpoint, StateSet *const *sets, size_t set_count,

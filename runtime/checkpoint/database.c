@@ -45,6 +45,7 @@ struct Database {
     rocksdb_options_t *options;
     uint64_t next_checkpoint;
     Reclaimer *reclaimer;
+    atomic_bool is_read_by_workers;
 };
 
 static bool read_applied(Database *database, DeadWeight *dead, Error *error) {
@@ -142,6 +143,11 @@ uint64_t database_next_checkpoint(const Database *database) {
 }
 
 const Disk *database_disk(const Database *database) {
+    return &database->disk;
+}
+
+const Disk *database_disk_for_workers(Database *database) {
+    database->is_read_by_workers = true;
     return &database->disk;
 }
 
@@ -276,6 +282,9 @@ bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint
     crash_point("apply-dropped");
     SortedFile file = {&database->disk, database->options, database->incoming_path, checkpoint};
     TRY(build_incoming(database, sum, &file, error));
+    if (database->is_read_by_workers) {
+        sorted_file_read_ahead(&file);
+    }
     await_compactions(&database->disk, is_urgent);
     TRY(ingest_incoming(database, error));
     crash_point("apply-ingested");

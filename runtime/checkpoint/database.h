@@ -40,6 +40,8 @@ const char *database_manifest_name(const Database *database);
 /* The first checkpoint that it does not hold yet. */
 uint64_t database_next_checkpoint(const Database *database);
 const Disk *database_disk(const Database *database);
+/* The same, on any thread. From then on new files are brought into the page cache. */
+const Disk *database_disk_for_workers(Database *database);
 
 typedef bool (*EntryVisitor)(void *context, ScopeAddress address, const DeltaEntry *entry,
                              Error *error);

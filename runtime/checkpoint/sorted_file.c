@@ -5,7 +5,12 @@
 #include "runtime/checkpoint/entry_sort.h"
 #include "runtime/state/wake_index.h"
 
+#include <fcntl.h>
 #include <rocksdb/c.h>
+#include <unistd.h>
+
+/* Linux reads no more than a device's window for one request, and this is the usual one. */
+#define READ_AHEAD_BYTES ((off_t)128 * 1024)
 
 /* Where entries begin in their sections, oldest first. These are linked, and do not grow, because
  * there are many lists and the memory that a growing one leaves behind is of no use to the rest. */
@@ -247,4 +252,16 @@ bool sorted_file_write(SortedFile *file, const DeltaSum *sum, Error *error) {
     buffer_free(&loader->key);
     free(loader);
     return succeeded;
+}
+
+void sorted_file_read_ahead(const SortedFile *file) {
+    const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return;
+    }
+    const off_t size = lseek(descriptor, 0, SEEK_END);
+    for (off_t offset = 0; offset < size; offset += READ_AHEAD_BYTES) {
+        posix_fadvise(descriptor, offset, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
+    }
+    close(descriptor);
 }

@@ -15,3 +15,6 @@ typedef struct SortedFile {
 
 /* Leaves the sum's drops to the caller. */
 MUST_CHECK bool sorted_file_write(SortedFile *file, const DeltaSum *sum, Error *error);
+/* RocksDB's writer puts the file out of the page cache, so that each look-up in it would wait for
+ * the disk. This asks for it back, and does not wait. */
+void sorted_file_read_ahead(const SortedFile *file);

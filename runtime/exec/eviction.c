@@ -170,7 +170,7 @@ bool eviction_begin(Eviction *eviction, const Checkpoint *checkpoint, Error *err
 /* NULL if the job fails meanwhile. */
 static const Disk *await_disk(const Eviction *eviction) {
     if (eviction->archive == NULL) {
-        return database_disk(eviction->scratch.database);
+        return database_disk_for_workers(eviction->scratch.database);
     }
     const Disk *disk = NULL;
     while ((disk = archive_disk_with(eviction->archive, eviction->checkpoint)) == NULL &&
