@@ -20,9 +20,9 @@
 /* Deltas are read into memory until they take one part in so many of `memory.limit`. */
 #define OPEN_DELTAS_SHARE 8
 /* A larger database is not loaded before the job starts. This takes a few tenths of a second. */
-#define MOST_LOADED_BYTES (32 * MIB)
-/* Records may take ten times what their compressed entries do. */
-#define LOADED_DATABASE_SHARE 64
+#define MOST_LOADED_BYTES (64 * MIB)
+/* Small records may take several times what their uncompressed entries do. */
+#define LOADED_DATABASE_SHARE 16
 
 /* The deltas that have gathered since the last application began. */
 typedef struct Backlog {
@@ -321,7 +321,7 @@ static bool load_sections(const Loading *loading, Error *error) {
 static bool is_worth_loading(const Archive *archive, const OpenDeltas *deltas, uint64_t last) {
     const Settings *settings = archive->settings;
     const size_t database_bytes =
-        archive->database == NULL ? 0 : disk_stored_bytes(database_disk(archive->database));
+        archive->database == NULL ? 0 : disk_raw_bytes(database_disk(archive->database));
     return !settings->evicts_always && deltas->next_checkpoint > last &&
            deltas->bytes <= (size_t)settings->memory_limit_bytes / OPEN_DELTAS_SHARE &&
            database_bytes <=

@@ -8,8 +8,8 @@
 #define SMALL_OPERATOR_SHARE 8
 /* A table is warmed up in any case if it takes one part in so many of the limit on disk. */
 #define SMALL_TABLE_SHARE 1024
-/* What a record takes in memory: so many times its compressed entry, and then some. */
-#define MEMORY_PER_STORED_BYTE 3
+/* What a record takes in memory: so many times its uncompressed entry, and then some. */
+#define MEMORY_PER_RAW_BYTE 2
 #define MEMORY_PER_RECORD 100
 #define REVIEW_INTERVAL_MS 1000
 #define APPLY_POLL_MS 1
@@ -95,7 +95,7 @@ static size_t choose_warm_bytes(const Eviction *eviction) {
         return 0;
     }
     const size_t stored_bytes = disk_stored_bytes(eviction->disk);
-    const size_t warm_bytes = stored_bytes * MEMORY_PER_STORED_BYTE +
+    const size_t warm_bytes = disk_raw_bytes(eviction->disk) * MEMORY_PER_RAW_BYTE +
                               disk_entry_count(eviction->disk) * MEMORY_PER_RECORD;
     const bool fits = warm_bytes < limit / 4 * 3 && stored_bytes < eviction->evicted_at_bytes / 2;
     return fits ? SIZE_MAX : limit / SMALL_TABLE_SHARE;

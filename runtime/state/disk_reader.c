@@ -37,6 +37,19 @@ size_t disk_stored_bytes(const Disk *disk) {
     return disk_property(disk, "rocksdb.live-sst-files-size");
 }
 
+static size_t number_after(const char *text, const char *label) {
+    const char *found = text == NULL ? NULL : strstr(text, label);
+    return found == NULL ? 0 : strtoull(found + strlen(label), NULL, 10);
+}
+
+size_t disk_raw_bytes(const Disk *disk) {
+    char *text = rocksdb_property_value(disk->handle, "rocksdb.aggregated-table-properties");
+    const size_t bytes =
+        number_after(text, "raw key size=") + number_after(text, "raw value size=");
+    rocksdb_free(text);
+    return bytes;
+}
+
 size_t disk_entry_count(const Disk *disk) {
     return disk_property(disk, "rocksdb.estimate-num-keys");
 }

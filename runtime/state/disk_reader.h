@@ -15,6 +15,8 @@ MUST_CHECK bool disk_check(const Disk *disk, char **problem, Error *error);
 /* One of RocksDB's numeric properties, or 0. */
 uint64_t disk_property(const Disk *disk, const char *name);
 size_t disk_stored_bytes(const Disk *disk);
+/* What the files' keys and values take uncompressed, which may be a hundred times as much. */
+size_t disk_raw_bytes(const Disk *disk);
 /* An estimate. */
 size_t disk_entry_count(const Disk *disk);
 /* Roughly what the keys from `first` to before `end` take in files. */
