@@ -1,4 +1,4 @@
-sources += files('found_rows.c', 'lookup_options.c', 'name_pattern.c', 'registry.c')
+sources += files('found_rows.c', 'long_record.c', 'lookup_options.c', 'name_pattern.c', 'registry.c')
 subdir('formats')
 subdir('builtin')
 subdir('filesystem')

@@ -101,7 +101,7 @@ def test_long_records(weir: Weir, tmp_path: Path) -> None:
     assert read_numbers(weir, source()) == [1, 2, 3]
     write(tmp_path / "in", lines([1]) + lines([2], 64 * MIB))
     message = weir.run(source() + "SELECT * FROM t;", status=1).stderr
-    assert "the record at byte 8 of" in message
+    assert "byte 8" in message
     assert "larger than 64 MiB" in message
 
 

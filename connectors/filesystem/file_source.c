@@ -3,6 +3,7 @@
 #include "connectors/filesystem/file_window.h"
 #include "connectors/filesystem/finished_files.h"
 #include "connectors/filesystem/partition_folders.h"
+#include "connectors/long_record.h"
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/data/value_text.h"
@@ -108,15 +109,21 @@ static void *file_open_reader(void *untyped_source) {
     return reader;
 }
 
-/* The line that a range starts in belongs to the range before. */
-static bool skip_to_line_start(FileWindow *window, Split *split, Error *error) {
-    while (!split->is_finished && window->bytes.data[window->at - 1] != '\n') {
-        TRY(file_window_fill(window, 1, error));
-        const Slice ahead = file_window_ahead(window);
-        const char *line_feed = memchr(ahead.data, '\n', ahead.length);
-        file_window_advance(
-            window, split, line_feed == NULL ? ahead.length : (size_t)(line_feed + 1 - ahead.data));
-    }
+/* The line that a range starts in belongs to the range before, and one that was too long has been
+ * reported. */
+static bool is_within_line(const FileReader *reader, const Split *split) {
+    return reader->format.format->is_line_based &&
+           (split->start > 0 || split->position > (int64_t)RECORD_MOST_BYTES) &&
+           reader->window.bytes.data[reader->window.at - 1] != '\n';
+}
+
+/* A piece at a time, so that a line without an end holds up neither checkpoints nor a stop. */
+static bool skip_within_line(FileWindow *window, Split *split, Error *error) {
+    TRY(file_window_fill(window, USUAL_MOST_BYTES, error));
+    const Slice ahead = file_window_ahead(window);
+    const char *line_feed = memchr(ahead.data, '\n', ahead.length);
+    file_window_advance(window, split,
+                        line_feed == NULL ? ahead.length : (size_t)(line_feed + 1 - ahead.data));
     return true;
 }
 
@@ -131,13 +138,8 @@ static Slice bytes_of_split(const FileWindow *window, const Split *split) {
     return ahead;
 }
 
-static bool refuse_long_record(const FileWindow *window, Error *error) {
-    error_set(error, ERROR_DATA, "the record at byte %" PRId64 " of %s is larger than %zu MiB",
-              window->position, window->path, RECORD_MOST_BYTES / MIB);
-    return error_hint(error, "Check that the file has one record per line, and no unclosed quote.");
-}
-
-/* Reads ever more, until the format makes progress. */
+/* Reads ever more, until the format makes progress. A record that has no end within the limit is
+ * given as far as it has been read. */
 static bool frame_records(FileReader *reader, const Split *split, Framing *framing, Error *error) {
     FileWindow *window = &reader->window;
     const size_t most_bytes = RECORD_MOST_BYTES + strlen("\r\n");
@@ -153,15 +155,16 @@ static bool frame_records(FileReader *reader, const Split *split, Framing *frami
             break;
         }
         if (held_bytes >= most_bytes) {
-            return refuse_long_record(window, error);
+            framing->records[0] = framing->bytes;
+            framing->record_count = 1;
+            return true;
         }
         wanted_bytes = MIN(held_bytes * 2, most_bytes);
     }
-    if (framing->record_count == 0) {
-        return true;
+    if (framing->record_count > 0) {
+        reader->record_bytes = framing->consumed_bytes / framing->record_count + 1;
     }
-    reader->record_bytes = framing->consumed_bytes / framing->record_count + 1;
-    return framing->records[0].length <= RECORD_MOST_BYTES || refuse_long_record(window, error);
+    return true;
 }
 
 /* A file's name may be any bytes. */
@@ -243,24 +246,51 @@ static void decode_records(FileReader *reader, const Framing *framing, Arena *ar
     add_metadata(reader, arena, &result->decoded.batch);
 }
 
-static bool file_read(void *untyped_reader, Split *split, const ReadRequest *request,
-                      ReadResult *result, Error *error) {
-    FileReader *reader = untyped_reader;
-    TRY(file_window_open(&reader->window, split, error) && enter_partition(reader, error));
-    if (split->start > 0 && split->position == split->start) {
-        TRY(skip_to_line_start(&reader->window, split, error));
+/* Reports the first record as bad, and stops within it. Later reads pass over the rest. */
+static bool reject_long_record(FileReader *reader, Split *split, const Framing *framing,
+                               Arena *arena, ReadResult *result, Error *error) {
+    FileWindow *window = &reader->window;
+    const size_t start = (size_t)(framing->records[0].data - framing->bytes.data);
+    const int64_t offset = window->position + (int64_t)start;
+    if (!reader->format.format->is_line_based) {
+        error_set(error, ERROR_DATA,
+                  "the record at byte %" PRId64 " of %s is larger than %zu MiB, the limit for a record",
+                  offset, window->path, RECORD_MOST_BYTES / MIB);
+        return error_hint(error, "Check that the file has line ends, and no unclosed quote.");
     }
-    if (split->position >= split->end) {
-        split->is_finished = true;
-        return true;
-    }
+    result->record_count = 1;
+    result->decoded.batch.origin.offsets = arena_copy(arena, &offset, sizeof(offset));
+    result->decoded.batch.origin.records = framing->records;
+    decoded_add_too_long(&result->decoded, arena, framing->records, 0);
+    file_window_advance(window, split, start + RECORD_MOST_BYTES + 1);
+    return true;
+}
+
+static bool read_records(FileReader *reader, Split *split, const ReadRequest *request,
+                         ReadResult *result, Error *error) {
     Framing framing = {.records = ARENA_ARRAY(request->arena, Slice, request->most_records),
                        .most_records = request->most_records};
     TRY(frame_records(reader, split, &framing, error));
+    if (framing.record_count > 0 && framing.records[0].length > RECORD_MOST_BYTES) {
+        return reject_long_record(reader, split, &framing, request->arena, result, error);
+    }
     if (framing.record_count > 0) {
         decode_records(reader, &framing, request->arena, result);
     }
     file_window_advance(&reader->window, split, framing.consumed_bytes);
+    return true;
+}
+
+static bool file_read(void *untyped_reader, Split *split, const ReadRequest *request,
+                      ReadResult *result, Error *error) {
+    FileReader *reader = untyped_reader;
+    TRY(file_window_open(&reader->window, split, error) && enter_partition(reader, error));
+    if (split->position >= split->end) {
+        split->is_finished = true;
+        return true;
+    }
+    TRY(is_within_line(reader, split) ? skip_within_line(&reader->window, split, error)
+                                      : read_records(reader, split, request, result, error));
     if (split->is_finished && split->position == reader->window.status.st_size &&
         !file_is_bounded(reader->access->table)) {
         finished_files_add(reader->source->finished, reader->window.path, split->position);

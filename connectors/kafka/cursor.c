@@ -258,15 +258,6 @@ static void review_contact(const Visit *visit, Split *split, KafkaYield *yield) 
     }
 }
 
-static bool check_sizes(const Visit *visit, const Split *split, Error *error) {
-    const KafkaRecords *records = visit->records;
-    /* A record so large has ended the read, so it is the last. */
-    const size_t last = records->count - 1;
-    return records->count == 0 || records->values[last].length <= RECORD_MOST_BYTES ||
-           error_set(error, ERROR_DATA, "offset %" PRId64 " of %s holds a record of over %zu MiB",
-                     records->offsets[last], split->name, RECORD_MOST_BYTES / MIB);
-}
-
 static bool read_tap(Visit *visit, Split *split, KafkaYield *yield, Error *error) {
     yield->entry_count = poll_until_moved(visit);
     yield->bytes = visit->bytes + yield->entry_count * ENTRY_BYTES;
@@ -278,7 +269,7 @@ static bool read_tap(Visit *visit, Split *split, KafkaYield *yield, Error *error
     }
     yield->lag = split->available - split->position;
     yield->is_at_end = visit->cursor->is_at_end;
-    return check_sizes(visit, split, error);
+    return true;
 }
 
 bool kafka_cursor_read(KafkaCursor *cursor, Split *split, KafkaRecords *records, Error *error) {

@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/config.h"
 #include "connectors/kafka/metadata_reader.h"
+#include "connectors/long_record.h"
 
 /* Decodes the wanted columns that come from the key, or those that come from the value. */
 typedef struct PartDecoder {
@@ -288,7 +289,7 @@ static void decode_and_join(const KafkaDecoder *decoder, const KafkaRecords *rec
     drop_lost(arena, &losses, records->count, decoded);
 }
 
-void kafka_decoder_decode(KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded) {
+static void decode_records(const KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded) {
     if (records->has_tombstones || decoder->key.type != NULL) {
         decode_and_join(decoder, records, decoded);
     } else {
@@ -297,6 +298,23 @@ void kafka_decoder_decode(KafkaDecoder *decoder, const KafkaRecords *records, De
     }
     if (decoder->is_upsert) {
         mark_upserts(records, &decoded->batch);
+    }
+}
+
+static bool is_too_long(const KafkaRecords *records, size_t record) {
+    return records->values[record].length > RECORD_MOST_BYTES ||
+           (records->keys != NULL && records->keys[record].length > RECORD_MOST_BYTES);
+}
+
+void kafka_decoder_decode(KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded) {
+    /* A record that is too long has ended the cursor's read, so it is the last. */
+    KafkaRecords fitting = *records;
+    fitting.count -= is_too_long(records, records->count - 1);
+    if (fitting.count > 0) {
+        decode_records(decoder, &fitting, decoded);
+    }
+    if (fitting.count < records->count) {
+        decoded_add_too_long(decoded, records->arena, records->values, fitting.count);
     }
     decoded->batch.origin.offsets = records->offsets;
     decoded->batch.origin.records = records->values;
