@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define SHOWN_MOST_CHARACTERS 100
+#define MOST_TRIED_PAIRS 1000000000
 
 /* Whether a kernel that skips a row would leave something behind that is not safe to use. */
 static bool needs_clearing(Layout layout) {
@@ -102,6 +103,22 @@ const char *call_show_all(const Call *call, size_t row) {
 void call_fail_overflow(Call *call, size_t row) {
     call_fail(call, row, "%s is out of range for %s", call_show_all(call, row),
               type_text(call->arena, call->result.type));
+}
+
+void call_fail_too_long(Call *call, size_t row) {
+    call->scratch->length = 0;
+    call_fail(call, row, "the result of %s would be longer than %zu MiB, the limit for a value",
+              call->expr->function->name, VALUE_MOST_BYTES / MIB);
+}
+
+bool call_may_try_long(Call *call, size_t row, Slice text, Slice tried) {
+    if (text.length <= MOST_TRIED_PAIRS / tried.length) {
+        return true;
+    }
+    call_fail(call, row,
+              "%s would try %zu bytes at each of %zu places; the limit for their product is %d",
+              call->expr->function->name, tried.length, text.length, MOST_TRIED_PAIRS);
+    return false;
 }
 
 VECTORIZED static void list_all(uint32_t *rows, uint32_t count) {

@@ -4,6 +4,10 @@
 #include "operators/expr/pattern_cache.h"
 
 #define FUNCTION_MOST_CLASSES 4
+/* Of what a function makes. One bad row must fail, and not exhaust the job's memory. */
+#define VALUE_MOST_BYTES (64 * MIB)
+/* Of a text that is tried at each place in another, if the work is to count as linear. */
+#define TRIED_MOST_BYTES 1000
 
 /* Also compiles a loop for AVX2, to be chosen when the program starts. The sanitizers are not ready
  * by then, and would crash in the code that chooses. */
@@ -54,6 +58,11 @@ void call_set_null(Call *call, size_t row);
 PRINTF_LIKE(3, 4) void call_fail(Call *call, size_t row, const char *format, ...);
 /* Fails a row with "NAME(ARGUMENTS) is out of range for TYPE". */
 void call_fail_overflow(Call *call, size_t row);
+/* Fails a row whose result is past VALUE_MOST_BYTES, and empties `scratch`. Limits on size and work
+ * guard the job and are no part of what a function means, so they do not call for CAN_FAIL. */
+void call_fail_too_long(Call *call, size_t row);
+/* For call_may_try(). */
+bool call_may_try_long(Call *call, size_t row, Slice text, Slice tried);
 /* An argument's value, for a message. Text is quoted, and cut if it is long. */
 const char *call_show(const Call *call, size_t index, size_t row);
 /* The whole call with its arguments' values, for a message. */
@@ -96,8 +105,36 @@ static inline int64_t call_integer_or(const Call *call, size_t index, size_t row
     return index < call->arg_count ? call->args[index].ints[row] : absent;
 }
 
-/* Makes what was built in `scratch` the row's result, and empties `scratch`. */
+/* Whether one text may be tried at each place in another. If that is too much work, the row fails.
+ */
+static inline bool call_may_try(Call *call, size_t row, Slice text, Slice tried) {
+    return LIKELY(tried.length <= TRIED_MOST_BYTES) || call_may_try_long(call, row, text, tried);
+}
+
+/* Makes so many bytes the row's result, to be filled in. If they are too many, the row fails and
+ * this gives NULL. */
+static inline char *call_result_bytes(Call *call, size_t row, size_t length) {
+    if (UNLIKELY(length > VALUE_MOST_BYTES)) {
+        call_fail_too_long(call, row);
+        return NULL;
+    }
+    char *bytes = arena_bytes(call->arena, length);
+    call->result.strings[row] = (Slice){bytes, length};
+    return bytes;
+}
+
+/* A loop that can multiply its input stops once this is false. */
+static inline bool value_has_room(const Buffer *value) {
+    return value->length <= VALUE_MOST_BYTES;
+}
+
+/* Makes what was built in `scratch` the row's result, unless it is too long, and empties `scratch`.
+ */
 static inline void call_take_scratch(Call *call, size_t row) {
+    if (UNLIKELY(!value_has_room(call->scratch))) {
+        call_fail_too_long(call, row);
+        return;
+    }
     call->result.strings[row] = arena_slice(call->arena, buffer_slice(call->scratch));
     call->scratch->length = 0;
 }

@@ -1,10 +1,12 @@
 #include "operators/expr/lists.h"
 
+#include "operators/expr/function.h"
 #include "runtime/base/hash.h"
 #include "runtime/data/row_codec.h"
 
 /* Up to here, comparing with every member costs less than hashing. */
 #define MOST_SEARCHED 12
+#define MOST_JOINED_ELEMENTS 4000000
 
 const Type type_array_of_strings = {
     .kind = TYPE_ARRAY, .field_count = 1, .fields = &(const Field){"element", &type_string}};
@@ -76,7 +78,21 @@ ListPool list_pool(const Call *call) {
     return pool;
 }
 
+static void refuse_long_lists(Call *call) {
+    FOR_EACH_VALUE(call, row) {
+        size_t length = 0;
+        for (size_t i = 0; i < call->arg_count; i++) {
+            length += call->args[i].lists[row].length;
+        }
+        if (length > MOST_JOINED_ELEMENTS) {
+            call_fail(call, row, "%s would join %zu elements, and the limit is %d",
+                      call->expr->function->name, length, MOST_JOINED_ELEMENTS);
+        }
+    }
+}
+
 void lists_concat(Call *call) {
+    refuse_long_lists(call);
     const ListPool pool = list_pool(call);
     ListBuilder lists = {.call = call};
     FOR_EACH_VALUE(call, row) {

@@ -4,7 +4,8 @@
 /* `row_of_part` says which row each part belongs to. It is NULL if they are the same. */
 static Vector cast_parts(Call *call, const Vector *parts, size_t part_count, const Type *type,
                          const uint32_t *row_of_part) {
-    Call inner = {.args = parts,
+    Call inner = {.expr = call->expr,
+                  .args = parts,
                   .arg_count = 1,
                   .row_count = part_count,
                   .arena = call->arena,

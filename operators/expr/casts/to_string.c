@@ -18,12 +18,11 @@ static void fit_length(Call *call) {
         value = is_text ? utf8_head(value, length) : (Slice){value.data, MIN(value.length, length)};
         const size_t padding =
             is_fixed ? length - (is_text ? utf8_length(value) : value.length) : 0;
-        if (padding > 0) {
-            char *padded = arena_bytes(call->arena, value.length + padding);
-            memset(bytes_copy(padded, value.data, value.length), is_text ? ' ' : 0, padding);
-            value = (Slice){padded, value.length + padding};
-        }
         call->result.strings[row] = value;
+        char *padded = padding > 0 ? call_result_bytes(call, row, value.length + padding) : NULL;
+        if (padded != NULL) {
+            memset(bytes_copy(padded, value.data, value.length), is_text ? ' ' : 0, padding);
+        }
     }
 }
 

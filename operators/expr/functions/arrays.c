@@ -69,7 +69,8 @@ static void array_join(Call *call) {
     FOR_EACH_VALUE(call, row) {
         const ListRange list = call->args[0].lists[row];
         Slice separator = {0};
-        for (uint32_t element = list.start; element < end_of(list); element++) {
+        for (uint32_t element = list.start; element < end_of(list) && value_has_room(call->scratch);
+             element++) {
             const bool is_null = vector_is_null(texts, element);
             if (!is_null || call->arg_count == 3) {
                 buffer_append_slice(call->scratch, separator);

@@ -29,9 +29,10 @@ static void hex_of_integer(Call *call) {
 static void hex_of_bytes(Call *call) {
     FOR_EACH_VALUE(call, row) {
         const Slice bytes = call->args[0].strings[row];
-        char *digits = arena_bytes(call->arena, 2 * bytes.length);
-        hex_write(digits, bytes, HEX_UPPER);
-        call->result.strings[row] = (Slice){digits, 2 * bytes.length};
+        char *digits = call_result_bytes(call, row, 2 * bytes.length);
+        if (digits != NULL) {
+            hex_write(digits, bytes, HEX_UPPER);
+        }
     }
 }
 
@@ -63,8 +64,10 @@ static void unhex(Call *call) {
 static void to_base64(Call *call) {
     FOR_EACH_VALUE(call, row) {
         const Slice bytes = call->args[0].strings[row];
-        char *text = arena_bytes(call->arena, base64_length(bytes.length));
-        call->result.strings[row] = (Slice){text, (size_t)(base64_write(text, bytes) - text)};
+        char *text = call_result_bytes(call, row, base64_length(bytes.length));
+        if (text != NULL) {
+            base64_write(text, bytes);
+        }
     }
 }
 

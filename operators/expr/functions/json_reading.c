@@ -90,12 +90,17 @@ typedef struct Search {
     JsonSelection found;
 } Search;
 
-/* Returns false if the row has failed, on a malformed path. */
+/* Returns false if the row has failed, on a path that is malformed or too much work. */
 static bool search_row(Call *call, size_t row, Search *search) {
     search->path = call_pattern(call, PATH, row);
     TRY(search->path != NULL);
     search->document = document_at(call, row);
     search->found = json_select(call->arena, &search->document, search->path);
+    if (search->found.outcome == JSON_TOO_HARD) {
+        call_fail(call, row, "the JSON path %s is past the limit on work for a document of %zu bytes",
+                  call_show(call, PATH, row), search->document.text.length);
+        return false;
+    }
     return true;
 }
 

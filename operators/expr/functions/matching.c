@@ -8,8 +8,9 @@
 
 static void like(Call *call) {
     FOR_EACH_VALUE(call, row) {
+        const LikePattern *pattern = call_pattern(call, 1, row);
         call->result.bools[row] =
-            like_matches(call_pattern(call, 1, row), call->args[0].strings[row]);
+            pattern != NULL && like_matches(pattern, call->args[0].strings[row]);
     }
 }
 
@@ -95,9 +96,10 @@ static inline bool search_next(Search *search) {
     TRY(search->regex != NULL && search->next <= search->text.length);
     const Match match = regex_find(search->regex, search->text, search->next);
     if (match == MATCH_TOO_HARD) {
-        call_fail(search->call, search->row, "the regular expression %s takes too long on %s",
+        call_fail(search->call, search->row, "the regular expression %s is past the limit on work for %s",
                   call_show(search->call, search->regex_index, search->row),
                   call_show(search->call, 0, search->row));
+        search->regex = NULL;
     }
     TRY(match == MATCH_FOUND && regex_group(search->regex, 0, &search->start, &search->end));
     search->next = search->end;
@@ -137,7 +139,7 @@ static void regexp_replace(Call *call) {
     FOR_EACH_VALUE(call, row) {
         Search search = search_begin(call, row);
         size_t copied = 0;
-        while (search_next(&search)) {
+        while (value_has_room(call->scratch) && search_next(&search)) {
             buffer_append_slice(call->scratch, text_between(search.text, copied, search.start));
             buffer_append_slice(call->scratch, call->args[2].strings[row]);
             copied = search.end;
@@ -215,7 +217,7 @@ static void add_entry(Call *call, size_t row, Slice pair, Entries *entries) {
 static void add_entries(Call *call, size_t row, Entries *entries) {
     Search search = search_begin(call, row);
     bool follows_empty = false;
-    for (size_t from = 0; from < search.text.length;) {
+    for (size_t from = 0; from < search.text.length && !vector_is_null(&call->result, row);) {
         const bool has_more = next_separator(&search);
         const Slice pair =
             text_between(search.text, from, has_more ? search.start : search.text.length);

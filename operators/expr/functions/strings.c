@@ -7,9 +7,6 @@
 
 #include <ctype.h>
 
-/* One bad count in the data must fail its row, and not exhaust the job's memory. */
-#define LONGEST_REPEAT_BYTES (64 * MIB)
-
 static void concat(Call *call) {
     const Vector *args = call->args;
     const size_t count = call->arg_count;
@@ -18,8 +15,10 @@ static void concat(Call *call) {
         for (size_t i = 0; i < count; i++) {
             length += args[i].strings[row].length;
         }
-        char *to = arena_bytes(call->arena, length);
-        call->result.strings[row] = (Slice){to, length};
+        char *to = call_result_bytes(call, row, length);
+        if (to == NULL) {
+            continue;
+        }
         for (size_t i = 0; i < count; i++) {
             to = bytes_copy(to, args[i].strings[row].data, args[i].strings[row].length);
         }
@@ -38,7 +37,7 @@ static void concat_with_separator(Call *call) {
     call_add_nulls(call, call->args[0].nulls);
     FOR_EACH_VALUE(call, row) {
         Slice separator = {0};
-        for (size_t i = 1; i < call->arg_count; i++) {
+        for (size_t i = 1; i < call->arg_count && value_has_room(call->scratch); i++) {
             if (!vector_is_null(&call->args[i], row)) {
                 buffer_append_slice(call->scratch, separator);
                 buffer_append_slice(call->scratch, call->args[i].strings[row]);
@@ -95,20 +94,23 @@ static void reverse(Call *call) {
 }
 
 static bool append_repeated(Call *call, size_t row, Slice text, size_t count) {
-    if (text.length > 0 && count > LONGEST_REPEAT_BYTES / text.length) {
-        call->scratch->length = 0;
-        call_fail(call, row, "%s would be longer than 64 MiB", call_show_all(call, row));
+    if (text.length > 0 && count > VALUE_MOST_BYTES / text.length) {
+        call_fail_too_long(call, row);
         return false;
     }
-    for (size_t i = 0; text.length > 0 && i < count; i++) {
-        buffer_append_slice(call->scratch, text);
+    const size_t length = text.length * count;
+    char *repeated = buffer_reserve(call->scratch, length);
+    bytes_copy(repeated, text.data, MIN(text.length, length));
+    for (size_t done = text.length; done < length; done *= 2) {
+        bytes_copy(repeated + done, repeated, MIN(done, length - done));
     }
+    buffer_commit(call->scratch, repeated + length);
     return true;
 }
 
 static bool count_is_safe(const Expr *expr) {
     const Vector *count = expr_value(expr->args[1]);
-    return count != NULL && count->ints[0] <= (int64_t)(LONGEST_REPEAT_BYTES / 4);
+    return count != NULL && count->ints[0] <= (int64_t)(VALUE_MOST_BYTES / 4);
 }
 
 static void repeat(Call *call) {
@@ -150,7 +152,7 @@ static void pad_end(Call *call) {
 
 static void append_replaced(Slice text, Slice old, Slice replacement, Buffer *to) {
     size_t offset = 0;
-    while (text_find(text, old, &offset)) {
+    while (value_has_room(to) && text_find(text, old, &offset)) {
         buffer_append(to, text.data, offset);
         buffer_append_slice(to, replacement);
         text = slice_skip(text, offset + old.length);
@@ -200,6 +202,9 @@ static void translate(Call *call) {
             vector_is_null(&call->args[1], row) ? SLICE("") : call->args[1].strings[row];
         const Slice to =
             vector_is_null(&call->args[2], row) ? SLICE("") : call->args[2].strings[row];
+        if (!call_may_try(call, row, call->args[0].strings[row], from)) {
+            continue;
+        }
         for (Slice text = call->args[0].strings[row]; text.length > 0; text = utf8_skip(text, 1)) {
             Slice character = utf8_first(text);
             size_t offset = 0;

@@ -55,22 +55,25 @@ static inline bool is_among(Slice character, Slice set) {
     return set.length == 1 ? character.data[0] == set.data[0] : text_find(set, character, &offset);
 }
 
-static inline Slice trim_text(Slice text, Slice set, bool at_start, bool at_end) {
+static inline void trim_row(Call *call, size_t row, Slice text, Slice set, bool at_start,
+                            bool at_end) {
+    if (!call_may_try(call, row, text, set)) {
+        return;
+    }
     while (at_start && text.length > 0 && is_among(utf8_first(text), set)) {
         text = slice_skip(text, utf8_width(text.data[0]));
     }
     while (at_end && text.length > 0 && is_among(utf8_last(text), set)) {
         text.length -= utf8_last(text).length;
     }
-    return text;
+    call->result.strings[row] = text;
 }
 
 static void trim(Call *call) {
     const bool at_start = !slice_equal(call->args[0].strings[0], SLICE("TRAILING"));
     const bool at_end = !slice_equal(call->args[0].strings[0], SLICE("LEADING"));
     FOR_EACH_VALUE(call, row) {
-        call->result.strings[row] =
-            trim_text(call->args[2].strings[row], call->args[1].strings[row], at_start, at_end);
+        trim_row(call, row, call->args[2].strings[row], call->args[1].strings[row], at_start, at_end);
     }
 }
 
@@ -79,7 +82,7 @@ static void trim_side(Call *call) {
     const bool at_end = !expr_is_call(call->expr, "LTRIM");
     FOR_EACH_VALUE(call, row) {
         const Slice set = call->arg_count == 2 ? call->args[1].strings[row] : SLICE(" ");
-        call->result.strings[row] = trim_text(call->args[0].strings[row], set, at_start, at_end);
+        trim_row(call, row, call->args[0].strings[row], set, at_start, at_end);
     }
 }
 
@@ -107,7 +110,7 @@ static int64_t nth_from_start(Slice text, Slice part, size_t skipped, int64_t nt
         if (--nth == 0) {
             return (int64_t)utf8_length((Slice){text.data, text.length - rest.length}) + 1;
         }
-        TRY_ELSE(rest.length > 0, break);
+        TRY_ELSE(rest.length > 0, return 0);
         rest = utf8_skip(rest, 1);
     }
     return 0;
@@ -130,6 +133,9 @@ static void instr(Call *call) {
         const Slice part = call->args[1].strings[row];
         const int64_t from = call->args[2].ints[row];
         const int64_t nth = call_integer_or(call, 3, row, 1);
+        if (!call_may_try(call, row, text, part)) {
+            continue;
+        }
         if (nth < 1) {
             call_fail(call, row, "the occurrence in %s must be positive", call_show_all(call, row));
         } else if (from < 0) {

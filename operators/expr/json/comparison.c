@@ -61,7 +61,7 @@ static bool is_among(Arena *arena, JsonItem sought, JsonItem array) {
     return false;
 }
 
-bool json_compare(Arena *arena, const JsonFilter *filter, JsonItem left, JsonItem right) {
+static bool holds(Arena *arena, const JsonFilter *filter, JsonItem left, JsonItem right) {
     int order = 0;
     switch (filter->test) {
     case TEST_EQUAL:
@@ -75,13 +75,19 @@ bool json_compare(Arena *arena, const JsonFilter *filter, JsonItem left, JsonIte
         return order_items(arena, left, right, &order) && order > 0;
     case TEST_AT_LEAST:
         return order_items(arena, left, right, &order) && order >= 0;
-    case TEST_MATCHES:
-        return left.document != NULL && json_is_scalar(left) && json_kind(left) != JSON_NULL &&
-               regex_find(filter->regex, json_contents(arena, left), 0) == MATCH_FOUND;
     case TEST_IN:
     case TEST_NOT_IN:
         return is_among(arena, left, right) == (filter->test == TEST_IN);
     default:
         return left.document != NULL;
     }
+}
+
+Match json_compare(Arena *arena, const JsonFilter *filter, JsonItem left, JsonItem right) {
+    if (filter->test != TEST_MATCHES) {
+        return holds(arena, filter, left, right) ? MATCH_FOUND : MATCH_NONE;
+    }
+    const bool has_text =
+        left.document != NULL && json_is_scalar(left) && json_kind(left) != JSON_NULL;
+    return has_text ? regex_find(filter->regex, json_contents(arena, left), 0) : MATCH_NONE;
 }

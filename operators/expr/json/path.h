@@ -71,6 +71,7 @@ typedef enum JsonOutcome {
     JSON_FOUND,
     JSON_EMPTY, /* A lax path has selected nothing, or null, or the text is malformed. */
     JSON_ERROR, /* The same for a strict path. */
+    JSON_TOO_HARD, /* The search was given up. */
 } JsonOutcome;
 
 /* What a definite path selects is `item`, and what any other selects is `items`. */
@@ -84,4 +85,4 @@ typedef struct JsonSelection {
 JsonSelection json_select(Arena *arena, const JsonDocument *document, const JsonPath *path);
 /* comparison.c: a test from TEST_EXISTS on. An operand that has selected nothing has no document.
  */
-bool json_compare(Arena *arena, const JsonFilter *filter, JsonItem left, JsonItem right);
+Match json_compare(Arena *arena, const JsonFilter *filter, JsonItem left, JsonItem right);

@@ -4,12 +4,18 @@
 #include "runtime/text/json_text.h"
 #include "runtime/types/number_text.h"
 
+/* The work of a walk is the bytes of the items that it visits, and some more for each visit. */
+#define BASE_WORK ((int64_t)(16 * MIB))
+#define WORK_PER_BYTE 128 /* Of the document. */
+#define WORK_PER_VISIT 16
+
 typedef struct Walk {
     Arena *arena;
     JsonItem root;
     bool is_definite;
     bool is_broken; /* The part of the path that selects one item does not fit the document. */
     JsonSelection *selection;
+    int64_t *work_left; /* Negative once the walk is given up. NULL if the path is linear anyway. */
 } Walk;
 
 static void visit(Walk *walk, const JsonStep *step, JsonItem item);
@@ -107,7 +113,7 @@ static JsonItem operand_value(const Walk *outer, const JsonOperand *operand, Jso
         return operand->literal;
     }
     JsonSelection selection = {0};
-    Walk walk = {outer->arena, outer->root, path->is_definite, .selection = &selection};
+    Walk walk = {outer->arena, outer->root, path->is_definite, .selection = &selection, .work_left = outer->work_left};
     visit(&walk, path->first, path->is_relative ? current : outer->root);
     if (!path->is_definite && !walk.is_broken) {
         Buffer json = {0};
@@ -125,8 +131,12 @@ static bool passes(const Walk *walk, const JsonFilter *filter, JsonItem item) {
         return !passes(walk, filter->parts.items[0], item);
     }
     if (filter->test != TEST_AND && filter->test != TEST_OR) {
-        return json_compare(walk->arena, filter, operand_value(walk, &filter->left, item),
+        const Match match = json_compare(walk->arena, filter, operand_value(walk, &filter->left, item),
                             operand_value(walk, &filter->right, item));
+        if (match == MATCH_TOO_HARD) {
+            *walk->work_left = -1;
+        }
+        return match == MATCH_FOUND;
     }
     const bool deciding = filter->test == TEST_OR;
     for (size_t i = 0; i < filter->parts.count; i++) {
@@ -161,7 +171,17 @@ static void visit_descendants(Walk *walk, const JsonStep *step, JsonItem item) {
     visit_children(walk, step, item);
 }
 
+static bool can_afford(const Walk *walk, JsonItem item) {
+    if (*walk->work_left >= 0) {
+        *walk->work_left -= WORK_PER_VISIT + (int64_t)json_source(walk->arena, item).length;
+    }
+    return *walk->work_left >= 0;
+}
+
 static void visit(Walk *walk, const JsonStep *step, JsonItem item) {
+    if (walk->work_left != NULL && !can_afford(walk, item)) {
+        return;
+    }
     if (step == NULL) {
         keep(walk, item);
         return;
@@ -193,6 +213,17 @@ static void visit(Walk *walk, const JsonStep *step, JsonItem item) {
     }
 }
 
+/* Whether one step of the path can come to the same bytes many times. */
+static bool can_revisit(const JsonPath *path) {
+    for (const JsonStep *step = path->first; step != NULL; step = step->next) {
+        if (step->kind == STEP_DESCEND || step->kind == STEP_FILTER || step->kind == STEP_SLICE ||
+            step->names.count + step->indexes.count > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
 JsonSelection json_select(Arena *arena, const JsonDocument *document, const JsonPath *path) {
     JsonSelection selection = {.outcome = path->is_lax ? JSON_EMPTY : JSON_ERROR};
     const JsonItem root = {document, document->root};
@@ -203,9 +234,13 @@ JsonSelection json_select(Arena *arena, const JsonDocument *document, const Json
         selection.outcome = JSON_ERROR;
         return selection;
     }
-    Walk walk = {arena, root, path->is_definite, .selection = &selection};
+    int64_t work_left = BASE_WORK + WORK_PER_BYTE * (int64_t)document->text.length;
+    Walk walk = {arena, root, path->is_definite, .selection = &selection,
+                 .work_left = can_revisit(path) ? &work_left : NULL};
     visit(&walk, path->first, root);
-    if (path->is_definite
+    if (work_left < 0) {
+        selection.outcome = JSON_TOO_HARD;
+    } else if (path->is_definite
             ? selection.item.document != NULL && json_kind(selection.item) != JSON_NULL
             : path->is_lax || !walk.is_broken) {
         selection.outcome = JSON_FOUND;

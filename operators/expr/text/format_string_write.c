@@ -1,5 +1,6 @@
 /* Writes values by their specifiers. C's printf() cannot do it: Java rounds the shortest decimal
  * digits of a number half up, and has flags of its own. */
+#include "operators/expr/call.h"
 #include "operators/expr/text/code_points.h"
 #include "operators/expr/text/format_string.h"
 #include "operators/expr/text/letter_case.h"
@@ -242,7 +243,7 @@ bool format_string_write(const FormatString *format, const Vector *args, size_t 
     for (const FormatPiece *piece = format->pieces.items;; piece++) {
         buffer_append_slice(output, piece->text);
         Conversion conversion = {piece, .row = row, .output = output, .start = output->length};
-        if (piece->conversion == '\0') {
+        if (piece->conversion == '\0' || !value_has_room(output)) {
             return true;
         }
         if (piece->conversion == '%' || piece->conversion == 'n') {

@@ -2,6 +2,7 @@
  * end. Each one between matches as early as it can, so nothing is ever tried again. */
 #include "operators/expr/text/like.h"
 
+#include "operators/expr/call.h"
 #include "operators/expr/text/search.h"
 #include "runtime/text/utf8.h"
 
@@ -16,6 +17,20 @@ typedef struct Segment {
 struct LikePattern {
     LIST(Segment) segments; /* At least one. */
 };
+
+/* A segment with _ that is neither the first nor the last is tried at each place in the text. */
+static bool check_work(const LikePattern *pattern, Error *error) {
+    for (size_t i = 1; i + 1 < pattern->segments.count; i++) {
+        const Segment *segment = &pattern->segments.items[i];
+        if (!segment->is_literal && segment->text.length > TRIED_MOST_BYTES) {
+            return error_set(error, ERROR_DATA,
+                             "a part of the LIKE pattern that lies between two %% and holds _ has "
+                             "%zu bytes, and the limit is %d",
+                             segment->text.length, TRIED_MOST_BYTES);
+        }
+    }
+    return true;
+}
 
 static bool like_compile(Arena *arena, Slice text, void **compiled, Error *error) {
     LikePattern *pattern = ARENA_NEW(arena, LikePattern, 1);
@@ -39,7 +54,7 @@ static bool like_compile(Arena *arena, Slice text, void **compiled, Error *error
     }
     ARENA_PUSH(arena, &pattern->segments, segment);
     *compiled = pattern;
-    return true;
+    return check_work(pattern, error);
 }
 
 const PatternSyntax like_syntax = {.compile = like_compile};

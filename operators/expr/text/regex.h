@@ -15,7 +15,8 @@ typedef enum Match {
     MATCH_TOO_HARD, /* The search was given up. */
 } Match;
 
-/* Looks for the first match at or after an offset in bytes. */
+/* Looks for the first match at or after an offset in bytes. The searches of one text start at 0,
+ * and share an allowance of work that is linear in its length. */
 Match regex_find(Regex *regex, Slice text, size_t from);
 bool regex_has_group(const Regex *regex, int64_t group);
 /* A group of the latest match; 0 is all of it. Returns false if the group took no part. */
