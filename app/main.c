@@ -55,7 +55,7 @@ static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, 
     if (arguments->script_path == NULL) {
         return error_set(error, ERROR_SQL, "`weir %s` needs a SQL file", arguments->command);
     }
-    if (!file_read_all(arguments->script_path, text, error)) {
+    if (!file_read_past(arguments->script_path, SCRIPT_MOST_BYTES, text, error)) {
         error->code = ERROR_SQL;
         return false;
     }

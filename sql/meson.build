@@ -22,6 +22,7 @@ sources += files(
   'bind/scope.c',
   'bind/select.c',
   'bind/sink.c',
+  'bind/sizes.c',
   'bind/sort.c',
   'bind/subquery.c',
   'bind/subquery_joins.c',

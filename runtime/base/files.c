@@ -42,17 +42,23 @@ bool file_read_at(int descriptor, const char *path, int64_t offset, char *to, si
 }
 
 bool file_read_all(const char *path, Buffer *contents, Error *error) {
+    return file_read_past(path, SIZE_MAX, contents, error);
+}
+
+bool file_read_past(const char *path, size_t most_bytes, Buffer *contents, Error *error) {
     int descriptor = -1;
     TRY(file_open(path, O_RDONLY, &descriptor, error));
     struct stat status;
-    buffer_reserve(contents, fstat(descriptor, &status) == 0 ? (size_t)status.st_size + KIB : 0);
+    const size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
+    buffer_reserve(contents, MIN(size, most_bytes) + KIB);
+    const size_t start = contents->length;
     ssize_t count = 0;
     do {
         char *room = buffer_reserve(contents, KIB);
         count = read(descriptor, room, contents->capacity - contents->length);
         contents->length += (size_t)MAX(count, 0);
-    } while (count > 0 || (count < 0 && errno == EINTR));
-    const bool succeeded = count == 0 || error_errno(error, "cannot read %s", path);
+    } while (count > 0 ? contents->length - start <= most_bytes : count < 0 && errno == EINTR);
+    const bool succeeded = count >= 0 || error_errno(error, "cannot read %s", path);
     close(descriptor);
     return succeeded;
 }

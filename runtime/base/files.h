@@ -12,6 +12,8 @@ MUST_CHECK bool file_read_at(int descriptor, const char *path, int64_t offset, c
                              size_t length, Error *error);
 /* Appends the whole file to `contents`. */
 MUST_CHECK bool file_read_all(const char *path, Buffer *contents, Error *error);
+/* The same, but it may stop once it has read more than `most_bytes`. */
+MUST_CHECK bool file_read_past(const char *path, size_t most_bytes, Buffer *contents, Error *error);
 /* Makes a file's contents, or a folder's entries, durable. */
 MUST_CHECK bool file_sync(const char *path, Error *error);
 MUST_CHECK bool file_rename(const char *from, const char *to, Error *error);

@@ -1,10 +1,15 @@
 #include "runtime/base/thread.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/macros.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Plans and values are walked by recursion, to a depth that the limits bound. The default size
+ * follows `ulimit -s`, and is only 2 MiB where that is unlimited. */
+#define STACK_BYTES (8 * MIB)
 
 static void *enter(void *argument) {
     const Thread *thread = argument;
@@ -25,7 +30,11 @@ void thread_start(Thread *thread, const char *name, void (*run)(void *argument),
     const sigset_t stop_signals = thread_stop_signals();
     sigset_t mask;
     pthread_sigmask(SIG_BLOCK, &stop_signals, &mask);
-    const int status = pthread_create(&thread->handle, NULL, enter, thread);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const int status = pthread_create(&thread->handle, &attributes, enter, thread);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     if (status != 0) {
         fprintf(stderr, "error: cannot start the thread %s: %s\n", name, strerror(status));

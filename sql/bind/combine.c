@@ -2,6 +2,7 @@
 #include "sql/bind/expression.h"
 #include "sql/bind/grouping.h"
 #include "sql/bind/query.h"
+#include "sql/bind/sizes.h"
 #include "sql/logical/join.h"
 #include "sql/logical/kinds.h"
 #include "sql/logical/rewrite.h"
@@ -143,6 +144,7 @@ static bool join_operands(const Planner *planner, const Query *query, const Oper
     for (size_t i = 0; i < operands->count; i++) {
         Rel *rows = rel_calc(planner, operands->items[i].input, NULL, &operands->items[i].columns);
         *rel = i == 0 ? rows : rel_join(planner, *rel, rows, &details);
+        TRY(check_plan_size(planner, *rel, operands->items[i].position));
     }
     return true;
 }

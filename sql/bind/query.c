@@ -1,11 +1,11 @@
 #include "sql/bind/query.h"
 
+#include "sql/bind/sizes.h"
 #include "sql/bind/sort.h"
 
-/* Views and WITH nest queries deeper than one statement's text does. These keep the binder and the
- * passes, which recurse, within the stack. */
+/* Views and WITH nest queries deeper than one statement's text does. This keeps the binder, which
+ * recurses, within the stack. */
 #define MOST_NESTING 250
-#define MOST_HEIGHT 1000
 
 bool rename_columns(const Planner *planner, const Type *row, const NameList *names,
                     const Type **renamed) {
@@ -92,14 +92,14 @@ static bool bind_by_kind(Binder *binder, const Query *query, Rel **rel) {
 }
 
 bool bind_query(Binder *binder, const Query *query, Rel **rel) {
-    if (binder->depth < MOST_NESTING) {
-        binder->depth++;
-        TRY(bind_by_kind(binder, query, rel));
-        binder->depth--;
-        if ((*rel)->height <= MOST_HEIGHT) {
-            return true;
-        }
+    const Planner *planner = &binder->planner;
+    if (binder->depth >= MOST_NESTING) {
+        error_at(planner->error, query->position,
+                 "views and sub-queries are nested more than %d levels deep", MOST_NESTING);
+        return error_hint(planner->error, "Check that no view reads itself.");
     }
-    error_at(binder->planner.error, query->position, "views and sub-queries are nested too deeply");
-    return error_hint(binder->planner.error, "Check that no view reads itself.");
+    binder->depth++;
+    TRY(bind_by_kind(binder, query, rel));
+    binder->depth--;
+    return check_plan_size(planner, *rel, query->position);
 }

@@ -1,8 +1,11 @@
 /* One SELECT, clause by clause. */
+#include "runtime/base/hash.h"
+#include "runtime/data/hash_table.h"
 #include "sql/bind/embedded_json.h"
 #include "sql/bind/expression.h"
 #include "sql/bind/hints.h"
 #include "sql/bind/query.h"
+#include "sql/bind/sizes.h"
 #include "sql/bind/sort.h"
 #include "sql/bind/subquery.h"
 #include "sql/bind/window.h"
@@ -19,17 +22,34 @@ static const char *item_name(const Planner *planner, const SelectItem *item, siz
     return value->is_bare ? value->name : arena_printf(planner->arena, "EXPR$%zu", column);
 }
 
+typedef struct NameUse {
+    bool is_taken;
+    size_t next_suffix;
+} NameUse;
+
+static NameUse *use_of(HashTable *uses, const char *name) {
+    const Slice key = slice_of(name);
+    const uint64_t hash = hash_bytes(key);
+    void *use = NULL;
+    hash_table_upsert(uses, &(KeyBatch){.count = 1, .keys = &key, .hashes = &hash}, &use);
+    return use;
+}
+
 /* As in Flink, a second `id` becomes id0, and a third id1. */
 static void make_names_unique(const Planner *planner, Projection *projection) {
+    HashTable uses = hash_table_new(sizeof(NameUse));
     for (size_t i = 0; i < projection->fields.count; i++) {
-        const Type earlier = {.field_count = i, .fields = projection->fields.items};
         Field *field = &projection->fields.items[i];
         const char *written = field->name;
-        size_t clash = 0;
-        for (size_t attempt = 0; type_find_field(&earlier, field->name, &clash); attempt++) {
-            field->name = arena_printf(planner->arena, "%s%zu", written, attempt);
+        NameUse *first = use_of(&uses, written);
+        NameUse *use = first;
+        while (use->is_taken) {
+            field->name = arena_printf(planner->arena, "%s%zu", written, first->next_suffix++);
+            use = use_of(&uses, field->name);
         }
+        use->is_taken = true;
     }
+    hash_table_free(&uses);
 }
 
 /* Lists the items that are a CAST in `casts`. */
@@ -37,6 +57,7 @@ static bool bind_items(const Planner *planner, const Scope *scope, const Select 
                        Projection *items, ColumnList *casts) {
     for (size_t i = 0; i < select->items.count; i++) {
         const SelectItem *item = &select->items.items[i];
+        TRY(check_column_count(planner, items->exprs.count + 1, item->value->position));
         if (item->value->kind == AST_STAR) {
             TRY(scope_expand_star(planner, scope, item->value, items));
             continue;

@@ -4,6 +4,7 @@
 #include "sql/logical/final.h"
 
 #define MOST_PARAMETERS 3
+#define MOST_WINDOWS_PER_ROW 1000000
 /* Ten thousand years, which keeps the arithmetic on a window's bounds far from overflow. */
 #define LONGEST_MS (3652425 * MILLIS_PER_DAY)
 
@@ -96,6 +97,11 @@ static bool bind_lengths(const Planner *planner, const WindowArgument *arguments
     }
     if (spec->kind == WINDOW_CUMULATE && spec->size_ms % spec->slide_ms != 0) {
         return error_at(planner->error, position, "CUMULATE's size must be a multiple of its step");
+    }
+    if ((spec->kind == WINDOW_HOP || spec->kind == WINDOW_CUMULATE) &&
+        (spec->size_ms - 1) / spec->slide_ms >= MOST_WINDOWS_PER_ROW) {
+        return error_at(planner->error, position, "a row may lie in at most %d windows",
+                        MOST_WINDOWS_PER_ROW);
     }
     return true;
 }

@@ -175,6 +175,11 @@ static bool parse_statement(Parser *parser, Statement *statement) {
 
 bool parse_script(Arena *arena, Slice text, Variables *variables, StatementList *statements,
                   Error *error) {
+    if (text.length > SCRIPT_MOST_BYTES) {
+        error_set(error, ERROR_SQL, "the script is longer than %zu MiB, the limit for a script",
+                  SCRIPT_MOST_BYTES / MIB);
+        return error_hint(error, "Check that this is the SQL file. Put long lists into a table.");
+    }
     Parser parser = {.arena = arena, .error = error, .variables = variables};
     TRY(lexer_run(arena, text, &parser.first_token, error));
     parser.token = parser.first_token;

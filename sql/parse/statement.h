@@ -5,6 +5,9 @@
 #include "sql/parse/lexer.h"
 #include "sql/parse/variables.h"
 
+#define SCRIPT_MOST_BYTES (4 * MIB)
+/* Names are found by comparing, so the time to bind a row grows with the square of this. */
+#define ROW_MOST_COLUMNS 10000
 /* Beyond this many, a script's errors are not looked for. */
 #define SCRIPT_MOST_ERRORS 100
 
@@ -195,7 +198,7 @@ typedef struct Statement {
 
 typedef LIST(const Statement *) StatementList;
 
-/* Fails only if the text cannot be cut into tokens, as when a quote is never closed. After a syntax
- * error it goes on with the next statement. */
+/* Fails only if the text is too long, or cannot be cut into tokens, as when a quote is never
+ * closed. After a syntax error it goes on with the next statement. */
 MUST_CHECK bool parse_script(Arena *arena, Slice text, Variables *variables,
                              StatementList *statements, Error *error);

@@ -128,6 +128,10 @@ static bool parse_like(Parser *parser, LikeClause *like) {
 static bool parse_elements(Parser *parser, TableDefinition *table) {
     do {
         TRY(parse_element(parser, table));
+        if (table->columns.count > ROW_MOST_COLUMNS) {
+            return error_at(parser->error, parser->token->position,
+                            "a table may have at most %d columns", ROW_MOST_COLUMNS);
+        }
     } while (parser_accept(parser, ","));
     return parser_accept(parser, ")") || parser_expected(parser, "\",\" or \")\"");
 }
