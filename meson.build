@@ -50,3 +50,4 @@ subdir('app')
 executable('weir', app_sources, dependencies: [engine, allocator], install: true)
 
 subdir('tests/unit')
+subdir('tests/fuzz')

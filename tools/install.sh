@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
-# Makes sure that the system packages of the groups (build, python, java, services, s3, lint) are
-# there.
+# Makes sure that the system packages of the groups (build, python, java, services, s3, lint, fuzz)
+# are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -38,6 +38,9 @@ lint      git                   program git
 lint      clang-format          program clang-format
 lint      clang-tidy            program clang-tidy
 lint      shellcheck            program shellcheck
+fuzz      clang                 program clang
+fuzz      libclang-rt-dev       program clang
+fuzz      llvm                  program llvm-symbolizer
 TABLE
 }
 

@@ -1,0 +1,1 @@
+"""The libFuzzer targets, and the inputs that they start from."""

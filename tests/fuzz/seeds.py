@@ -1,0 +1,95 @@
+"""The first inputs of the fuzz targets: the conformance cases, and what weir itself writes."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from tests.conformance import cases
+from tools import project
+from tools.weir import Weir
+
+TABLE = re.compile(r"CREATE (?:TEMPORARY )?TABLE .*?;$", re.DOTALL | re.MULTILINE)
+CHECKSUM_BYTES = 8
+CASES_PER_CHECKPOINT = 10
+
+SCALARS = (
+    "a BOOLEAN, b TINYINT, c INT, d BIGINT, e FLOAT, f DOUBLE, g DECIMAL(38, 9), h DECIMAL(5, 2), "
+    "i VARCHAR(12), j VARBINARY(5), k DATE, l TIME, m TIMESTAMP(9), n TIMESTAMP_LTZ(3)"
+)
+LISTS = "a ARRAY<INT>, b ROW<c VARCHAR(4), d DOUBLE>"
+NESTED = "a MAP<VARCHAR(3), ARRAY<ROW<b INT, c VARCHAR(4)>>>, d MULTISET<VARCHAR(2)>"
+RAW_COLUMNS = ["a STRING", "a VARBINARY(9)", "a INT", "a DOUBLE", "a BOOLEAN"]
+
+JSON_OPTIONS = [{}, {"timestamp-format.standard": "ISO-8601", "ignore-parse-errors": "true"}]
+OPTIONS: dict[str, list[dict[str, str]]] = {
+    "csv": [
+        {},
+        {"field-delimiter": "|", "escape-character": "\\", "null-literal": "n/a"},
+        {"disable-quote-character": "true", "allow-comments": "true"},
+    ],
+    "raw": [{}, {"charset": "UTF-16LE", "endianness": "little-endian"}],
+    "json": JSON_OPTIONS,
+    "canal-json": [*JSON_OPTIONS, {"table.include": "a.*"}],
+    "debezium-json": [*JSON_OPTIONS, {"schema-include": "true"}],
+    "maxwell-json": JSON_OPTIONS,
+}
+
+
+def all_cases() -> list[cases.Case]:
+    return [case for path in sorted(cases.FOLDER.glob("*.case")) for case in cases.load(path)]
+
+
+def scripts() -> Iterator[bytes]:
+    for case in all_cases():
+        yield case.sql.replace("${DIR}", "folder").encode()
+    for folder in ("jobs", "bench/sql"):
+        for path in sorted((project.ROOT / folder).rglob("*.sql")):
+            yield path.read_bytes()
+
+
+def files_of_cases(format_name: str) -> Iterator[bytes]:
+    for case in all_cases():
+        for table in TABLE.findall(case.sql):
+            for name, text in case.files.items():
+                if f"'{format_name}'" in table and f"/{name}'" in table:
+                    yield f"{table.replace('${DIR}', '')}\0{text}".encode()
+
+
+def encoded_file(weir: Weir, format_name: str, columns: str, options: dict[str, str]) -> bytes:
+    """Generated rows, as the format's encoder writes them."""
+    folder = weir.folder / "encoded"
+    clause = "".join(f", '{format_name}.{key}' = '{value}'" for key, value in options.items())
+    table = f"""CREATE TABLE t ({columns})
+        WITH ('connector' = 'filesystem', 'path' = 'encoded', 'format' = '{format_name}'{clause});"""
+    weir.run(
+        f"""{table}
+        CREATE TABLE made ({columns}) WITH ('connector' = 'datagen', 'number-of-rows' = '8');
+        INSERT INTO t SELECT * FROM made;""",
+        "--fresh",
+    )
+    contents = b"".join(path.read_bytes() for path in sorted(folder.iterdir()))
+    shutil.rmtree(folder)
+    return table.encode() + b"\0" + contents
+
+
+def files(weir: Weir, format_name: str) -> Iterator[bytes]:
+    """Each is a table, a NUL and a file."""
+    yield from files_of_cases(format_name)
+    schemas = {"raw": RAW_COLUMNS, "csv": [SCALARS, LISTS]}
+    for columns in schemas.get(format_name, [SCALARS, LISTS, NESTED]):
+        for options in OPTIONS[format_name]:
+            yield encoded_file(weir, format_name, columns, options)
+
+
+def checkpoints(weir: Weir) -> Iterator[bytes]:
+    """Those of cases that were stopped midway, each less its checksum."""
+    for number, case in enumerate(all_cases()[::CASES_PER_CHECKPOINT]):
+        folder = Path(weir.folder, f"case-{number}")
+        folder.mkdir()
+        midway = max(1, sum(text.count("\n") for text in case.files.values()) // 2)
+        settings = {"execution.stop-after-records": midway}
+        state = folder / "state"
+        weir.run(case.write_job(folder), "--state-dir", state, status=None, settings=settings)
+        for path in sorted(state.rglob("*.delta"))[-1:]:
+            yield path.read_bytes()[:-CHECKSUM_BYTES]
