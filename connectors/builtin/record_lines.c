@@ -43,7 +43,7 @@ static RecordLines *create(const SinkContext *context, const Format *format,
 
 static RecordLines *with_record(RecordLines *lines, const Type *record) {
     lines->record = record;
-    lines->encoder = lines->format->encoder->open(lines->config, record, "\n");
+    lines->encoder = lines->format->encoder->open(lines->format, lines->config, record, "\n");
     return lines;
 }
 
@@ -90,7 +90,7 @@ bool record_lines_append_header(const RecordLines *lines, Buffer *text, Error *e
         names.columns[i].strings[0] = slice_of(fields[i].name);
     }
     const EncoderType *type = lines->format->encoder;
-    void *encoder = type->open(lines->config, type_row(&arena, fields, count), "\n");
+    void *encoder = type->open(lines->format, lines->config, type_row(&arena, fields, count), "\n");
     size_t end = 0;
     const bool succeeded = type->encode(encoder, &names, text, &end, error);
     type->close(encoder);

@@ -104,7 +104,7 @@ static void *file_open_reader(void *untyped_source) {
         .record_bytes = FIRST_RECORD_BYTES,
     };
     reader->decoder = format.format->decoder->open(
-        format.config, source->config->stored_row,
+        format.format, format.config, source->config->stored_row,
         partitions_stored_row(&reader->arena, access->table, access->row));
     return reader;
 }

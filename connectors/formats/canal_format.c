@@ -170,19 +170,6 @@ static const CdcDialect dialect = {
     .write = write_messages,
 };
 
-static void *open_with_metadata(const void *config, const Type *wanted, const size_t *fields,
-                                size_t field_count) {
-    return cdc_decoder_open(&dialect, config, wanted, fields, field_count);
-}
-
-static void *open_decoder(const void *config, const Type *declared, const Type *wanted) {
-    return open_with_metadata(config, wanted, NULL, 0);
-}
-
-static void *open_encoder(const void *config, const Type *row, const char *terminator) {
-    return cdc_encoder_open(&dialect, config, row, terminator);
-}
-
 const Format canal_format = {
     .name = "canal-json",
     .help = "Canal's and TiCDC's change events. Schema changes and TiCDC's watermarks are skipped.",
@@ -193,7 +180,7 @@ const Format canal_format = {
     .is_line_based = true,
     .is_changelog = true,
     .metadata = metadata,
-    .decoder =
-        &(const DecoderType){open_decoder, cdc_decode, cdc_decoder_close, open_with_metadata},
-    .encoder = &(const EncoderType){open_encoder, cdc_encode, cdc_encoder_close},
+    .decoder = &cdc_decoder_type,
+    .encoder = &cdc_encoder_type,
+    .dialect = &dialect,
 };

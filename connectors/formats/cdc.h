@@ -31,6 +31,7 @@ typedef struct CdcMetadata {
 
 typedef struct CdcDecoder CdcDecoder;
 
+/* The Format's `dialect`. */
 typedef struct CdcDialect {
     const char *name;
     const MetadataField *metadata;
@@ -67,22 +68,14 @@ struct CdcDecoder {
 
 /* cdc_decoder.c */
 extern const Type cdc_name_list; /* ARRAY<STRING> */
-void *cdc_decoder_open(const CdcDialect *dialect, const CdcConfig *config, const Type *wanted,
-                       const size_t *metadata, size_t metadata_count);
-void cdc_decode(void *decoder, Arena *arena, const Slice *records, size_t record_count,
-                Decoded *decoded);
-void cdc_decoder_close(void *decoder);
+extern const DecoderType cdc_decoder_type;
 /* Adds a change with the fields of `row`, or those of `overlay` wherever it mentions them. */
 void cdc_add(CdcDecoder *decoder, Change change, CdcValue row, CdcValue overlay);
 /* The reason for a message whose `member` holds nothing that the dialect knows. */
 const char *cdc_unknown_operation(const CdcDecoder *decoder, const char *member, CdcValue value);
 
 /* cdc_encoder.c */
-void *cdc_encoder_open(const CdcDialect *dialect, const CdcConfig *config, const Type *row,
-                       const char *terminator);
-MUST_CHECK bool cdc_encode(void *encoder, const Batch *batch, Buffer *output, size_t *ends,
-                           Error *error);
-void cdc_encoder_close(void *encoder);
+extern const EncoderType cdc_encoder_type;
 /* Per row, one of two texts. */
 Vector cdc_operation_names(Arena *arena, const Batch *batch, Slice if_added, Slice if_retracted);
 

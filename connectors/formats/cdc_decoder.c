@@ -1,4 +1,5 @@
 #include "connectors/formats/cdc.h"
+#include "connectors/formats/formats.h"
 #include "runtime/text/base64.h"
 
 #include <assert.h>
@@ -53,8 +54,10 @@ static void add_metadata(CdcDecoder *decoder, FieldList *members, FieldList *col
     }
 }
 
-void *cdc_decoder_open(const CdcDialect *dialect, const CdcConfig *config, const Type *wanted,
+static void *open_with_metadata(const Format *format, const void *untyped_config, const Type *wanted,
                        const size_t *metadata, size_t metadata_count) {
+    const CdcDialect *dialect = format->dialect;
+    const CdcConfig *config = untyped_config;
     CdcDecoder *decoder = MEMORY_NEW(CdcDecoder, 1);
     *decoder =
         (CdcDecoder){dialect, config, .metadata = metadata, .metadata_count = metadata_count};
@@ -68,7 +71,7 @@ void *cdc_decoder_open(const CdcDialect *dialect, const CdcConfig *config, const
         const Field outer[] = {{"payload", record}, {"schema", &type_string}};
         record = type_row(arena, outer, metadata_count > 0 ? COUNT_OF(outer) : 1);
     }
-    decoder->json = json_decoder_type.open(&config->json, record, record);
+    decoder->json = json_decoder_type.open(&json_format, &config->json, record, record);
     decoder->changed_rows = cells_open(arena, type_row(arena, columns.items, columns.count));
 
     Error unused;
@@ -80,7 +83,11 @@ void *cdc_decoder_open(const CdcDialect *dialect, const CdcConfig *config, const
     return decoder;
 }
 
-void cdc_decoder_close(void *untyped_decoder) {
+static void *cdc_decoder_open(const Format *format, const void *config, const Type *declared, const Type *wanted) {
+    return open_with_metadata(format, config, wanted, NULL, 0);
+}
+
+static void cdc_decoder_close(void *untyped_decoder) {
     CdcDecoder *decoder = untyped_decoder;
     json_decoder_type.close(decoder->json);
     cells_close(decoder->changed_rows);
@@ -206,7 +213,7 @@ static void finish_instants(const CdcDecoder *decoder, const Batch *batch) {
     }
 }
 
-void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records, size_t record_count,
+static void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records, size_t record_count,
                 Decoded *decoded) {
     CdcDecoder *decoder = untyped_decoder;
     Faults faults = {arena, record_count, decoder->config->json.ignores_parse_errors};
@@ -227,3 +234,5 @@ void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records, size_
     cells_finish_changes(decoder->changed_rows, changes, &rules, &faults, decoded);
     finish_instants(decoder, &decoded->batch);
 }
+
+const DecoderType cdc_decoder_type = {cdc_decoder_open, cdc_decode, cdc_decoder_close, open_with_metadata};

@@ -1,5 +1,6 @@
 /* As in Flink, an update is written as a deletion and an insertion, each a message of its own. */
 #include "connectors/formats/cdc.h"
+#include "connectors/formats/formats.h"
 
 typedef struct CdcEncoder {
     const CdcDialect *dialect;
@@ -11,20 +12,22 @@ typedef struct CdcEncoder {
     Arena batch_arena;
 } CdcEncoder;
 
-void *cdc_encoder_open(const CdcDialect *dialect, const CdcConfig *config, const Type *row,
+static void *cdc_encoder_open(const Format *format, const void *untyped_config, const Type *row,
                        const char *terminator) {
+    const CdcDialect *dialect = format->dialect;
+    const CdcConfig *config = untyped_config;
     CdcEncoder *encoder = MEMORY_NEW(CdcEncoder, 1);
     encoder->dialect = dialect;
     encoder->row = row;
     encoder->message = dialect->written_type(&encoder->arena, row);
     encoder->wraps_message = config->includes_schema;
     const Type *wrapped = type_row(&encoder->arena, &(Field){"payload", encoder->message}, 1);
-    encoder->json = json_encoder_type.open(
+    encoder->json = json_encoder_type.open(&json_format, 
         &config->json, encoder->wraps_message ? wrapped : encoder->message, terminator);
     return encoder;
 }
 
-bool cdc_encode(void *untyped_encoder, const Batch *batch, Buffer *output, size_t *ends,
+static bool cdc_encode(void *untyped_encoder, const Batch *batch, Buffer *output, size_t *ends,
                 Error *error) {
     CdcEncoder *encoder = untyped_encoder;
     Arena *arena = &encoder->batch_arena;
@@ -40,13 +43,15 @@ bool cdc_encode(void *untyped_encoder, const Batch *batch, Buffer *output, size_
     return json_encoder_type.encode(encoder->json, &messages, output, ends, error);
 }
 
-void cdc_encoder_close(void *untyped_encoder) {
+static void cdc_encoder_close(void *untyped_encoder) {
     CdcEncoder *encoder = untyped_encoder;
     json_encoder_type.close(encoder->json);
     arena_free(&encoder->arena);
     arena_free(&encoder->batch_arena);
     free(encoder);
 }
+
+const EncoderType cdc_encoder_type = {cdc_encoder_open, cdc_encode, cdc_encoder_close};
 
 Vector cdc_operation_names(Arena *arena, const Batch *batch, Slice if_added, Slice if_retracted) {
     const Vector names = vector_new(arena, &type_string, batch->row_count);

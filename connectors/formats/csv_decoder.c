@@ -303,7 +303,7 @@ static CsvTarget *find_targets(Arena *arena, const Type *declared, CellColumn *w
     return targets;
 }
 
-static void *csv_decoder_open(const void *untyped_config, const Type *declared,
+static void *csv_decoder_open(const Format *format, const void *untyped_config, const Type *declared,
                               const Type *wanted) {
     const CsvConfig *config = untyped_config;
     CsvDecoder *decoder = MEMORY_NEW(CsvDecoder, 1);

@@ -50,7 +50,7 @@ static PartDecoder choose_fields(Arena *arena, const TableAccess *access, const 
 }
 
 static PartDecoder open_part(PartDecoder decoder, const KafkaPart *part) {
-    decoder.self = decoder.type->open(part->format.config, part->row, decoder.wanted);
+    decoder.self = decoder.type->open(part->format.format, part->format.config, part->row, decoder.wanted);
     return decoder;
 }
 
@@ -69,7 +69,7 @@ static PartDecoder open_value(KafkaDecoder *decoder) {
     if (decoder->value_metadata.count == 0) {
         return open_part(value, &config->value);
     }
-    value.self = value.type->open_with_metadata(config->value.format.config, value.wanted,
+    value.self = value.type->open_with_metadata(config->value.format.format, config->value.format.config, value.wanted,
                                                 decoder->value_metadata.items,
                                                 decoder->value_metadata.count);
     return value;

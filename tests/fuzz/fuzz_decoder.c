@@ -92,8 +92,8 @@ static void choose_columns(Trial *trial, size_t choice) {
 static void *open_decoder(const Trial *trial) {
     const DecoderType *type = trial->format->decoder;
     return trial->metadata_count == 0
-               ? type->open(trial->config, trial->declared, trial->wanted)
-               : type->open_with_metadata(trial->config, trial->wanted, trial->metadata,
+               ? type->open(trial->format, trial->config, trial->declared, trial->wanted)
+               : type->open_with_metadata(trial->format, trial->config, trial->wanted, trial->metadata,
                                           trial->metadata_count);
 }
 

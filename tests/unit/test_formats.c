@@ -145,7 +145,7 @@ static Buffer encode(const Trial *trial, const Batch *batch, const char *termina
     Error error = {0};
     Buffer file = {0};
     ASSERT_OK(trial->format->check(trial->config, trial->row, &error));
-    void *encoder = trial->format->encoder->open(trial->config, trial->row, terminator);
+    void *encoder = trial->format->encoder->open(trial->format, trial->config, trial->row, terminator);
     ASSERT_OK(trial->format->encoder->encode(encoder, batch, &file, ends, &error));
     trial->format->encoder->close(encoder);
     return file;
@@ -176,7 +176,7 @@ static size_t frame_in_pieces(Trial *trial, Slice file, size_t step, Slice *reco
 
 static Decoded decode(Trial *trial, const Type *wanted, const Slice *records, size_t count) {
     Decoded decoded;
-    void *decoder = trial->format->decoder->open(trial->config, trial->row, wanted);
+    void *decoder = trial->format->decoder->open(trial->format, trial->config, trial->row, wanted);
     trial->format->decoder->decode(decoder, &trial->arena, records, count, &decoded);
     trial->format->decoder->close(decoder);
     return decoded;
@@ -333,7 +333,7 @@ static void raw_reads_what_it_writes(void **state) {
 static void check_number(Arena *arena, const Type *type, Slice text) {
     const void *config = format_config(arena, &csv_format, (const char *[]){NULL});
     const Type *row = type_row(arena, &(Field){"x", type}, 1);
-    void *decoder = csv_format.decoder->open(config, row, row);
+    void *decoder = csv_format.decoder->open(&csv_format, config, row, row);
     const Slice record = padded_copy(text, SLICE("1."));
     Decoded decoded;
     csv_format.decoder->decode(decoder, arena, &record, 1, &decoded);

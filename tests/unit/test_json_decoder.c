@@ -216,7 +216,7 @@ static void agrees_with_jansson(void **state) {
     const Type *declared = nested_row(&plan, 2);
     const Type *wanted[] = {declared, nested_row(&plan, 0), type_row(&plan, NULL, 0)};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        void *decoder = json_format.decoder->open(config, declared, wanted[i]);
+        void *decoder = json_format.decoder->open(&json_format, config, declared, wanted[i]);
         size_t refused_count = 0;
         for (uint64_t round = 0; round < 400; round++) {
             Generator generator = {.seed = round * 3 + i, .is_tidy = round % 2 == 0};
@@ -255,7 +255,7 @@ static void bad_records_leave_no_trace(void **state) {
         records[i] = padded_copy(slice_of(texts[i]), SLICE("}"));
     }
     const void *config = format_config(&arena, &json_format, (const char *[]){NULL});
-    void *decoder = json_format.decoder->open(config, row, row);
+    void *decoder = json_format.decoder->open(&json_format, config, row, row);
     Decoded decoded;
     json_format.decoder->decode(decoder, &arena, records, COUNT_OF(texts), &decoded);
 
@@ -297,7 +297,7 @@ static void nesting_is_limited(void **state) {
                              nested_arrays(1000000)};
     const Type *row = type_row(&arena, &(Field){"id", &type_int}, 1);
     const void *config = format_config(&arena, &json_format, (const char *[]){NULL});
-    void *decoder = json_format.decoder->open(config, row, row);
+    void *decoder = json_format.decoder->open(&json_format, config, row, row);
     Decoded decoded;
     json_format.decoder->decode(decoder, &arena, records, COUNT_OF(records), &decoded);
     assert_int_equal(decoded.batch.row_count, 1);

@@ -166,8 +166,8 @@ static void check_round(uint64_t round) {
     const char *options[] = {"ignore-parse-errors", round % 5 == 0 ? "false" : "true", NULL};
     const void *config = format_config(&arena, &json_format, options);
     const Type *row = row_type(&arena, PICK(&generator.seed, field_counts), (int)(round % 7 % 3));
-    void *together = json_format.decoder->open(config, row, row);
-    void *single = json_format.decoder->open(config, row, row);
+    void *together = json_format.decoder->open(&json_format, config, row, row);
+    void *single = json_format.decoder->open(&json_format, config, row, row);
 
     /* One damaged record to a group, so that it alone decides whether the group is taken. */
     Slice records[BATCH_RECORDS];
@@ -203,8 +203,8 @@ static void no_damage_passes_in_a_group(void **state) {
     Arena arena = {0};
     const void *config = format_config(&plan, &json_format, (const char *[]){NULL});
     const Type *row = row_type(&plan, 4, 0);
-    void *together = json_format.decoder->open(config, row, row);
-    void *single = json_format.decoder->open(config, row, row);
+    void *together = json_format.decoder->open(&json_format, config, row, row);
+    void *single = json_format.decoder->open(&json_format, config, row, row);
     Slice records[BATCH_RECORDS];
     for (size_t round = 0; round < 2 * whole.length * sizeof(damage); round++) {
         const size_t at = round / 2 % whole.length;
