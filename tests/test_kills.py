@@ -49,8 +49,10 @@ class FolderOutput(endpoints.Folder):
 
     def wait_for_commit(self, process, mark):
         process.wait_until(
-            lambda: process.returncode is not None
-            or any(self.run_of(path) not in mark for path in self.published())
+            lambda: (
+                process.returncode is not None
+                or any(self.run_of(path) not in mark for path in self.published())
+            )
         )
 
     def take(self, mark):
@@ -81,8 +83,10 @@ class TopicOutput(endpoints.Topic):
     def wait_for_commit(self, process, mark):
         with self.reader(mark) as consumer:
             process.wait_until(
-                lambda: process.returncode is not None
-                or any(not message.error() for message in consumer.consume(100, 0))
+                lambda: (
+                    process.returncode is not None
+                    or any(not message.error() for message in consumer.consume(100, 0))
+                )
             )
 
     def take(self, mark):

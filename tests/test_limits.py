@@ -156,7 +156,9 @@ FUNCTIONS = {
     "HEX": long_value("HEX(REPEAT('a', n))", MIB, 32 * MIB + 1),
     "TO_BASE64": long_value("TO_BASE64(REPEAT('a', n))", MIB, 48 * MIB + 1),
     "REPLACE": long_value("REPLACE(REPEAT('a', n), 'a', REPEAT('b', n))", 8192, 10**6),
-    "REGEXP_REPLACE": long_value("REGEXP_REPLACE(REPEAT('a', n), 'a', REPEAT('b', n))", 8192, 10**6),
+    "REGEXP_REPLACE": long_value(
+        "REGEXP_REPLACE(REPEAT('a', n), 'a', REPEAT('b', n))", 8192, 10**6
+    ),
     "ARRAY_JOIN": long_value("ARRAY_JOIN(SPLIT(REPEAT('a', n), ''), REPEAT('b', n))", 8000, 10**5),
     "PRINTF": long_value("PRINTF(REPEAT('%1$1000000s', n), 'a')", 67, 10**5),
     "CAST": long_value("IF(n = 1, CAST('' AS CHAR(9999)), CAST('' AS CHAR(2000000000)))", 1, 2),
@@ -190,7 +192,13 @@ FUNCTIONS = {
         TOO_MANY_TRIES,
     ),
     "INSTR": (f"INSTR({MILLION}, REPEAT('a', n), 1, 2)", 1000, 2, 1001, TOO_MANY_TRIES),
-    "exponential regex": (count_if("REGEXP(REPEAT('a', n) || '!', '^(a+)+$')"), 18, 0, 50, TOO_MUCH),
+    "exponential regex": (
+        count_if("REGEXP(REPEAT('a', n) || '!', '^(a+)+$')"),
+        18,
+        0,
+        50,
+        TOO_MUCH,
+    ),
     "quadratic regex": (count_if(r"REGEXP(REPEAT('ab', n), '(?=.*\d)')"), 500, 0, 10**6, TOO_MUCH),
     "many matches": ("REGEXP_COUNT(REPEAT('a', n), 'a(?=a*$)')", 5000, 5000, 10**6, TOO_MUCH),
     "regex stack": (count_if("REGEXP(REPEAT('ab', n), '^(a|b)*$')"), 10**4, 1, 10**7, TOO_MUCH),
@@ -226,7 +234,9 @@ def test_a_function(weir, name):
     lines = (json.dumps({"n": n, "s": ","}) + "\n" for n in (too_many, fitting))
     (weir.folder / "in").write_text("".join(lines))
     query = f"SELECT {expression} FROM t"
-    rows, letters = run_with_dead_letters(weir, table("n INT, s STRING"), query, settings=ONE_WORKER)
+    rows, letters = run_with_dead_letters(
+        weir, table("n INT, s STRING"), query, settings=ONE_WORKER
+    )
     assert rows == [result]
     assert [message in letter["reason"] for letter in letters] == [True], letters
 
@@ -323,8 +333,10 @@ SCRIPTS = {
         "more than 4096 grouping sets",
     ),
     "windows of a row": (
-        lambda n: f"""SELECT COUNT(*) FROM (SELECT window_end FROM TABLE(HOP(TABLE t,
-            DESCRIPTOR(ts), INTERVAL '1' SECOND, INTERVAL '{n}' SECOND(9))))""",
+        lambda n: (
+            f"""SELECT COUNT(*) FROM (SELECT window_end FROM TABLE(HOP(TABLE t,
+            DESCRIPTOR(ts), INTERVAL '1' SECOND, INTERVAL '{n}' SECOND(9))))"""
+        ),
         1_000_000,
         "at most 1000000 windows",
     ),

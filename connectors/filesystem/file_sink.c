@@ -54,7 +54,8 @@ static void *file_open_writer(void *untyped_sink, size_t worker_index) {
     *writer = (FileWriter){
         .table = sink->table,
         .config = sink->config,
-        .encoder = format.format->encoder->open(format.format, format.config, sink->config->stored_row, "\n"),
+        .encoder = format.format->encoder->open(format.format, format.config,
+                                                sink->config->stored_row, "\n"),
         .parts = part_writer_new(sink->config, memory_printf("%s%016" PRIx64 "-%zu-", prefix,
                                                              sink->run_id, worker_index)),
     };

@@ -254,7 +254,8 @@ static bool reject_long_record(FileReader *reader, Split *split, const Framing *
     const int64_t offset = window->position + (int64_t)start;
     if (!reader->format.format->is_line_based) {
         error_set(error, ERROR_DATA,
-                  "the record at byte %" PRId64 " of %s is larger than %zu MiB, the limit for a record",
+                  "the record at byte %" PRId64
+                  " of %s is larger than %zu MiB, the limit for a record",
                   offset, window->path, RECORD_MOST_BYTES / MIB);
         return error_hint(error, "Check that the file has line ends, and no unclosed quote.");
     }

@@ -54,8 +54,8 @@ static void add_metadata(CdcDecoder *decoder, FieldList *members, FieldList *col
     }
 }
 
-static void *open_with_metadata(const Format *format, const void *untyped_config, const Type *wanted,
-                       const size_t *metadata, size_t metadata_count) {
+static void *open_with_metadata(const Format *format, const void *untyped_config,
+                                const Type *wanted, const size_t *metadata, size_t metadata_count) {
     const CdcDialect *dialect = format->dialect;
     const CdcConfig *config = untyped_config;
     CdcDecoder *decoder = MEMORY_NEW(CdcDecoder, 1);
@@ -83,7 +83,8 @@ static void *open_with_metadata(const Format *format, const void *untyped_config
     return decoder;
 }
 
-static void *cdc_decoder_open(const Format *format, const void *config, const Type *declared, const Type *wanted) {
+static void *cdc_decoder_open(const Format *format, const void *config, const Type *declared,
+                              const Type *wanted) {
     return open_with_metadata(format, config, wanted, NULL, 0);
 }
 
@@ -213,8 +214,8 @@ static void finish_instants(const CdcDecoder *decoder, const Batch *batch) {
     }
 }
 
-static void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records, size_t record_count,
-                Decoded *decoded) {
+static void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records,
+                       size_t record_count, Decoded *decoded) {
     CdcDecoder *decoder = untyped_decoder;
     Faults faults = {arena, record_count, decoder->config->json.ignores_parse_errors};
     CellColumn *messages = json_decoder_scan(decoder->json, records, &faults);
@@ -235,4 +236,5 @@ static void cdc_decode(void *untyped_decoder, Arena *arena, const Slice *records
     finish_instants(decoder, &decoded->batch);
 }
 
-const DecoderType cdc_decoder_type = {cdc_decoder_open, cdc_decode, cdc_decoder_close, open_with_metadata};
+const DecoderType cdc_decoder_type = {cdc_decoder_open, cdc_decode, cdc_decoder_close,
+                                      open_with_metadata};

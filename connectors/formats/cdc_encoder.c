@@ -13,7 +13,7 @@ typedef struct CdcEncoder {
 } CdcEncoder;
 
 static void *cdc_encoder_open(const Format *format, const void *untyped_config, const Type *row,
-                       const char *terminator) {
+                              const char *terminator) {
     const CdcDialect *dialect = format->dialect;
     const CdcConfig *config = untyped_config;
     CdcEncoder *encoder = MEMORY_NEW(CdcEncoder, 1);
@@ -22,13 +22,14 @@ static void *cdc_encoder_open(const Format *format, const void *untyped_config, 
     encoder->message = dialect->written_type(&encoder->arena, row);
     encoder->wraps_message = config->includes_schema;
     const Type *wrapped = type_row(&encoder->arena, &(Field){"payload", encoder->message}, 1);
-    encoder->json = json_encoder_type.open(&json_format, 
-        &config->json, encoder->wraps_message ? wrapped : encoder->message, terminator);
+    encoder->json =
+        json_encoder_type.open(&json_format, &config->json,
+                               encoder->wraps_message ? wrapped : encoder->message, terminator);
     return encoder;
 }
 
 static bool cdc_encode(void *untyped_encoder, const Batch *batch, Buffer *output, size_t *ends,
-                Error *error) {
+                       Error *error) {
     CdcEncoder *encoder = untyped_encoder;
     Arena *arena = &encoder->batch_arena;
     arena_reset(arena);

@@ -303,8 +303,8 @@ static CsvTarget *find_targets(Arena *arena, const Type *declared, CellColumn *w
     return targets;
 }
 
-static void *csv_decoder_open(const Format *format, const void *untyped_config, const Type *declared,
-                              const Type *wanted) {
+static void *csv_decoder_open(const Format *format, const void *untyped_config,
+                              const Type *declared, const Type *wanted) {
     const CsvConfig *config = untyped_config;
     CsvDecoder *decoder = MEMORY_NEW(CsvDecoder, 1);
     decoder->dialect = csv_dialect(config);

@@ -169,7 +169,8 @@ static TextLanes in_every_lane(int byte) {
     return (TextLanes){0} + (uint8_t)byte;
 }
 
-static void *csv_encoder_open(const Format *format, const void *untyped_config, const Type *row, const char *terminator) {
+static void *csv_encoder_open(const Format *format, const void *untyped_config, const Type *row,
+                              const char *terminator) {
     const CsvConfig *config = untyped_config;
     CsvEncoder *encoder = MEMORY_NEW(CsvEncoder, 1);
     const CsvDialect dialect = csv_dialect(config);

@@ -96,8 +96,8 @@ static void open_field(JsonDecoder *decoder, CellColumn *column, JsonField *fiel
     }
 }
 
-static void *json_decoder_open(const Format *format, const void *untyped_config, const Type *declared,
-                               const Type *wanted) {
+static void *json_decoder_open(const Format *format, const void *untyped_config,
+                               const Type *declared, const Type *wanted) {
     const JsonConfig *config = untyped_config;
     JsonDecoder *decoder = MEMORY_NEW(JsonDecoder, 1);
     decoder->scanner = byte_scanner_fastest();

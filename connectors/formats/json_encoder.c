@@ -230,7 +230,8 @@ static JsonWriter make_writer(JsonEncoder *encoder, const Type *type, const char
     return writer;
 }
 
-static void *json_encoder_open(const Format *format, const void *config, const Type *row, const char *terminator) {
+static void *json_encoder_open(const Format *format, const void *config, const Type *row,
+                               const char *terminator) {
     JsonEncoder *encoder = MEMORY_NEW(JsonEncoder, 1);
     encoder->config = config;
     encoder->row = row;

@@ -211,8 +211,8 @@ static void raw_decode(void *untyped_codec, Arena *arena, const Slice *records, 
     faults_report(&faults, decoded);
 }
 
-static void *raw_decoder_open(const Format *format, const void *untyped_config, const Type *declared,
-                              const Type *wanted) {
+static void *raw_decoder_open(const Format *format, const void *untyped_config,
+                              const Type *declared, const Type *wanted) {
     const RawConfig *config = untyped_config;
     RawCodec *codec = open_codec(config, declared, "UTF-8", config->charset);
     codec->is_wanted = wanted->field_count > 0;
@@ -271,7 +271,8 @@ static bool raw_encode(void *untyped_codec, const Batch *batch, Buffer *output, 
     return true;
 }
 
-static void *raw_encoder_open(const Format *format, const void *untyped_config, const Type *row, const char *terminator) {
+static void *raw_encoder_open(const Format *format, const void *untyped_config, const Type *row,
+                              const char *terminator) {
     const RawConfig *config = untyped_config;
     RawCodec *codec = open_codec(config, row, config->charset, "UTF-8");
     codec->terminator = memory_strdup(terminator);

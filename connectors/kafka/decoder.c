@@ -50,7 +50,8 @@ static PartDecoder choose_fields(Arena *arena, const TableAccess *access, const 
 }
 
 static PartDecoder open_part(PartDecoder decoder, const KafkaPart *part) {
-    decoder.self = decoder.type->open(part->format.format, part->format.config, part->row, decoder.wanted);
+    decoder.self =
+        decoder.type->open(part->format.format, part->format.config, part->row, decoder.wanted);
     return decoder;
 }
 
@@ -69,9 +70,9 @@ static PartDecoder open_value(KafkaDecoder *decoder) {
     if (decoder->value_metadata.count == 0) {
         return open_part(value, &config->value);
     }
-    value.self = value.type->open_with_metadata(config->value.format.format, config->value.format.config, value.wanted,
-                                                decoder->value_metadata.items,
-                                                decoder->value_metadata.count);
+    value.self = value.type->open_with_metadata(
+        config->value.format.format, config->value.format.config, value.wanted,
+        decoder->value_metadata.items, decoder->value_metadata.count);
     return value;
 }
 
@@ -289,7 +290,8 @@ static void decode_and_join(const KafkaDecoder *decoder, const KafkaRecords *rec
     drop_lost(arena, &losses, records->count, decoded);
 }
 
-static void decode_records(const KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded) {
+static void decode_records(const KafkaDecoder *decoder, const KafkaRecords *records,
+                           Decoded *decoded) {
     if (records->has_tombstones || decoder->key.type != NULL) {
         decode_and_join(decoder, records, decoded);
     } else {

@@ -47,9 +47,9 @@ bool kafka_encoder_check(const TableAccess *access, Error *error) {
 }
 
 static void *open_part(const KafkaPart *part) {
-    return part->row == NULL
-               ? NULL
-               : part->format.format->encoder->open(part->format.format, part->format.config, part->row, "");
+    return part->row == NULL ? NULL
+                             : part->format.format->encoder->open(
+                                   part->format.format, part->format.config, part->row, "");
 }
 
 KafkaEncoder *kafka_encoder_open(const TableAccess *access, size_t most_record_bytes) {

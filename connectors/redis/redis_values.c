@@ -8,7 +8,8 @@ bool redis_values_open(RedisValues *values, Arena *arena, const RedisConfig *con
         .connection = {config, patience}, .row = row, .hashes = found_rows_open(arena, row)};
     const FormatChoice *choice = &config->format;
     if (choice->format != NULL) {
-        values->decoder = choice->format->decoder->open(choice->format, choice->config, config->value_row, row);
+        values->decoder =
+            choice->format->decoder->open(choice->format, choice->config, config->value_row, row);
     }
     return redis_connection_open(&values->connection, error);
 }

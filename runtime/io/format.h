@@ -28,20 +28,22 @@ typedef struct Decoded {
 typedef struct DecoderType {
     /* `wanted` is `declared` less some fields, nested ones too; the rest keep their names and their
      * order. It may have none. */
-    void *(*open)(const Format *format, const void *config, const Type *declared, const Type *wanted);
+    void *(*open)(const Format *format, const void *config, const Type *declared,
+                  const Type *wanted);
     void (*decode)(void *decoder, Arena *arena, const Slice *records, size_t record_count,
                    Decoded *decoded);
     void (*close)(void *decoder);
     /* In place of open(), for a format with metadata. Batches then have one more column for each of
      * these indexes into it, which are borrowed. */
-    void *(*open_with_metadata)(const Format *format, const void *config, const Type *wanted, const size_t *metadata,
-                                size_t metadata_count);
+    void *(*open_with_metadata)(const Format *format, const void *config, const Type *wanted,
+                                const size_t *metadata, size_t metadata_count);
 } DecoderType;
 
 /* One thread at a time uses an encoder. */
 typedef struct EncoderType {
     /* `terminator` follows each record: "\n" in a file, "" in a message. */
-    void *(*open)(const Format *format, const void *config, const Type *row, const char *terminator);
+    void *(*open)(const Format *format, const void *config, const Type *row,
+                  const char *terminator);
     /* Appends one record per row, and sets ends[row] to the length of `output` after it. */
     MUST_CHECK bool (*encode)(void *encoder, const Batch *batch, Buffer *output, size_t *ends,
                               Error *error);

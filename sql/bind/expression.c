@@ -35,7 +35,8 @@ static bool bind_repeated(const Planner *planner, const Scope *scope, const Ast 
     size_t budget = MOST_REPEATED_NODES;
     TRY(bind_expression(planner, scope, ast, expr));
     if (!fits_budget(*expr, &budget)) {
-        error_at(planner->error, ast->position, "an operand of BETWEEN or CASE may have at most %d terms", MOST_REPEATED_NODES);
+        error_at(planner->error, ast->position,
+                 "an operand of BETWEEN or CASE may have at most %d terms", MOST_REPEATED_NODES);
         return error_hint(planner->error, "Compute it as a column of a sub-query.");
     }
     return true;

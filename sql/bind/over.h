@@ -47,8 +47,8 @@ bool over_is_needed(const Planner *planner, const Ast *call);
 /* grouping_rewrite() for the operands of the calls, and for the parts of `exprs` outside them. */
 MUST_CHECK bool over_rewrite_grouped(const Planner *planner, const Grouping *grouping,
                                      const Grouped *grouped, OverCalls *overs, ExprList *exprs);
-/* Gives a node with the columns of `input` and more, and rewrites `exprs` over it. */
-Rel *over_build(const Planner *planner, OverCalls *overs, Rel *input, ExprList *exprs);
+/* Makes `rows` a node with more columns, and rewrites `exprs` over it. */
+MUST_CHECK bool over_build(const Planner *planner, OverCalls *overs, Rel **rows, ExprList *exprs);
 /* Adds to `columns` the values that it lacks. */
 Ordering ordering_bind(const Planner *planner, const ExprList *partition,
                        const OrderTermList *order, Projection *columns);

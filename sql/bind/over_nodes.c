@@ -1,5 +1,6 @@
 /* Builds the nodes for the calls with OVER of one SELECT. */
 #include "sql/bind/over.h"
+#include "sql/bind/sizes.h"
 
 static bool has_placeholder(const Expr *expr) {
     size_t call = 0;
@@ -148,21 +149,22 @@ static const Expr *fill_placeholders(const Planner *planner, const OverCalls *ov
     return expr_with_args(planner->arena, expr, args);
 }
 
-static Rel *build_nodes(const Planner *planner, OverCalls *overs, bool is_ranking, Rel *rel) {
+static bool build_nodes(const Planner *planner, OverCalls *overs, bool is_ranking, Rel **rel) {
     for (size_t i = 0; i < overs->calls.count; i++) {
         const OverCall *call = &overs->calls.items[i];
         if (call->column == SIZE_MAX && is_ranking_function(call->aggregate.name) == is_ranking) {
-            rel = build_node(planner, overs, i, rel);
+            *rel = build_node(planner, overs, i, *rel);
+            TRY(check_plan_size(planner, *rel, call->position));
         }
     }
-    return rel;
+    return true;
 }
 
-Rel *over_build(const Planner *planner, OverCalls *overs, Rel *input, ExprList *exprs) {
+bool over_build(const Planner *planner, OverCalls *overs, Rel **rows, ExprList *exprs) {
     /* Rankings come last, where a filter can reach them. */
-    Rel *rel = build_nodes(planner, overs, true, build_nodes(planner, overs, false, input));
+    TRY(build_nodes(planner, overs, false, rows) && build_nodes(planner, overs, true, rows));
     for (size_t i = 0; i < exprs->count; i++) {
-        exprs->items[i] = fill_placeholders(planner, overs, rel, exprs->items[i]);
+        exprs->items[i] = fill_placeholders(planner, overs, *rows, exprs->items[i]);
     }
-    return rel;
+    return true;
 }

@@ -132,7 +132,7 @@ static bool build_outputs(const Planner *planner, const Select *select, const Gr
     if (select->has_group_by || outputs->having != NULL || grouping->calls.count > 0) {
         TRY(build_groups(planner, grouping, outputs, exprs, &rows));
     }
-    rows = over_build(planner, &outputs->overs, rows, exprs);
+    TRY(over_build(planner, &outputs->overs, &rows, exprs));
     const Expr *qualify = exprs->items[--exprs->count];
     TRY(mark_embedded_json(planner, rows, exprs));
     TRY(bind_calc(planner, rows, qualify, &outputs->items, rel));

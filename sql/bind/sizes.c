@@ -5,7 +5,8 @@
 #define MOST_HEIGHT 1000
 #define MOST_TYPE_DEPTH 200
 
-/* Types share their parts, so a full walk could take exponential time. This one stops at a limit. */
+/* Types share their parts, so a full walk could take exponential time. This one stops at a limit.
+ */
 static void measure_fields(const Type *type, size_t depth, size_t *count, size_t *deepest) {
     *deepest = MAX(*deepest, depth);
     for (size_t i = 0; i < type->field_count && *count <= ROW_MOST_COLUMNS; i++) {

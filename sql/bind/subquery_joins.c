@@ -4,6 +4,7 @@
  * `x = SOME (...)` is true if a row compares true, NULL if failing that one compares NULL, and
  * otherwise false. The two questions take a join each, so that the first keeps its key. */
 #include "sql/bind/decorrelate.h"
+#include "sql/bind/sizes.h"
 #include "sql/bind/subquery.h"
 #include "sql/logical/join.h"
 #include "sql/logical/rank.h"
@@ -226,7 +227,7 @@ static bool replace_subqueries(const Planner *planner, KnownValues *known, Rel *
     TRY(joiner_begin(planner, known, *rows, call, &joiner) && join_for_value(&joiner, expr));
     *rows = joiner.rows;
     ARENA_PUSH(planner->arena, known, (KnownValue){call, *expr});
-    return true;
+    return check_plan_size(planner, *rows, call->position);
 }
 
 /* Keeps the rows for which EXISTS or SOME has the wanted value. */
@@ -261,7 +262,7 @@ static bool filter_by_conjunct(const Planner *planner, const Expr *conjunct, Rel
     TRY(joiner_begin(planner, &(KnownValues){0}, *rows, call, &joiner) &&
         join_as_filter(&joiner, wanted));
     *rows = joiner.rows;
-    return true;
+    return check_plan_size(planner, *rows, call->position);
 }
 
 bool bind_filter(const Planner *planner, Rel *input, const Expr *condition, Rel **rel) {

@@ -61,7 +61,8 @@ static bool declare(Trial *trial, Slice text) {
     for (size_t i = 0; i < table->columns.count; i++) {
         const ColumnDefinition *column = &table->columns.items[i];
         size_t earlier = 0;
-        if (column->kind == COLUMN_PHYSICAL && !type_find_field(&row, column->name.text, &earlier)) {
+        if (column->kind == COLUMN_PHYSICAL &&
+            !type_find_field(&row, column->name.text, &earlier)) {
             fields[row.field_count++] = (Field){column->name.text, column->type};
         }
     }
@@ -93,8 +94,8 @@ static void *open_decoder(const Trial *trial) {
     const DecoderType *type = trial->format->decoder;
     return trial->metadata_count == 0
                ? type->open(trial->format, trial->config, trial->declared, trial->wanted)
-               : type->open_with_metadata(trial->format, trial->config, trial->wanted, trial->metadata,
-                                          trial->metadata_count);
+               : type->open_with_metadata(trial->format, trial->config, trial->wanted,
+                                          trial->metadata, trial->metadata_count);
 }
 
 /* On the heap with exactly the promised padding, so that ASan sees any load past it. */
@@ -147,7 +148,8 @@ static size_t decode(const Trial *trial, void *decoder, const Slice *records, si
     trial->format->decoder->decode(decoder, &arena, records, count, &decoded);
     const Batch *batch = &decoded.batch;
     REQUIRE(batch->column_count == trial->wanted->field_count + trial->metadata_count);
-    const Slice *encoded = rows_encode(&arena, batch->columns, batch->column_count, batch->row_count);
+    const Slice *encoded =
+        rows_encode(&arena, batch->columns, batch->column_count, batch->row_count);
     for (size_t row = 0; row < batch->row_count; row++) {
         REQUIRE(origin_record(&batch->origin, row) < count);
         for (size_t i = 0; i < batch->column_count; i++) {

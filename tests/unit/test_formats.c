@@ -145,7 +145,8 @@ static Buffer encode(const Trial *trial, const Batch *batch, const char *termina
     Error error = {0};
     Buffer file = {0};
     ASSERT_OK(trial->format->check(trial->config, trial->row, &error));
-    void *encoder = trial->format->encoder->open(trial->format, trial->config, trial->row, terminator);
+    void *encoder =
+        trial->format->encoder->open(trial->format, trial->config, trial->row, terminator);
     ASSERT_OK(trial->format->encoder->encode(encoder, batch, &file, ends, &error));
     trial->format->encoder->close(encoder);
     return file;

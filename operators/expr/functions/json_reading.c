@@ -97,7 +97,8 @@ static bool search_row(Call *call, size_t row, Search *search) {
     search->document = document_at(call, row);
     search->found = json_select(call->arena, &search->document, search->path);
     if (search->found.outcome == JSON_TOO_HARD) {
-        call_fail(call, row, "the JSON path %s is past the limit on work for a document of %zu bytes",
+        call_fail(call, row,
+                  "the JSON path %s is past the limit on work for a document of %zu bytes",
                   call_show(call, PATH, row), search->document.text.length);
         return false;
     }

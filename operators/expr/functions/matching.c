@@ -96,7 +96,8 @@ static inline bool search_next(Search *search) {
     TRY(search->regex != NULL && search->next <= search->text.length);
     const Match match = regex_find(search->regex, search->text, search->next);
     if (match == MATCH_TOO_HARD) {
-        call_fail(search->call, search->row, "the regular expression %s is past the limit on work for %s",
+        call_fail(search->call, search->row,
+                  "the regular expression %s is past the limit on work for %s",
                   call_show(search->call, search->regex_index, search->row),
                   call_show(search->call, 0, search->row));
         search->regex = NULL;

@@ -73,7 +73,8 @@ static void trim(Call *call) {
     const bool at_start = !slice_equal(call->args[0].strings[0], SLICE("TRAILING"));
     const bool at_end = !slice_equal(call->args[0].strings[0], SLICE("LEADING"));
     FOR_EACH_VALUE(call, row) {
-        trim_row(call, row, call->args[2].strings[row], call->args[1].strings[row], at_start, at_end);
+        trim_row(call, row, call->args[2].strings[row], call->args[1].strings[row], at_start,
+                 at_end);
     }
 }
 

@@ -69,8 +69,8 @@ extern const PatternSyntax json_path_syntax;
 
 typedef enum JsonOutcome {
     JSON_FOUND,
-    JSON_EMPTY, /* A lax path has selected nothing, or null, or the text is malformed. */
-    JSON_ERROR, /* The same for a strict path. */
+    JSON_EMPTY,    /* A lax path has selected nothing, or null, or the text is malformed. */
+    JSON_ERROR,    /* The same for a strict path. */
     JSON_TOO_HARD, /* The search was given up. */
 } JsonOutcome;
 

@@ -113,7 +113,8 @@ static JsonItem operand_value(const Walk *outer, const JsonOperand *operand, Jso
         return operand->literal;
     }
     JsonSelection selection = {0};
-    Walk walk = {outer->arena, outer->root, path->is_definite, .selection = &selection, .work_left = outer->work_left};
+    Walk walk = {outer->arena, outer->root, path->is_definite, .selection = &selection,
+                 .work_left = outer->work_left};
     visit(&walk, path->first, path->is_relative ? current : outer->root);
     if (!path->is_definite && !walk.is_broken) {
         Buffer json = {0};
@@ -131,8 +132,9 @@ static bool passes(const Walk *walk, const JsonFilter *filter, JsonItem item) {
         return !passes(walk, filter->parts.items[0], item);
     }
     if (filter->test != TEST_AND && filter->test != TEST_OR) {
-        const Match match = json_compare(walk->arena, filter, operand_value(walk, &filter->left, item),
-                            operand_value(walk, &filter->right, item));
+        const Match match =
+            json_compare(walk->arena, filter, operand_value(walk, &filter->left, item),
+                         operand_value(walk, &filter->right, item));
         if (match == MATCH_TOO_HARD) {
             *walk->work_left = -1;
         }
@@ -241,8 +243,8 @@ JsonSelection json_select(Arena *arena, const JsonDocument *document, const Json
     if (work_left < 0) {
         selection.outcome = JSON_TOO_HARD;
     } else if (path->is_definite
-            ? selection.item.document != NULL && json_kind(selection.item) != JSON_NULL
-            : path->is_lax || !walk.is_broken) {
+                   ? selection.item.document != NULL && json_kind(selection.item) != JSON_NULL
+                   : path->is_lax || !walk.is_broken) {
         selection.outcome = JSON_FOUND;
     }
     return selection;

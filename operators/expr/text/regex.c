@@ -1,6 +1,6 @@
-/* PCRE2's own limit counts only backtracking, and starts anew at each place in the text, so a search
- * under it can still take the square of the text's length or worse. Calling back before each item
- * of the pattern counts all the work, but is several times slower. So a short text is first
+/* PCRE2's own limit counts only backtracking, and starts anew at each place in the text, so a
+ * search under it can still take the square of the text's length or worse. Calling back before each
+ * item of the pattern counts all the work, but is several times slower. So a short text is first
  * searched plainly, under so low a limit that this ends soon, and only the rest is metered. */
 #include "operators/expr/text/regex.h"
 
