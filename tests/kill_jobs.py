@@ -282,7 +282,7 @@ class Judge:
         self.job = job
         self.scratch = folder / "for-duckdb.json"
         self.database = duckdb.connect(config={"threads": 1})
-        columns = {name: "BIGINT" for name in [*COLUMNS, "gone"]}
+        columns = dict.fromkeys([*COLUMNS, "gone"], "BIGINT")
         lines = (json.dumps(event).encode() for event in events)
         self.database.execute(f"CREATE TABLE input AS FROM {self.load(lines, columns)}")
         self.database.execute(f"CREATE TABLE output ({RESULT}, weight BIGINT)")

@@ -1,4 +1,4 @@
-"""Each limit in docs/limits.md, from both sides: at it a job works, and past it the error names it."""
+"""Each limit in docs/limits.md, from both sides: at it a job works, past it the error names it."""
 
 import json
 

@@ -60,8 +60,8 @@ def encoded_file(weir: Weir, format_name: str, columns: str, options: dict[str, 
     """Generated rows, as the format's encoder writes them."""
     folder = weir.folder / "encoded"
     clause = "".join(f", '{format_name}.{key}' = '{value}'" for key, value in options.items())
-    table = f"""CREATE TABLE t ({columns})
-        WITH ('connector' = 'filesystem', 'path' = 'encoded', 'format' = '{format_name}'{clause});"""
+    table = f"""CREATE TABLE t ({columns}) WITH (
+        'connector' = 'filesystem', 'path' = 'encoded', 'format' = '{format_name}'{clause});"""
     weir.run(
         f"""{table}
         CREATE TABLE made ({columns}) WITH ('connector' = 'datagen', 'number-of-rows' = '8');
