@@ -12,6 +12,7 @@ import duckdb
 
 SPLITS = 3
 KEYS = 120
+LANES = 30 * SPLITS  # The events of a lane are in one split, and in order of time.
 FIRST_MS = 60_000
 TICK_MS = 10  # Between two events, of which no two have the same time.
 DISORDER_TICKS = 18
@@ -19,7 +20,7 @@ DISORDER_TICKS = 18
 DELAY_MS = 205
 END_MS = 2**62
 
-COLUMNS = ["id", "ms", "k", "v", "link", "pk"]
+COLUMNS = ["id", "ms", "k", "v", "link", "pk", "lane"]
 RESULT = "q STRING, a BIGINT, b BIGINT, c BIGINT, d BIGINT"
 
 
@@ -121,9 +122,10 @@ TIME_JOINS = {
     ),
     "temporal": Query(
         """SELECT l.id, r.id, l.v, r.v
-           FROM events l LEFT JOIN versions FOR SYSTEM_TIME AS OF l.ts AS r ON l.k = r.k""",
+           FROM events l LEFT JOIN versions FOR SYSTEM_TIME AS OF l.ts AS r ON l.k = r.lane""",
         """SELECT l.id, r.id, l.v, r.v, l.ms FROM events l
-           ASOF LEFT JOIN (SELECT * FROM events WHERE v < 20) r ON l.k = r.k AND l.ms >= r.ms""",
+           ASOF LEFT JOIN (SELECT * FROM events WHERE v < 20) r
+           ON l.k = r.lane AND l.ms >= r.ms""",
         waits=True,
     ),
 }
@@ -222,6 +224,7 @@ def make_events(rng: random.Random, count):
             "v": rng.randrange(100),
             "link": rng.randrange(count),
             "pk": key_in_split(event_id),
+            "lane": event_id % LANES,
             "gone": key_in_split(event_id),
         }
         for event_id, tick in enumerate(ticks)
@@ -247,7 +250,7 @@ def source(job, options):
     columns += f""", ts AS TO_TIMESTAMP_LTZ(ms, 3), arrival AS PROCTIME(),
         WATERMARK FOR ts AS ts - INTERVAL '{DELAY_MS / 1000}' SECOND"""
     recent = "(SELECT * FROM events WHERE v < 20)"
-    versions = numbered("k, id, v, ts", "PARTITION BY k ORDER BY ts DESC", "= 1", recent)
+    versions = numbered("lane, id, v, ts", "PARTITION BY lane ORDER BY ts DESC", "= 1", recent)
     return table("events", columns, options) + f"CREATE VIEW versions AS {versions};\n"
 
 

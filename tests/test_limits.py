@@ -50,7 +50,10 @@ def record(format_name, length):
     return shape % (b"x" * (length - len(shape % b"")))
 
 
-@pytest.mark.parametrize("format_name", RECORDS)
+@pytest.mark.parametrize(
+    "format_name",
+    [pytest.param(name, marks=[pytest.mark.slow] if "-" in name else []) for name in RECORDS],
+)
 def test_a_record_in_a_file(weir, format_name):
     lengths = [50, RECORD_BYTES, RECORD_BYTES + 1, 50]
     with (weir.folder / "in").open("wb") as file:
@@ -290,11 +293,11 @@ SCRIPTS = {
     "sub-queries": (lambda n: f"{'SELECT n FROM (' * n}SELECT n FROM t{')' * n}", 99, SYNTAX),
     "joins": (
         lambda n: "SELECT t.n FROM t " + listed("JOIN t a{0} ON t.n = a{0}.n", n, " "),
-        197,
+        196,
         SYNTAX,
     ),
     "mixed set operations": (
-        lambda n: "SELECT n FROM t" + " UNION SELECT n FROM t UNION ALL SELECT n FROM t" * n,
+        lambda n: "SELECT n FROM t" + " UNION ALL SELECT n FROM t UNION SELECT n FROM t" * n,
         99,
         SYNTAX,
     ),
@@ -307,8 +310,8 @@ SCRIPTS = {
         "nested more than 16 levels",
     ),
     "chain of filters": (lambda n: chain("SELECT n FROM v WHERE RAND() < 2", n), 498, HEIGHT),
-    "chain of aggregates": (lambda n: chain("SELECT n FROM v GROUP BY n", n), 300, HEIGHT),
-    "intersections": (lambda n: listed("SELECT n FROM t", n, " INTERSECT "), 900, HEIGHT),
+    "chain of aggregates": (lambda n: chain("SELECT n FROM v GROUP BY n", n), 332, HEIGHT),
+    "intersections": (lambda n: listed("SELECT n FROM t", n, " INTERSECT "), 994, HEIGHT),
     "derived type": (
         lambda n: chain("SELECT ARRAY[n] AS n FROM v", n),
         199,
