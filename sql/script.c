@@ -11,6 +11,9 @@ static bool compile_set(Compiler *compiler, const Statement *statement) {
         settings->set.count--;
         return false;
     }
+    /* Each update goes through the list, so it holds only the last value of a key. */
+    script_settings_reset(settings, statement->setting.key);
+    ARENA_PUSH(compiler->arena, &settings->set, statement->setting);
     return true;
 }
 
