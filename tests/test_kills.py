@@ -128,12 +128,13 @@ class Round:
     def mark(self):
         return [output.mark() for output in self.outputs]
 
-    def start(self, batch_rows):
+    def start(self, batch_rows, evicts=False):
         varied = {
             "parallelism.default": self.rng.randint(1, 4),
             "execution.batch-rows": batch_rows,
             # The low one sends nearly every checkpoint on to RocksDB, and the other piles them up.
             "state.apply-threshold": self.rng.choice(["1 kb", "1 mb"]),
+            "debug.evict-always": str(evicts).lower(),
         }
         settings = SETTINGS | self.job.settings | varied
         return self.weir.start(self.script, "--state-dir", self.folder / "state", settings=settings)
@@ -141,7 +142,11 @@ class Round:
     def run_and_kill(self, is_early):
         """An early kill lands in start-up or recovery. Returns False if the job has finished."""
         started_at = time.monotonic()
-        process = self.start(batch_rows=self.rng.choice([1, 1, 2, 5]))
+        if self.rng.random() < 0.3:
+            # It takes a checkpoint after every batch, so larger ones are slow enough.
+            process = self.start(batch_rows=self.rng.choice([20, 200]), evicts=True)
+        else:
+            process = self.start(batch_rows=self.rng.choice([1, 1, 2, 5]))
         if is_early:
             time.sleep(self.rng.uniform(0, self.start_up_s))
         else:
