@@ -7,9 +7,12 @@
 #include "operators/aggregate/window_clock.h"
 #include "operators/aggregate/window_grid.h"
 
-/* So much of what is on disk is merged in memory at a time. It takes several times that there. */
-#define COLD_BYTES_PER_MERGE ((size_t)1 << 20)
-#define COLD_BYTES_PER_MERGE_IN_TESTS 2048
+/* The workers merge about one part in so many of the memory limit at a time. */
+#define MERGE_SHARE_OF_LIMIT 32
+#define MERGE_BYTES_IN_TESTS 16384
+/* What is compressed on disk is taken to need so many times as much in memory. */
+#define COLD_EXPANSION 16
+#define MOST_SHARE_GROWTH 8
 
 typedef struct WindowAggregate {
     Operator base;
@@ -74,9 +77,17 @@ static bool window_process(Operator *base, size_t input, const Batch *batch, Err
     return true;
 }
 
-static size_t cold_bytes_per_merge(const WindowAggregate *self) {
-    return self->base.settings->evicts_always ? COLD_BYTES_PER_MERGE_IN_TESTS
-                                              : COLD_BYTES_PER_MERGE;
+static size_t bytes_per_merge(const WindowAggregate *self) {
+    const Settings *settings = self->base.settings;
+    return settings->evicts_always ? MERGE_BYTES_IN_TESTS
+                                   : (size_t)settings->memory_limit_bytes / MERGE_SHARE_OF_LIMIT /
+                                         (size_t)settings->worker_count;
+}
+
+/* `cold_bytes` are those of all workers. */
+static bool fits_one_merge(const WindowAggregate *self, size_t cold_bytes) {
+    return cold_bytes * COLD_EXPANSION / (size_t)self->base.settings->worker_count <=
+           bytes_per_merge(self);
 }
 
 /* Merges records of any slices into those of `scope`, or if that is NULL into `merged`. */
@@ -124,7 +135,7 @@ static int compare_slices(const void *a, const void *b) {
 
 /* Whether the step can afford to keep so many more bytes from disk, which then count as taken. */
 static bool take_cold_bytes(WindowAggregate *self, size_t cold_bytes) {
-    TRY(self->cold_bytes_taken + cold_bytes <= cold_bytes_per_merge(self));
+    TRY(fits_one_merge(self, self->cold_bytes_taken + cold_bytes));
     self->cold_bytes_taken += cold_bytes;
     return true;
 }
@@ -249,20 +260,35 @@ static void sort_by_group(const WindowAggregate *self, RecordsByGroup *sorted) {
     }
 }
 
-static bool emit_in_shares(WindowAggregate *self, size_t cold_bytes, int64_t end, Error *error) {
-    const size_t share_count = MIN(cold_bytes / cold_bytes_per_merge(self) + 1, KEY_GROUP_COUNT);
+/* How many key groups to merge next, after so many have filled `merged`. */
+static size_t next_share_width(const WindowAggregate *self, size_t width) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < self->merged.records.count; i++) {
+        bytes += sizeof(EntryHead) + self->merged.record_size +
+                 record_head(self->merged.records.items[i])->key_length;
+    }
+    const size_t fitting = width * bytes_per_merge(self) / (bytes + 1);
+    return MAX(MIN(fitting, width * MOST_SHARE_GROWTH), 1);
+}
+
+static bool emit_in_shares(WindowAggregate *self, int64_t end, Error *error) {
     RecordsByGroup in_memory = {0};
     sort_by_group(self, &in_memory);
     bool succeeded = true;
-    for (size_t share = 0; succeeded && share < share_count; share++) {
-        const size_t first_group = share * KEY_GROUP_COUNT / share_count;
-        const size_t end_group = (share + 1) * KEY_GROUP_COUNT / share_count;
+    for (size_t end_group = 0, width = 1; succeeded && end_group < KEY_GROUP_COUNT;) {
+        const size_t first_group = end_group;
+        if (!operator_owns_key_group(&self->base, (uint16_t)first_group)) {
+            end_group++;
+            continue;
+        }
+        end_group = MIN(first_group + width, KEY_GROUP_COUNT);
         const size_t first = in_memory.starts[first_group];
         merge_records(self, in_memory.records + first, in_memory.starts[end_group] - first, NULL);
         for (size_t i = 0; i < self->reaching.count; i++) {
             StateScope *slice = self->reaching.items[i];
             merge_scan(self, state_scan_groups(slice, first_group, end_group - 1), NULL);
         }
+        width = next_share_width(self, width);
         succeeded = emit_merged(self, end, error);
     }
     free(in_memory.records);
@@ -288,9 +314,8 @@ static bool emit_window(WindowAggregate *self, int64_t end, Error *error) {
     if (self->reaching.count == 1) {
         return emit_slice(self, self->reaching.items[0], end, error);
     }
-    const size_t cold_bytes = fetch_small_slices(self, end);
-    if (cold_bytes > cold_bytes_per_merge(self)) {
-        return emit_in_shares(self, cold_bytes, end, error);
+    if (!fits_one_merge(self, fetch_small_slices(self, end))) {
+        return emit_in_shares(self, end, error);
     }
     for (size_t i = 0; i < self->reaching.count; i++) {
         merge_scan(self, state_scan(self->reaching.items[i]), NULL);
