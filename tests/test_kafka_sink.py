@@ -76,6 +76,14 @@ def test_a_second_copy_fences_the_first(weir, kafka, source):
     assert committed_ids(kafka, sink).count(10) == 1
 
 
+def has_contents(path):
+    """Also if it has just been renamed."""
+    try:
+        return path.stat().st_size > 0
+    except FileNotFoundError:
+        return True
+
+
 def test_a_fenced_copy_cannot_add_to_a_published_file(weir, kafka, source, tmp_path):
     sink = kafka.topic()
     job = copy(kafka, source, sink, EARLIEST)
@@ -83,7 +91,7 @@ def test_a_fenced_copy_cannot_add_to_a_published_file(weir, kafka, source, tmp_p
         WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');
         INSERT INTO files SELECT * FROM input;"""
     first = start_until_copied(weir, kafka, job, sink, "--state-dir", "first")
-    first.wait_until(lambda: not list(tmp_path.glob("first/*/*.pending")))
+    first.wait_until(lambda: not any(map(has_contents, tmp_path.glob("first/*/*.pending"))))
     shutil.copytree(tmp_path / "first", tmp_path / "second")
     second = weir.start(job, "--state-dir", "second", settings=OFTEN)
     second.wait_until(lambda: "resuming" in second.stderr)
@@ -153,7 +161,8 @@ def test_new_input_files_run_the_later_jobs_of_a_script_too(weir, kafka, tmp_pat
 @pytest.mark.parametrize("output", ["kafka", "blackhole"])
 def test_a_dead_letter_topic_can_be_added_to_a_job_that_has_failed(weir, kafka, source, output):
     sink, late, dead = kafka.topic(), kafka.topic(stem="late"), kafka.topic(stem="dead")
-    job = table(kafka, "input", source, EARLIEST)
+    # With a blackhole, only its name tells the job's marker from that of another run of this test.
+    job = f"SET 'pipeline.name' = '{unique_name('job')}';" + table(kafka, "input", source, EARLIEST)
     job += table(kafka, "late", late, {}, "record STRING") + "SET 'late-rows.table' = 'late';"
     job += table(kafka, "dead", dead, {}, "record STRING")
     job += table(kafka, "to_kafka", sink)
