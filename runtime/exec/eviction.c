@@ -56,7 +56,7 @@ void eviction_open(Eviction *eviction, Worker *workers, Archive *archive, Contro
     if (eviction->disk != NULL) {
         process_memory_release();
     }
-    memory_gauge_open(&eviction->workplace->memory, settings_of(eviction));
+    memory_gauge_open(&eviction->workplace->memory, settings_of(eviction), archive != NULL);
     settle_gauge(eviction);
 }
 
@@ -84,6 +84,7 @@ void eviction_close(Eviction *eviction, Error *failure) {
     if (eviction->workplace != NULL && eviction->workplace->memory.has_failed) {
         name_largest_operator(eviction, failure);
     }
+    cut_destroy(eviction->cut);
     scratch_database_close(&eviction->scratch);
 }
 
@@ -147,23 +148,36 @@ static void choose_operators(Eviction *eviction) {
     free(sizes);
 }
 
-bool eviction_begin(Eviction *eviction, const Checkpoint *checkpoint, Error *error) {
+void eviction_begin(Eviction *eviction, Cut *cut) {
     const Settings *settings = settings_of(eviction);
-    eviction->checkpoint = checkpoint->id;
+    eviction->cut = cut;
+    eviction->checkpoint = cut->checkpoint.id;
     /* What other threads keep for later, no eviction can take from them. */
     process_memory_keep_freed(0);
     if (!eviction->has_evictable) {
-        return true;
+        return;
     }
     if (eviction->evicted_at_bytes == SIZE_MAX && !settings->evicts_always) {
         log_notice("state has outgrown 'memory.limit' (%zu MB), so most of it is kept on disk",
                    (size_t)settings->memory_limit_bytes / MIB);
     }
     choose_operators(eviction);
-    if (eviction->archive == NULL) {
-        return scratch_database_apply(&eviction->scratch, settings, checkpoint, error);
+}
+
+static bool submit_cut(Eviction *eviction, Error *error) {
+    Cut *cut = eviction->cut;
+    if (eviction->has_evictable && eviction->archive == NULL) {
+        TRY(scratch_database_apply(&eviction->scratch, settings_of(eviction), &cut->checkpoint,
+                                   error));
+    } else if (eviction->has_evictable) {
+        archive_hurry(eviction->archive, eviction->checkpoint);
     }
-    archive_hurry(eviction->archive, checkpoint->id);
+    eviction->cut = NULL;
+    TRY(control_submit(eviction->control, cut, error));
+    /* Until then its deltas would pass for memory that cannot be freed. */
+    while (control_has_cut_in_flight(eviction->control) &&
+           control_sleep(eviction->control, clock_steady_ms() + APPLY_POLL_MS)) {
+    }
     return true;
 }
 
@@ -181,6 +195,7 @@ static const Disk *await_disk(const Eviction *eviction) {
 
 static bool after_closing(void *context, Error *error) {
     Eviction *eviction = context;
+    TRY(submit_cut(eviction, error));
     if (eviction->has_evictable) {
         eviction->disk = await_disk(eviction);
         TRY(eviction->disk != NULL || error_set(error, ERROR_CANCELLED, "the job has failed"));

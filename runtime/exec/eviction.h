@@ -13,6 +13,7 @@ typedef struct Eviction {
     ScratchDatabase scratch;
 
     bool is_due; /* After this step. The stepper sets it. */
+    Cut *cut;
     uint64_t checkpoint;
     const Disk *disk;        /* NULL while no state is cold. */
     bool has_evictable;      /* Some operator's state may be cold. */
@@ -31,7 +32,7 @@ void eviction_close(Eviction *eviction, Error *failure);
 void eviction_plan_step(Eviction *eviction);
 /* When the step has read its rows. `has_changed` is whether anything has since the last cut. */
 bool eviction_is_needed(Eviction *eviction, bool has_changed);
-/* Between steps, with the sealed checkpoint that is about to be committed. */
-MUST_CHECK bool eviction_begin(Eviction *eviction, const Checkpoint *checkpoint, Error *error);
+/* Between steps. Takes over the sealed cut, and submits it once the operators are closed. */
+void eviction_begin(Eviction *eviction, Cut *cut);
 /* Then on each worker's thread. */
 MUST_CHECK bool eviction_run(Eviction *eviction, Worker *worker, Error *error);

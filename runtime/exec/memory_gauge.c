@@ -6,25 +6,28 @@
 
 /* No worker fills memory faster. */
 #define WORKER_GROWTH_PER_MS (4 * MIB)
-/* An eviction needs room for a delta of all that is not in a checkpoint yet: up to so many parts in
- * ten of the room that state has, but seldom more than the second figure. */
-#define DELTA_TENTHS 4
-#define MOST_DELTA_BYTES (1024 * MIB)
+/* An eviction needs room for a delta of all that is not in a checkpoint yet. That is at most as
+ * large as the state, and a worker adds no more than this to it. */
+#define WORKER_DELTA_PER_MS (MIB / 2)
 /* However much is taken, state may grow by one part in so many of the limit between evictions. */
 #define LEAST_GROWTH_SHARE 8
 
-void memory_gauge_open(MemoryGauge *gauge, const Settings *settings) {
+void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_store) {
     const size_t limit = (size_t)settings->memory_limit_bytes;
     const size_t nearly_all = process_memory_allowed() / 10 * 9;
     *gauge = (MemoryGauge){.limit_bytes = limit,
                            .fatal_bytes = MIN(2 * limit, MAX(limit + limit / 4, nearly_all)),
                            .growth_per_ms = WORKER_GROWTH_PER_MS * (size_t)settings->worker_count};
+    const size_t delta_per_ms = WORKER_DELTA_PER_MS * (size_t)settings->worker_count;
+    const size_t interval_ms = (size_t)settings->checkpoint_interval_ms;
+    gauge->most_delta_bytes =
+        has_store && interval_ms < limit / delta_per_ms ? interval_ms * delta_per_ms : limit;
 }
 
 size_t memory_gauge_settle(MemoryGauge *gauge) {
     const size_t resident = process_memory_resident();
     const size_t room = gauge->limit_bytes - MIN(resident, gauge->limit_bytes);
-    const size_t growth = room - MIN(room / 10 * DELTA_TENTHS, MOST_DELTA_BYTES);
+    const size_t growth = room - MIN(room / 2, gauge->most_delta_bytes);
     gauge->full_bytes = resident + MAX(growth, gauge->limit_bytes / LEAST_GROWTH_SHARE);
     gauge->resident_bytes = resident;
     gauge->next_reading_ms = 0;

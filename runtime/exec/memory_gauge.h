@@ -13,12 +13,13 @@ typedef struct MemoryGauge {
     size_t full_bytes;  /* From here on the job should evict. */
     size_t fatal_bytes; /* From here on it had better stop than be killed. */
     size_t growth_per_ms;
+    size_t most_delta_bytes;
     atomic_size_t resident_bytes;
     atomic_int_fast64_t next_reading_ms;
     atomic_bool has_failed;
 } MemoryGauge;
 
-void memory_gauge_open(MemoryGauge *gauge, const Settings *settings);
+void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_store);
 /* While no other thread asks, and when all is freed that can be: sets how far memory may grow from
  * here. Returns what is resident. */
 size_t memory_gauge_settle(MemoryGauge *gauge);

@@ -184,14 +184,13 @@ static bool between_steps(void *context, Error *error) {
         stepper->is_over = cut->is_last;
         cut_seal(cut, stepper->state);
         stepper->has_changed |= change_bytes(&cut->checkpoint) > MOST_KEPT_DELTA_BYTES;
-        const bool is_ready = !stepper->eviction.is_due ||
-                              eviction_begin(&stepper->eviction, &cut->checkpoint, error);
-        if (!is_ready) {
-            cut_destroy(cut);
+        if (stepper->eviction.is_due) {
+            eviction_begin(&stepper->eviction, cut);
+            return true;
         }
-        TRY(is_ready && control_submit(stepper->control, cut, error));
+        TRY(control_submit(stepper->control, cut, error));
     }
-    return stepper->is_over || stepper->eviction.is_due || prepare_step(stepper, error);
+    return stepper->is_over || prepare_step(stepper, error);
 }
 
 /* All workers take part, since each frees and loads its own state. */
