@@ -7,7 +7,6 @@ import pytest
 
 from tests.kafka_tables import (
     EARLIEST,
-    OFTEN,
     WHOLE,
     Pipe,
     peak_megabytes,
@@ -61,7 +60,7 @@ def test_a_backlog_is_copied_between_hundreds_of_partitions(weir, kafka):
     job += table(kafka, "output", sink, {"key.format": "json", "key.fields": "id"}, columns)
     job += table(kafka, "relayed", relayed, apart, columns)
     job += "INSERT INTO output SELECT * FROM input; INSERT INTO relayed SELECT * FROM input;"
-    process = weir.start(job, "--listen", "0", settings=LIMITED | OFTEN)
+    process = weir.start(job, "--listen", "0", settings=LIMITED)
     process.wait_until(lambda: records_read(process) == COUNT, timeout_s=400)
     assert peak_megabytes(process) < LIMIT_MB * 3 / 4
     process.stop()

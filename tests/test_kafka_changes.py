@@ -47,6 +47,14 @@ def test_a_killed_job_outlives_the_deletion_of_its_sink_topic(weir, kafka):
     job.assert_exact(first=11)
 
 
+def test_a_running_job_outlives_the_deletion_of_its_sink_topic(weir, kafka):
+    job = Numbering(weir, kafka)
+    process = job.feed_and_await(job.start())
+    recreate(kafka, job.sink)
+    job.feed_and_await(process).stop()
+    job.assert_exact(first=11)
+
+
 def test_a_killed_job_whose_marker_is_gone_stops(weir, kafka):
     job = Numbering(weir, kafka)
     job.feed_and_await(job.start()).kill()

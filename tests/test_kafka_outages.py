@@ -58,7 +58,7 @@ def proxied(broker):
 
 
 def restarts(process):
-    return process.stderr.count("recover")
+    return process.stderr.count("; restarting")
 
 
 def marker_offsets(kafka, job, *topics):

@@ -230,6 +230,23 @@ def test_a_sink_outside_the_jobs_transaction_is_exactly_once(weir, kafka, source
     assert [json.loads(message.key()) for message in kafka.read(second)] == records(range(10))
 
 
+def test_a_sink_outside_the_jobs_transaction_never_guesses(weir, kafka, source):
+    first, second, prefix = kafka.topic(), kafka.topic(), unique_name("apart")
+    apart = f"{kafka.bootstrap},{kafka.bootstrap}"
+    options = {"properties.bootstrap.servers": apart, "sink.transactional-id-prefix": prefix}
+    job = two_sinks(kafka, source, first, second, options).replace("latest-offset", "unbounded")
+    weir.run(job, status=-signal.SIGKILL, settings=OFTEN, env={"WEIR_CRASH_AT": "published:2"})
+    assert len(kafka.read(second)) == 10
+
+    edited = job.replace(f"'{prefix}'", f"'{prefix}', 'sink.delivery-guarantee' = 'none'")
+    assert "a transaction of this table's own" in weir.run(edited, status=1).stderr
+    groups = [group.group_id for group in kafka.admin.list_consumer_groups().result().valid]
+    (group,) = [name for name in groups if name.startswith(prefix)]
+    kafka.admin.delete_consumer_groups([group])[group].result()
+    assert "no longer has this table's commit marker" in weir.run(job, status=1).stderr
+    assert committed_ids(kafka, second) == list(range(10))
+
+
 @pytest.mark.parametrize("size", [20_000, 2_000_000])
 def test_a_record_that_is_too_large_is_named(weir, kafka, source, size):
     sink = kafka.topic(**{"max.message.bytes": "10000"})

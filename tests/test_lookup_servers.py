@@ -14,7 +14,7 @@ import pymysql
 import pytest
 import redis as redis_client
 
-from tests.lookup_jobs import Lookup, jdbc_options
+from tests.lookup_jobs import Lookup, jdbc_options, table
 from tools.sandbox import MysqlSandbox
 from tools.services.daemon import HOST, free_ports
 from tools.weir import Weir
@@ -236,6 +236,30 @@ def test_a_connection_that_the_server_finds_idle_is_made_again(weir: Weir, serve
     process.wait_until(lambda: not server.has_client())
     assert lookup.ask("a", "b") == ["A", None]
     server.kill()
+
+
+def test_a_restart_under_load_pads_no_row(weir: Weir, server: Server) -> None:
+    """The outage outlasts the retries of a request, so the job goes back to its checkpoint."""
+    count = 3000
+    numbers = {"connector": "datagen", "rows-per-second": 3000, "fields.n.kind": "sequence"}
+    numbers |= {"fields.n.start": 1, "fields.n.end": count}
+    files = {"connector": "filesystem", "path": "out", "format": "csv"}
+    sql = table("s", "n INT, k AS IF(n > 0, 'a', 'b'), pt AS PROCTIME()", numbers)
+    sql += table("d", COLUMNS, server.options() | {"lookup.max-retries": 1})
+    sql += table("o", "n INT, v STRING", files)
+    sql += "INSERT INTO o SELECT n, v FROM s LEFT JOIN d FOR SYSTEM_TIME AS OF pt ON s.k = d.k;"
+    settings = {
+        "execution.checkpointing.interval": "50 ms",
+        "restart-strategy.exponential-delay.initial-backoff": "50 ms",
+    }
+    process = weir.start(sql, settings=settings)
+    process.wait_until((weir.folder / ".weir/job/weir-state/2.delta").exists)
+    server.kill()
+    process.wait_until(lambda: "; restarting" in process.stderr)
+    server.start()
+    process.wait()
+    lines = [line for part in weir.folder.glob("out/part-*") for line in part.read_text().split()]
+    assert sorted(lines) == sorted(f"{n},A" for n in range(1, count + 1))
 
 
 def test_redis_that_is_still_loading_its_keys_pads_no_row(

@@ -67,7 +67,7 @@ static void on_response(void *context, size_t bytes) {
     }
     lane->answered_at_ms = now_ms;
     KafkaMeter *meter = lane->manner.meter;
-    if (meter != NULL && (meter->bytes += bytes) >= meter->alarm_bytes) {
+    if (meter != NULL && atomic_fetch_add(&meter->bytes, bytes) + bytes >= meter->alarm_bytes) {
         waker_wake(&meter->waker);
     }
 }

@@ -9,8 +9,8 @@
 #define SPARE_MOST_BYTES (16 * MIB)
 #define PRODUCER_QUEUE_BYTES (16 * MIB)
 #define PRODUCER_QUEUE_RECORDS 100000
-/* What all that comes to, with librdkafka's own bytes per record. With less, each part shrinks. */
-#define AMPLE_BYTES (88 * MIB)
+/* The share of memory in which all that holds. With less, each part shrinks. */
+#define AMPLE_BYTES (128 * MIB)
 
 typedef struct Parcels {
     LIST(KafkaParcel *) list;
@@ -89,8 +89,9 @@ bool kafka_sender_connect(KafkaSender *sender, const KafkaSenderSetup *setup, Er
     kafka_properties_add_all(arena, &properties, setup->properties);
     TRY(kafka_size_limits_find(arena, setup->servers, setup->topics, &properties,
                                &sender->size_limits, error));
+    /* This shrinks last, since all partitions' batches must fit in it, and each is a request. */
     add_default(arena, &properties, "queue.buffering.max.kbytes",
-                scaled(sender, PRODUCER_QUEUE_BYTES / KIB));
+                MIN(setup->queue_bytes / 5 * 2, PRODUCER_QUEUE_BYTES) / KIB);
     add_default(arena, &properties, "queue.buffering.max.messages",
                 scaled(sender, PRODUCER_QUEUE_RECORDS));
     TRY(kafka_producer_open(&sender->producer, setup->servers, &properties,

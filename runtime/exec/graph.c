@@ -78,7 +78,8 @@ size_t graph_queue_share_bytes(const Graph *graph) {
         const Table *table = graph->nodes.items[id]->table;
         count += table != NULL && table->connector->has_queues;
     }
-    return (size_t)graph->settings->memory_limit_bytes / QUEUE_MEMORY_PARTS / MAX(count, 1);
+    const size_t total_bytes = (size_t)graph->settings->memory_limit_bytes / QUEUE_MEMORY_PARTS;
+    return count == 0 ? 0 : total_bytes / count;
 }
 
 const char *table_location(Arena *arena, const Table *table) {
