@@ -3,12 +3,8 @@
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
 
-/* Unlike /tmp, it is seldom in memory itself. */
-#define DEFAULT_PARENT "/var/tmp"
-
 static bool open_scratch(ScratchDatabase *scratch, const Settings *settings, Error *error) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent == NULL || parent[0] == '\0' ? DEFAULT_PARENT : parent;
+    const char *parent = folder_for_spills();
     char *folder = memory_printf("%s/weir-spill-XXXXXX", parent);
     if (mkdtemp(folder) == NULL) {
         error_errno(error, "cannot make a folder in %s for state that does not fit in memory",
