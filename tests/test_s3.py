@@ -95,6 +95,29 @@ def test_with_kafka_the_marker_decides(weir, s3, kafka):
     assert_no_garbage(s3)
 
 
+def test_cold_state_is_fetched_from_a_restored_database(weir, s3):
+    job = StoredJob(weir, 2000, s3.settings | {"debug.evict-always": True})
+    job.stop_after(1200)
+    empty_disk(weir)
+    job.crash_at("deltas-deleted:2")
+    empty_disk(weir)
+    job.start().wait()
+    job.assert_complete()
+
+
+@pytest.mark.slow
+def test_garbage_is_found_on_every_page_of_the_listing(weir, s3):
+    job = StoredJob(weir, 200, s3.settings)
+    job.stop_after(10)
+    for number in range(1005):
+        s3.put(f"job/weir-objects/{number:016x}.0", b"")
+    s3.put("job/weir-objects/notes", b"not weir's")
+    job.stop_after(10)
+    assert s3.get("job/weir-objects/notes") == b"not weir's"
+    s3.delete("job/weir-objects/notes")
+    assert_no_garbage(s3)
+
+
 def test_only_what_is_new_is_moved(weir, s3, proxy):
     job = StoredJob(weir, 4000, s3.settings | through(proxy))
     job.stop_after(1200)
