@@ -10,7 +10,11 @@ const char arguments_usage[] =
     "Usage:\n"
     "  weir run JOB.sql [OPTION]...      run a script, or resume it where it stopped\n"
     "  weir explain JOB.sql [OPTION]...  show its plan and its state, and connect to nothing\n"
+    "  weir savepoint JOB DIR            save a running or stopped job's state in a new folder\n"
+    "  weir state JOB [OPTION]...        list a job's operators, sizes and offsets\n"
     "  weir reference                    list the settings, connectors, formats and functions\n"
+    "\n"
+    "JOB is a SQL file, a state folder or a savepoint.\n"
     "\n"
     "Options:\n"
     "  -D KEY=VALUE          a setting, unless the script has a SET for it\n"
@@ -18,6 +22,10 @@ const char arguments_usage[] =
     "  --format FORMAT       how a query prints: table (the default), json or csv\n"
     "  --state-dir DIR       where state is kept (by default .weir/NAME)\n"
     "  --fresh               discard the job's state and start over; output may repeat\n"
+    "  --from-savepoint DIR  start from a savepoint, unless the job has done so already\n"
+    "  --allow-state-loss    go on although an edit drops state, or starts some empty\n"
+    "  --dump                have `weir state` print every entry, as a line of JSON\n"
+    "  --operator N          the same, for one operator\n"
     "  --listen HOST:PORT    serve /metrics and /jobs/overview\n"
     "  -h, --help            show this text\n"
     "  --version             show the version\n"
@@ -30,6 +38,10 @@ enum {
     FLAG_FORMAT,
     FLAG_STATE_DIR,
     FLAG_FRESH,
+    FLAG_FROM_SAVEPOINT,
+    FLAG_ALLOW_STATE_LOSS,
+    FLAG_DUMP,
+    FLAG_OPERATOR,
     FLAG_LISTEN,
     FLAG_VERSION
 };
@@ -39,6 +51,10 @@ static const struct option flags[] = {
     {"format", required_argument, NULL, FLAG_FORMAT},
     {"state-dir", required_argument, NULL, FLAG_STATE_DIR},
     {"fresh", no_argument, NULL, FLAG_FRESH},
+    {"from-savepoint", required_argument, NULL, FLAG_FROM_SAVEPOINT},
+    {"allow-state-loss", no_argument, NULL, FLAG_ALLOW_STATE_LOSS},
+    {"dump", no_argument, NULL, FLAG_DUMP},
+    {"operator", required_argument, NULL, FLAG_OPERATOR},
     {"listen", required_argument, NULL, FLAG_LISTEN},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, FLAG_VERSION},
@@ -79,6 +95,11 @@ static bool refuse_flag(Arena *arena, const char *word, Error *error) {
 }
 
 static bool take_word(const char *word, Arguments *arguments, Error *error) {
+    if (arguments->script_path != NULL && arguments->target_path == NULL &&
+        strcmp(arguments->command, "savepoint") == 0) {
+        arguments->target_path = word;
+        return true;
+    }
     if (arguments->script_path != NULL) {
         return error_set(error, ERROR_SQL, "weir takes one SQL file, and got %s and %s",
                          arguments->script_path, word);
@@ -105,6 +126,19 @@ static bool take_flag(Arena *arena, int flag, const char *word, Arguments *argum
     case FLAG_FRESH:
         arguments->is_fresh = true;
         return true;
+    case FLAG_FROM_SAVEPOINT:
+        arguments->savepoint_path = optarg;
+        return optarg[0] != '\0' || error_set(error, ERROR_SQL, "--from-savepoint is empty");
+    case FLAG_ALLOW_STATE_LOSS:
+        arguments->allows_state_loss = true;
+        return true;
+    case FLAG_DUMP:
+        arguments->wants_dump = true;
+        return true;
+    case FLAG_OPERATOR:
+        return option_parse(&(Option){.type = OPTION_INTEGER, .minimum = 1},
+                            &(Property){.key = "--operator", .value = optarg},
+                            &arguments->operator_number, error);
     case 'h':
         arguments->wants_help = true;
         return true;

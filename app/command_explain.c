@@ -1,19 +1,50 @@
 #include "app/commands.h"
 
+#include "app/job_options.h"
+#include "app/state/edit_preview.h"
 #include "runtime/base/files.h"
 
 #include <unistd.h>
 
-bool command_explain(Arena *arena, const Arguments *arguments, const Script *script, Error *error) {
-    Buffer text = {0};
-    for (size_t i = 0; i < script->jobs.count; i++) {
-        if (script->jobs.count > 1) {
-            buffer_printf(&text, "%sJob %zu of %zu\n", i == 0 ? "" : "\n", i + 1,
-                          script->jobs.count);
-        }
-        script_explain(script->jobs.items[i].graph, &text);
+static void write_heading(const Script *script, size_t index, Buffer *text) {
+    if (script->jobs.count > 1) {
+        buffer_printf(text, "%sJob %zu of %zu\n", index == 0 ? "" : "\n", index + 1,
+                      script->jobs.count);
     }
-    const bool succeeded = file_write(STDOUT_FILENO, "standard output", buffer_slice(&text), error);
+}
+
+/* The preview is made first, since it settles the plan and its state names. */
+static bool explain_job(Arena *arena, const Script *script, size_t index, const JobOptions *options,
+                        Buffer *text, Error *error) {
+    const Graph *graph = script->jobs.items[index].graph;
+    Buffer preview = {0};
+    const bool succeeded =
+        options == NULL || options->number == 0 || options->is_passed_over ||
+        options->state_folder == NULL ||
+        edit_preview_write(arena, script, index, options, &graph, &preview, error);
+    script_explain(graph, text);
+    if (preview.length > 0) {
+        buffer_printf(text, "\n%s", buffer_string(&preview));
+    }
+    buffer_free(&preview);
+    return succeeded;
+}
+
+bool command_explain(Arena *arena, const Arguments *arguments, const Script *script, Error *error) {
+    const bool reads_state = arguments->state_folder != NULL || arguments->savepoint_path != NULL;
+    JobOptions *options = NULL;
+    Buffer text = {0};
+    bool succeeded =
+        !reads_state || job_options_choose_all(arena, arguments, script, &options, error);
+    for (size_t i = 0; succeeded && i < script->jobs.count; i++) {
+        write_heading(script, i, &text);
+        succeeded = explain_job(arena, script, i, reads_state ? &options[i] : NULL, &text, error);
+    }
+    succeeded =
+        succeeded && file_write(STDOUT_FILENO, "standard output", buffer_slice(&text), error);
+    for (size_t i = 0; reads_state && i < script->jobs.count; i++) {
+        job_options_close(&options[i]);
+    }
     buffer_free(&text);
     return succeeded;
 }

@@ -66,12 +66,15 @@ static bool run_jobs(Watch *watch, const Script *script, const JobOptions *all_o
         const Graph *graph = script->jobs.items[i].graph;
         const bool is_followed = keeper != NULL && !graph->is_query;
         JobOptions options = all_options[i];
+        if (options.is_passed_over) {
+            continue;
+        }
         options.script_hash = graph->is_query ? script->hash : hash;
         if (is_followed) {
             follow_job(&run, count_writing_jobs(script, i + 1) == 0, &options);
         }
         JobOutcome outcome;
-        TRY(job_runner_run(watch, graph, options, &outcome, error));
+        TRY(job_runner_run(watch, script, i, options, &outcome, error));
         if (!outcome.is_finished) {
             break;
         }
@@ -98,12 +101,9 @@ static bool run_watched(const Arguments *arguments, const Script *script, const 
 }
 
 bool command_run(Arena *arena, const Arguments *arguments, const Script *script, Error *error) {
-    JobOptions *options = ARENA_NEW(arena, JobOptions, script->jobs.count);
-    bool succeeded = true;
-    for (size_t i = 0; succeeded && i < script->jobs.count; i++) {
-        succeeded = job_options_choose(arena, arguments, script, i, &options[i], error);
-    }
-    succeeded = succeeded && run_watched(arguments, script, options, error);
+    JobOptions *options = NULL;
+    const bool succeeded = job_options_choose_all(arena, arguments, script, &options, error) &&
+                           run_watched(arguments, script, options, error);
     for (size_t i = 0; i < script->jobs.count; i++) {
         job_options_close(&options[i]);
     }

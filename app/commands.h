@@ -7,5 +7,10 @@ MUST_CHECK bool command_run(Arena *arena, const Arguments *arguments, const Scri
                             Error *error);
 MUST_CHECK bool command_explain(Arena *arena, const Arguments *arguments, const Script *script,
                                 Error *error);
+/* For these two it is also NULL if a folder stands in the file's place. */
+MUST_CHECK bool command_savepoint(Arena *arena, const Arguments *arguments, const Script *script,
+                                  Error *error);
+MUST_CHECK bool command_state(Arena *arena, const Arguments *arguments, const Script *script,
+                              Error *error);
 MUST_CHECK bool command_reference(Arena *arena, const Arguments *arguments, const Script *script,
                                   Error *error);

@@ -1,5 +1,6 @@
 #include "app/job_runner.h"
 
+#include "app/state/replan.h"
 #include "app/watch/progress.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
@@ -11,7 +12,21 @@ typedef struct Runner {
     JobOptions options;
     RestartPolicy policy;
     size_t restart_count;
+    const Script *script;
+    size_t index;
+    Arena plan_arena;
+    const Graph *better_graph; /* For the next run. */
 } Runner;
+
+static bool has_better_plan(void *context, const Manifest *stored) {
+    Runner *runner = context;
+    if (runner->better_graph != NULL) {
+        return false;
+    }
+    runner->better_graph =
+        replan_for_state(&runner->plan_arena, runner->script, runner->index, stored);
+    return runner->better_graph != NULL;
+}
 
 static void report_success(const Runner *runner, const JobStatus *status, bool was_finished) {
     if (was_finished && runner->policy.has_started) {
@@ -53,7 +68,10 @@ static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Erro
     Arena arena = {0};
     const JobStatus status = job_status(job, &arena);
     *outcome = (JobOutcome){status.phase == JOB_FINISHED, job_fingerprint(job)};
-    *runs_again = !succeeded && await_restart(runner, &status, job_has_run(job), error);
+    const bool is_replanned = runner->better_graph != NULL && runner->better_graph != runner->graph;
+    runner->graph = is_replanned ? runner->better_graph : runner->graph;
+    *runs_again =
+        is_replanned || (!succeeded && await_restart(runner, &status, job_has_run(job), error));
     watch_set_job(runner->watch, NULL);
     job_destroy(job);
     if (succeeded) {
@@ -63,13 +81,22 @@ static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Erro
     return succeeded;
 }
 
-bool job_runner_run(Watch *watch, const Graph *graph, JobOptions options, JobOutcome *outcome,
-                    Error *error) {
-    Runner runner = {watch, graph, options, .policy = {.settings = &graph->settings->restart}};
+bool job_runner_run(Watch *watch, const Script *script, size_t index, JobOptions options,
+                    JobOutcome *outcome, Error *error) {
+    const Graph *graph = script->jobs.items[index].graph;
+    Runner runner = {watch,
+                     graph,
+                     options,
+                     .policy = {.settings = &graph->settings->restart},
+                     .script = script,
+                     .index = index};
+    runner.options.has_better_plan = has_better_plan;
+    runner.options.plan_context = &runner;
     bool succeeded = false;
     for (bool runs_again = true; runs_again;) {
         succeeded = run_once(&runner, outcome, &runs_again, error);
     }
     restart_policy_free(&runner.policy);
+    arena_free(&runner.plan_arena);
     return succeeded;
 }

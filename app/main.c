@@ -7,17 +7,26 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
+
+typedef enum Operand {
+    OPERAND_NONE,
+    OPERAND_SCRIPT,
+    OPERAND_SCRIPT_OR_FOLDER,
+} Operand;
 
 typedef struct Command {
     const char *name;
-    bool takes_script;
+    Operand operand;
     bool (*execute)(Arena *arena, const Arguments *arguments, const Script *script, Error *error);
 } Command;
 
 static const Command commands[] = {
-    {"run", true, command_run},
-    {"explain", true, command_explain},
-    {"reference", false, command_reference},
+    {"run", OPERAND_SCRIPT, command_run},
+    {"explain", OPERAND_SCRIPT, command_explain},
+    {"savepoint", OPERAND_SCRIPT_OR_FOLDER, command_savepoint},
+    {"state", OPERAND_SCRIPT_OR_FOLDER, command_state},
+    {"reference", OPERAND_NONE, command_reference},
 };
 
 static bool find_command(const char *name, const Command **command, Error *error) {
@@ -66,6 +75,13 @@ static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, 
     return true;
 }
 
+static bool has_script(const Command *command, const char *path) {
+    struct stat status;
+    return command->operand == OPERAND_SCRIPT ||
+           (command->operand == OPERAND_SCRIPT_OR_FOLDER && path != NULL &&
+            stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
 static bool execute(Arena *arena, const Arguments *arguments, Buffer *text, Script *script,
                     Error *error) {
     if (arguments->wants_help || arguments->wants_version) {
@@ -78,7 +94,7 @@ static bool execute(Arena *arena, const Arguments *arguments, Buffer *text, Scri
     }
     const Command *command = NULL;
     TRY(find_command(arguments->command, &command, error));
-    if (!command->takes_script) {
+    if (!has_script(command, arguments->script_path)) {
         return command->execute(arena, arguments, NULL, error);
     }
     TRY(load_script(arena, arguments, text, script, error));

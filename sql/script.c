@@ -53,7 +53,7 @@ static void compile_statements(Compiler *compiler, const StatementList *statemen
 }
 
 bool script_compile(Arena *arena, const ScriptInput *input, Script *script, Error *error) {
-    *script = (Script){0};
+    *script = (Script){*input};
     Compiler compiler = {arena, error, input, script, catalog_new(arena)};
     compiler.settings = (ScriptSettings){arena, &input->settings, &compiler.ignored};
     Variables variables = {&input->variables, hash_bytes(input->text)};

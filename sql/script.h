@@ -9,6 +9,7 @@ typedef struct ScriptInput {
     PropertyList variables; /* From --var. They win over the environment. */
     /* How a query prints: a value of the print connector's 'style'. */
     const char *result_style;
+    StateShapes shapes; /* Operators that have these stems are planned to store no less. */
 } ScriptInput;
 
 typedef struct ScriptJob {
@@ -19,6 +20,7 @@ typedef struct ScriptJob {
 } ScriptJob;
 
 typedef struct Script {
+    ScriptInput input;
     LIST(ScriptJob) jobs; /* To be run one after the other. */
     /* Of the text and of the values of the variables that it uses. */
     uint64_t hash;

@@ -101,7 +101,7 @@ def test_flinks_tuning_keys_draw_one_notice(weir):
 
 def test_keys_about_flinks_cluster_are_accepted(weir):
     keys = ["web.submit.enable", "metrics.reporters", "io.tmp.dirs", "high-availability"]
-    keys += ["execution.savepoint.ignore-unclaimed-state", "table.exec.rank.topn-cache-size"]
+    keys += ["execution.savepoint-restore-mode", "table.exec.rank.topn-cache-size"]
     notice = weir.run("SELECT 1;", settings=dict.fromkeys(keys, "1")).stderr
     assert all(key in notice for key in keys)
 

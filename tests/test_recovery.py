@@ -131,8 +131,8 @@ def test_a_refused_fresh_discards_nothing_later(weir, tmp_path):
 def test_another_job_of_the_same_name_is_refused(weir, tmp_path):
     weir.run(COPY, settings=stop_after(10))
     refused = weir.run(COPY.replace("'out'", "'other'"), status=1)
-    assert f"that job has the sink files {tmp_path}/out" in refused.stderr
-    assert f"this job has the sink files {tmp_path}/other" in refused.stderr
+    assert f"! removes      sink copied (files {tmp_path}/out)" in refused.stderr
+    assert f"  adds         sink copied (files {tmp_path}/other)" in refused.stderr
     assert "--fresh" in refused.stderr
     weir.run(COPY)
     assert visible(tmp_path / "out") == list(range(100))
@@ -141,7 +141,7 @@ def test_another_job_of_the_same_name_is_refused(weir, tmp_path):
 def test_state_is_not_lost_to_an_edit(weir):
     weir.run(TOTALS, "--state-dir", "kept", settings=stop_after(10))
     edited = TOTALS.replace("SUM(n)", "MAX(n)")
-    assert "that job has the state" in weir.run(edited, "--state-dir", "kept", status=1).stderr
+    assert "! drops" in weir.run(edited, "--state-dir", "kept", status=1).stderr
     renamed = TOTALS.replace("AS total", "AS amount")
     assert "resuming" in weir.run(renamed, "--state-dir", "kept").stderr
 
@@ -154,8 +154,7 @@ def test_tables_of_one_location_do_not_swap_their_positions(weir, tmp_path):
     )
     from_a, from_b = (f"INSERT INTO copied SELECT n FROM {name};" for name in "ab")
     weir.run(tables + from_a + from_b, settings=stop_after(10))
-    assert "as table b" in weir.run(tables + from_b + from_a, status=1).stderr
-    weir.run(tables + from_a + from_b)
+    weir.run(tables + from_b + from_a)
     assert visible(tmp_path / "out") == list(range(200))
 
 

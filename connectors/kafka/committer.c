@@ -154,7 +154,27 @@ static void close_committer(void *self) {
     free(committer);
 }
 
+static const char *identity_of(void *self) {
+    return make_identity(self);
+}
+
+static void *open_former(void *self, const char *identity) {
+    const KafkaCommitter *committer = self;
+    KafkaCommitter *former = MEMORY_NEW(KafkaCommitter, 1);
+    *former = (KafkaCommitter){.first = committer->first,
+                               .sender = kafka_sender_create(),
+                               .properties = committer->properties,
+                               .queue_bytes = committer->queue_bytes};
+    former->own_identity = arena_strdup(&former->arena, identity);
+    for (size_t i = 0; i < committer->main_topics.count; i++) {
+        ARENA_PUSH(&former->arena, &former->main_topics, committer->main_topics.items[i]);
+    }
+    return former;
+}
+
 static const CommitterType committer_type = {
+    .identity = identity_of,
+    .open_former = open_former,
     .read_marker = read_marker,
     .fence = fence,
     .commit = commit,

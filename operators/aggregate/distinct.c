@@ -5,6 +5,7 @@
  * that closes. A value's record in a block says for each filter where it counts, in one of four
  * ways. */
 #include "operators/aggregate/distinct_values.h"
+#include "operators/aggregate/stored_tables.h"
 #include "operators/aggregate/window_clock.h"
 #include "operators/aggregate/window_grid.h"
 #include "runtime/data/row_codec.h"
@@ -413,6 +414,7 @@ static const OperatorType distinct_type = {
     .size = sizeof(Distinct),
     .describe = distinct_describe,
     .describe_state = distinct_describe_state,
+    .describe_table = distinct_describe_table,
     .open = distinct_open,
     .process = distinct_process,
     .end_step = distinct_end_step,

@@ -3,6 +3,7 @@
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/held_calls.h"
 #include "operators/aggregate/keyed_rows.h"
+#include "operators/aggregate/stored_tables.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 
@@ -272,6 +273,39 @@ static bool group_end_step(Operator *base, Error *error) {
     return true;
 }
 
+static bool emit_groups(GroupAggregate *self, const HashTable *groups, size_t first, Error *error) {
+    Arena *arena = &self->chunk_arena;
+    arena_reset(arena);
+    const size_t count = MIN(GROUPS_PER_CHUNK, groups->records.count - first);
+    void *const *records = groups->records.items + first;
+    Slice *keys = ARENA_ARRAY(arena, Slice, count);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = hash_table_key(groups, records[i]);
+    }
+    GroupResults results;
+    TRY(groups_finish(&self->base, arena, keys, records, count, &results, error));
+    uint8_t *is_absent = ARENA_ARRAY(arena, uint8_t, count);
+    for (size_t i = 0; i < count; i++) {
+        is_absent[i] = !has_result(self, records[i]) || results.failed_calls[i] != 0;
+    }
+    Batch rows = batch_without(arena, &results.batch, is_absent);
+    rows.changes = memset(arena_bytes(arena, count), CHANGE_INSERT, count);
+    return operator_emit(&self->base, &rows, error);
+}
+
+static bool group_emit_result(Operator *base, Error *error) {
+    GroupAggregate *self = (GroupAggregate *)base;
+    bool succeeded = true;
+    StateScan scan = state_scan(self->groups);
+    for (const HashTable *chunk; succeeded && (chunk = state_scan_next(&scan)) != NULL;) {
+        for (size_t done = 0; succeeded && done < chunk->records.count; done += GROUPS_PER_CHUNK) {
+            succeeded = emit_groups(self, chunk, done, error);
+        }
+    }
+    state_scan_close(&scan);
+    return succeeded;
+}
+
 static void group_close(Operator *base) {
     GroupAggregate *self = (GroupAggregate *)base;
     held_calls_close(&self->held);
@@ -298,10 +332,12 @@ const OperatorType group_aggregate_type = {
     .size = sizeof(GroupAggregate),
     .describe = aggregate_describe,
     .describe_state = group_describe_state,
+    .describe_table = aggregate_describe_table,
     .has_unbounded_state = group_has_unbounded_state,
     .open = group_open,
     .start = group_start,
     .process = group_process,
     .end_step = group_end_step,
+    .emit_result = group_emit_result,
     .close = group_close,
 };

@@ -22,6 +22,7 @@ sources += files(
   'session_aggregate.c',
   'session_rows.c',
   'session_values.c',
+  'stored_tables.c',
   'value_walk.c',
   'window_aggregate.c',
   'window_clock.c',

@@ -4,6 +4,7 @@
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/session_rows.h"
 #include "operators/aggregate/session_values.h"
+#include "operators/aggregate/stored_tables.h"
 #include "operators/aggregate/window_clock.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/state/timer_queue.h"
@@ -444,6 +445,7 @@ const OperatorType session_aggregate_type = {
     .size = sizeof(SessionAggregate),
     .describe = aggregate_describe,
     .describe_state = session_describe_state,
+    .describe_table = aggregate_describe_table,
     .open = session_open,
     .start = session_start,
     .process = session_process,

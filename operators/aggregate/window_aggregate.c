@@ -4,6 +4,7 @@
 #include "operators/aggregate/groups.h"
 #include "operators/aggregate/held_calls.h"
 #include "operators/aggregate/keyed_rows.h"
+#include "operators/aggregate/stored_tables.h"
 #include "operators/aggregate/window_clock.h"
 #include "operators/aggregate/window_grid.h"
 
@@ -383,6 +384,7 @@ const OperatorType window_aggregate_type = {
     .size = sizeof(WindowAggregate),
     .describe = aggregate_describe,
     .describe_state = window_describe_state,
+    .describe_table = aggregate_describe_table,
     .open = window_open,
     .start = window_start_up,
     .process = window_process,

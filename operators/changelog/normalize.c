@@ -132,6 +132,12 @@ static void normalize_describe_state(const Node *node, Buffer *text) {
     expiry_describe(((const NormalizeSpec *)node->plan)->ttl_ms, text);
 }
 
+static void normalize_describe_table(const Node *node, const char *table, TableLayout *layout) {
+    const NormalizeSpec *spec = node->plan;
+    layout_add_columns(&layout->key, node->row, spec->key, spec->key_count);
+    layout_add_row(&layout->value, PART_SLICE, "row", node->row);
+}
+
 static bool normalize_is_unbounded(const Node *node) {
     return ((const NormalizeSpec *)node->plan)->ttl_ms == 0;
 }
@@ -141,6 +147,7 @@ static const OperatorType normalize_type = {
     .size = sizeof(Normalize),
     .describe = normalize_describe,
     .describe_state = normalize_describe_state,
+    .describe_table = normalize_describe_table,
     .has_unbounded_state = normalize_is_unbounded,
     .open = normalize_open,
     .start = normalize_start,

@@ -243,11 +243,21 @@ static bool final_has_unbounded_state(const Node *node) {
     return true;
 }
 
+static void final_describe_table(const Node *node, const char *table, TableLayout *layout) {
+    if (((const FinalRowsSpec *)node->plan)->order_count > 0) {
+        layout_add(&layout->key, PART_PREFIX, NULL);
+    }
+    layout_add_columns(&layout->key, node->row, NULL, node->row->field_count);
+    layout_add(&layout->key, PART_BYTES, NULL);
+    layout_add(&layout->value, PART_SIGNED, "count");
+}
+
 static const OperatorType final_rows_type = {
     .name = "final-rows",
     .size = sizeof(FinalRows),
     .describe = final_describe,
     .describe_state = final_describe_state,
+    .describe_table = final_describe_table,
     .has_unbounded_state = final_has_unbounded_state,
     .open = final_open,
     .start = final_start,

@@ -4,6 +4,7 @@
 #include "operators/join/interval_join.h"
 
 #include "operators/join/interval_side.h"
+#include "operators/join/stored_tables.h"
 #include "runtime/base/clock.h"
 #include "runtime/data/row_codec.h"
 
@@ -402,6 +403,7 @@ static const OperatorType interval_join_type = {
     .size = sizeof(IntervalJoin),
     .describe = interval_describe,
     .describe_state = interval_describe_state,
+    .describe_table = interval_join_describe_table,
     .open = interval_open,
     .start = interval_start,
     .process = interval_process,

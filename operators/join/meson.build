@@ -7,6 +7,7 @@ sources += files(
   'lone_rows.c',
   'regular_join.c',
   'regular_side.c',
+  'stored_tables.c',
   'temporal_join.c',
   'time_slices.c',
   'window_join.c',

@@ -9,6 +9,7 @@
 #include "operators/join/regular_join.h"
 
 #include "operators/join/regular_side.h"
+#include "operators/join/stored_tables.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/state/row_lists.h"
@@ -391,6 +392,7 @@ static const OperatorType regular_join_type = {
     .size = sizeof(RegularJoin),
     .describe = regular_describe,
     .describe_state = regular_describe_state,
+    .describe_table = regular_join_describe_table,
     .has_unbounded_state = regular_has_unbounded_state,
     .open = regular_open,
     .start = regular_start,

@@ -10,6 +10,7 @@
 #include "operators/join/temporal_join.h"
 
 #include "operators/join/join_pairs.h"
+#include "operators/join/stored_tables.h"
 #include "operators/join/time_key.h"
 #include "operators/ordered/ordered_buffer.h"
 #include "runtime/base/clock.h"
@@ -343,6 +344,7 @@ static const OperatorType temporal_join_type = {
     .size = sizeof(TemporalJoin),
     .describe = temporal_describe,
     .describe_state = temporal_describe_state,
+    .describe_table = temporal_join_describe_table,
     .has_unbounded_state = temporal_has_unbounded_state,
     .open = temporal_open,
     .start = temporal_start,

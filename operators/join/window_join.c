@@ -8,6 +8,7 @@
 #include "operators/aggregate/window_clock.h"
 #include "operators/join/join_store.h"
 #include "operators/join/lone_rows.h"
+#include "operators/join/stored_tables.h"
 
 /* How much of a cold window's rows may wait for their pairs to fill a chunk. */
 #define MOST_HELD_BYTES MIB
@@ -400,6 +401,7 @@ static const OperatorType window_join_type = {
     .size = sizeof(WindowJoin),
     .describe = window_join_describe,
     .describe_state = window_join_describe_state,
+    .describe_table = window_join_describe_table,
     .open = window_join_open,
     .start = window_join_start,
     .process = window_join_process,

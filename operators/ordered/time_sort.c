@@ -1,4 +1,5 @@
 #include "operators/ordered/time_sort.h"
+#include "operators/ordered/stored_tables.h"
 
 #include "operators/aggregate/call_values.h"
 
@@ -66,6 +67,7 @@ static const OperatorType time_sort_type = {
     .size = sizeof(TimeSort),
     .describe = sort_describe,
     .describe_state = sort_describe_state,
+    .describe_table = time_sort_describe_table,
     .open = sort_open,
     .start = sort_start,
     .process = sort_process,

@@ -6,4 +6,5 @@ sources += files(
   'row_queue.c',
   'sliding_extreme.c',
   'sorted_frames.c',
+  'stored_tables.c',
 )

@@ -359,6 +359,7 @@ const OperatorType over_sorted_type = {
     .size = sizeof(OverSorted),
     .describe = over_describe,
     .describe_state = sorted_describe_state,
+    .describe_table = over_describe_table,
     .has_unbounded_state = sorted_has_unbounded_state,
     .open = sorted_open,
     .start = sorted_start,

@@ -496,6 +496,7 @@ const OperatorType over_time_type = {
     .size = sizeof(OverTime),
     .describe = over_describe,
     .describe_state = time_describe_state,
+    .describe_table = over_describe_table,
     .has_unbounded_state = time_has_unbounded_state,
     .open = time_open,
     .start = time_start,

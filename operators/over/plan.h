@@ -20,6 +20,7 @@ typedef struct OverPlan {
 
 extern const OperatorType over_time_type, over_sorted_type;
 void over_describe(const Node *node, Buffer *text);
+void over_describe_table(const Node *node, const char *table, TableLayout *layout);
 
 /* Whether rows leave the frame again. */
 static inline bool over_slides(const OverPlan *plan) {

@@ -4,6 +4,7 @@ sources += files(
   'partitions.c',
   'pattern.c',
   'pattern_text.c',
+  'stored_tables.c',
   'value_reader.c',
   'waiting_matches.c',
 )

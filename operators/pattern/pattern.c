@@ -378,6 +378,7 @@ static const OperatorType matcher_type = {
     .size = sizeof(Matcher),
     .describe = matcher_describe,
     .describe_state = matcher_describe_state,
+    .describe_table = pattern_describe_table,
     .has_unbounded_state = matcher_has_unbounded_state,
     .open = matcher_open,
     .start = matcher_start,

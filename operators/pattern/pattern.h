@@ -4,6 +4,7 @@
 #include "operators/aggregate/aggregate.h"
 #include "operators/expr/expr.h"
 #include "operators/ordered/ordered_buffer.h"
+#include "runtime/state/table_layout.h"
 
 /* In place of a variable: the rows of all. */
 #define PATTERN_WHOLE SIZE_MAX
@@ -68,6 +69,9 @@ const Type *pattern_values_row(Arena *arena, const PatternSpec *spec,
                                const PatternValueList *values, const Type *input);
 /* The clause as SQL, less its measures. State names contain this text, so keep it stable. */
 void pattern_write(const PatternSpec *spec, const Type *input, Buffer *text);
+
+/* stored_tables.c */
+void pattern_describe_table(const Node *node, const char *table, TableLayout *layout);
 
 /* pattern.c */
 /* Adds the exchange and the operator. `row` has the keys, then the time at which a match became

@@ -100,6 +100,7 @@ const OperatorType append_top_type = {
     .size = sizeof(AppendTop),
     .describe = rank_describe,
     .describe_state = append_describe_state,
+    .describe_table = rank_describe_table,
     .has_unbounded_state = rank_has_unbounded_state,
     .open = append_open,
     .start = append_start,

@@ -167,6 +167,7 @@ const OperatorType earliest_row_type = {
     .size = sizeof(EarliestRow),
     .describe = rank_describe,
     .describe_state = earliest_describe_state,
+    .describe_table = rank_describe_table,
     .has_unbounded_state = rank_has_unbounded_state,
     .open = earliest_open,
     .start = earliest_start,

@@ -132,6 +132,7 @@ const OperatorType final_top_type = {
     .size = sizeof(FinalTop),
     .describe = rank_describe,
     .describe_state = final_describe_state,
+    .describe_table = rank_describe_table,
     .open = final_open,
     .process = final_process,
     .end_step = final_end_step,

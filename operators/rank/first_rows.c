@@ -70,6 +70,7 @@ const OperatorType first_rows_type = {
     .size = sizeof(FirstRows),
     .describe = rank_describe,
     .describe_state = first_describe_state,
+    .describe_table = rank_describe_table,
     .has_unbounded_state = rank_has_unbounded_state,
     .open = first_open,
     .start = first_start,

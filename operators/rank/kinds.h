@@ -10,6 +10,7 @@ extern const OperatorType final_top_type;
 extern const OperatorType updating_top_type;
 
 void rank_describe(const Node *node, Buffer *text);
+void rank_describe_table(const Node *node, const char *table, TableLayout *layout);
 bool rank_has_unbounded_state(const Node *node);
 /* For describe_state(): `what`, and how long it is kept. */
 void rank_describe_state(const Node *node, const char *what, Buffer *text);

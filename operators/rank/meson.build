@@ -5,6 +5,7 @@ sources += files(
   'first_rows.c',
   'rank.c',
   'standings.c',
+  'stored_tables.c',
   'top_list.c',
   'updating_top.c',
 )

@@ -352,6 +352,7 @@ const OperatorType updating_top_type = {
     .size = sizeof(UpdatingTop),
     .describe = rank_describe,
     .describe_state = updating_describe_state,
+    .describe_table = rank_describe_table,
     .has_unbounded_state = rank_has_unbounded_state,
     .open = updating_open,
     .start = updating_start,

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #define MAGIC SLICE("WEIRCKPT")
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 enum {
     FLAG_FINISHED = 1,
@@ -19,7 +19,9 @@ static void put_head(const Checkpoint *checkpoint, Buffer *head) {
     wire_put_u64(head, checkpoint->id);
     wire_put_u64(head, checkpoint->nonce);
     wire_put_u64(head, checkpoint->instance);
+    wire_put_u64(head, checkpoint->origin);
     wire_put_u64(head, checkpoint->fingerprint);
+    wire_put_signed(head, checkpoint->cut_at_ms);
     wire_put_varint(head, (checkpoint->is_finished ? FLAG_FINISHED : 0) |
                               (checkpoint->is_blank ? FLAG_BLANK : 0) |
                               (checkpoint->has_marker ? FLAG_HAS_MARKER : 0));
@@ -104,7 +106,9 @@ static void get_body(WireReader *reader, Checkpoint *checkpoint) {
     checkpoint->id = wire_get_u64(reader);
     checkpoint->nonce = wire_get_u64(reader);
     checkpoint->instance = wire_get_u64(reader);
+    checkpoint->origin = wire_get_u64(reader);
     checkpoint->fingerprint = wire_get_u64(reader);
+    checkpoint->cut_at_ms = wire_get_signed(reader);
     const uint64_t flags = wire_get_varint(reader);
     checkpoint->is_finished = flags & FLAG_FINISHED;
     checkpoint->is_blank = flags & FLAG_BLANK;
@@ -126,8 +130,8 @@ bool checkpoint_read(const char *path, Checkpoint *checkpoint, Error *error) {
     TRY(is_read);
     const uint64_t version = wire_get_varint(&reader);
     if (version != FORMAT_VERSION) {
-        return error_set(error, ERROR_IO, "%s has format %" PRIu64 ", which needs a newer weir",
-                         path, version);
+        return error_set(error, ERROR_IO, "%s has format %" PRIu64 ", which needs %s weir", path,
+                         version, version > FORMAT_VERSION ? "a newer" : "an older");
     }
     get_body(&reader, checkpoint);
     return !reader.failed || error_set(error, ERROR_STATE, "the checkpoint %s is malformed", path);

@@ -3,8 +3,9 @@
  * The first is the head:
  *
  *   the format's version (varint)
- *   id, nonce, instance, fingerprint (u64 each), flags (varint: 1 finished, 2 blank, 4 has marker)
- *   the manifest (slice)
+ *   id, nonce, instance, origin, fingerprint (u64 each), the time of its cut (signed varint)
+ *   flags (varint: 1 finished, 2 blank, 4 has marker)
+ *   the manifest (slice; see manifest.h)
  *   the outbox: a count (varint), then for each entry its sink (u64) and its bytes (slice)
  *
  * The others hold the changes to the state, as whole sections of delta.h. */
@@ -21,6 +22,8 @@ typedef struct Checkpoint {
     uint64_t id;
     uint64_t nonce;       /* Random, to tell it from another attempt at the same id. */
     uint64_t instance;    /* Random, and the same from checkpoint 0 on. */
+    uint64_t origin;      /* The nonce of the savepoint that the job began from, or 0. */
+    int64_t cut_at_ms;    /* By the wall clock. */
     uint64_t fingerprint; /* Of the script and its input, if the job is finished. */
     bool is_finished;     /* The input has ended. It then holds no changes. */
     bool is_blank;        /* No record has been read up to here. */

@@ -7,6 +7,8 @@
 #include "runtime/checkpoint/reclaimer.h"
 #include "runtime/checkpoint/sorted_file.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <rocksdb/c.h>
 #include <unistd.h>
@@ -101,7 +103,55 @@ static bool open_after_failed_ingestion(Database *database, Error *error) {
     return is_open;
 }
 
-bool database_open(const char *path, const Settings *settings, Database **database, Error *error) {
+static bool is_live(const rocksdb_livefiles_t *live, const char *path) {
+    for (int i = 0; i < rocksdb_livefiles_count(live); i++) {
+        if (strcmp(basename(rocksdb_livefiles_name(live, i)), basename(path)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool remove_unless_live(const Database *database, struct dirent *const *files, int count,
+                               Error *error) {
+    char *problem = NULL;
+    rocksdb_t *reader =
+        rocksdb_open_for_read_only(database->options, database->disk.path, false, &problem);
+    TRY(disk_check(&database->disk, &problem, error));
+    const rocksdb_livefiles_t *live = rocksdb_livefiles(reader);
+    bool succeeded = true;
+    for (int i = 0; succeeded && i < count; i++) {
+        char *path = memory_printf("%s/%s", database->disk.path, files[i]->d_name);
+        succeeded = is_live(live, path) || file_remove(path, error);
+        free(path);
+    }
+    rocksdb_livefiles_destroy(live);
+    rocksdb_close(reader);
+    return succeeded;
+}
+
+static int is_sst_file(const struct dirent *entry) {
+    return strstr(entry->d_name, ".sst") != NULL;
+}
+
+/* A file that was being written has a number that RocksDB could give out again, and it would then
+ * write through the link. */
+static bool remove_unused_files(const Database *database, Error *error) {
+    struct dirent **files = NULL;
+    const int count = scandir(database->disk.path, &files, is_sst_file, NULL);
+    const bool succeeded =
+        count == 0 ||
+        (count < 0 ? errno == ENOENT || error_errno(error, "cannot list %s", database->disk.path)
+                   : remove_unless_live(database, files, count, error));
+    for (int i = 0; i < count; i++) {
+        free(files[i]);
+    }
+    free(files);
+    return succeeded;
+}
+
+static bool open_as(const char *path, const Settings *settings, bool is_image, Database **database,
+                    Error *error) {
     Database *opened = MEMORY_NEW(Database, 1);
     *database = opened;
     Disk *disk = &opened->disk;
@@ -111,11 +161,22 @@ bool database_open(const char *path, const Settings *settings, Database **databa
     opened->options = rocksdb_options_create();
     TRY(database_files_check(path, &opened->manifest, error));
     TRY(set_options(opened, settings, error));
+    rocksdb_options_set_disable_auto_compactions(opened->options, is_image);
+    TRY(!is_image || remove_unused_files(opened, error));
     TRY(open_handle(opened, error) || open_after_failed_ingestion(opened, error));
     DeadWeight dead = {0};
     TRY(file_remove(opened->ingesting_path, error) && read_applied(opened, &dead, error));
     opened->reclaimer = reclaimer_start(disk, settings->apply_interval_ms, dead);
     return true;
+}
+
+bool database_open(const char *path, const Settings *settings, Database **database, Error *error) {
+    return open_as(path, settings, false, database, error);
+}
+
+bool database_open_image(const char *path, Database **database, Error *error) {
+    const Settings modest = {.memory_limit_bytes = 64 * MIB, .apply_interval_ms = TIME_NEVER};
+    return open_as(path, &modest, true, database, error);
 }
 
 void database_close(Database *database) {

@@ -34,6 +34,9 @@ typedef struct Database Database;
 /* Creates it if it is absent. Call database_close(), which accepts NULL, even after a failure. */
 MUST_CHECK bool database_open(const char *path, const Settings *settings, Database **database,
                               Error *error);
+/* The same for a scratch copy of a crash image, whose SST files may be links to another's. It is
+ * never compacted, and the files that it has no use for are removed. */
+MUST_CHECK bool database_open_image(const char *path, Database **database, Error *error);
 void database_close(Database *database);
 /* Of the file from which RocksDB learned its contents, for messages. */
 const char *database_manifest_name(const Database *database);

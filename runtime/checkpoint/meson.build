@@ -11,7 +11,9 @@ sources += files(
   'mirror_objects.c',
   'reclaimer.c',
   'recovery.c',
+  'savepoint.c',
   'scratch_database.c',
+  'snapshot.c',
   'sorted_file.c',
   'store.c',
 )

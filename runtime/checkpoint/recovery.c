@@ -11,6 +11,11 @@
 #define MARKER_READS 4
 #define MARKER_PAUSE_MS 250
 
+#define MISFIT_HINT                                                                                \
+    "If another copy of the job has run, use its --state-dir. Otherwise take a savepoint of this " \
+    "state and start from it with --from-savepoint, or start over with --fresh. Output may then "  \
+    "repeat."
+
 typedef struct LocalState {
     bool has_latest;
     Checkpoint latest;
@@ -97,7 +102,7 @@ static bool refuse_misfit(const Store *store, const LocalState *local, const cha
                   "is unknown which checkpoint in %s counts",
                   folder);
     } else if (local->has_latest && !local->is_pending_whole && !local->is_published &&
-               marker_has_id(marker, local->pending_id)) {
+               marker_id(marker) == local->pending_id) {
         char *path = store_describe(store, local->pending_id, STORED_PENDING);
         error_set(error, ERROR_STATE,
                   "the job's commit marker in Kafka (\"%s\") names the checkpoint %s, which is "
@@ -115,13 +120,11 @@ static bool refuse_misfit(const Store *store, const LocalState *local, const cha
                   "whose last is %" PRIu64,
                   marker, folder, local->latest.id);
     }
-    return error_hint(error, "If another copy of the job has run, use its --state-dir. Otherwise "
-                             "--fresh starts over, after which output may repeat.");
+    return error_hint(error, MISFIT_HINT);
 }
 
-static bool ask_committer(const RecoveryRequest *request, const LocalState *local,
+static bool ask_committer(const Store *store, const Committer *committer, const LocalState *local,
                           char marker[MARKER_BYTES], Verdict *verdict, Error *error) {
-    const Committer *committer = request->committer;
     *verdict = VERDICT_MISFIT;
     for (int read = 0; read < MARKER_READS && *verdict == VERDICT_MISFIT; read++) {
         clock_sleep_ms(read == 0 ? 0 : MARKER_PAUSE_MS);
@@ -133,18 +136,85 @@ static bool ask_committer(const RecoveryRequest *request, const LocalState *loca
         TRY(committer->type->read_marker(committer->self, marker, error));
         *verdict = judge(local, marker);
     }
-    return *verdict != VERDICT_MISFIT || refuse_misfit(request->store, local, marker, error);
+    return *verdict != VERDICT_MISFIT || refuse_misfit(store, local, marker, error);
+}
+
+/* The job's new identity may have a marker from an earlier time, or from an attempt at the next
+ * checkpoint. A later one is that of a copy which has got further. */
+static bool take_new_identity(const RecoveryRequest *request, uint64_t next_id, Error *error) {
+    const Committer *committer = request->committer;
+    char marker[MARKER_BYTES];
+    TRY(committer->type->read_marker(committer->self, marker, error));
+    if (marker_id(marker) > next_id) {
+        error_set(
+            error, ERROR_STATE,
+            "a job with this name and these sinks has a later commit marker in Kafka (\"%s\") "
+            "than any checkpoint in %s",
+            marker, store_name(request->store));
+        return error_hint(error, MISFIT_HINT);
+    }
+    return committer->type->fence(committer->self, error);
+}
+
+/* An edit has changed the committer's identity. What counts so far is known under the former one,
+ * which is empty if the job had no committer. */
+static bool hand_over(const RecoveryRequest *request, const char *identity, const LocalState *local,
+                      char marker[MARKER_BYTES], Verdict *verdict, Error *error) {
+    const CommitterType *type = request->committer->type;
+    if (identity[0] != '\0') {
+        const Committer former = {type, type->open_former(request->committer->self, identity)};
+        const bool succeeded =
+            ask_committer(request->store, &former, local, marker, verdict, error);
+        type->close(former.self);
+        TRY(succeeded);
+    }
+    return take_new_identity(request, local->pending_id + (*verdict == VERDICT_PENDING), error);
+}
+
+/* A pending checkpoint of another identity than the latest is the first of its run. It holds no
+ * rows, so it need not count even if it was committed. */
+static bool find_former_identity(Arena *arena, LocalState *local, const char **identity,
+                                 Error *error) {
+    Manifest latest;
+    Manifest pending;
+    if (!local->has_latest || local->latest.is_finished) {
+        return true;
+    }
+    TRY(manifest_read(arena, local->latest.manifest, &latest, error));
+    if (local->is_pending_whole) {
+        TRY(manifest_read(arena, local->pending.manifest, &pending, error));
+        local->is_pending_whole = strcmp(pending.committer, latest.committer) == 0;
+    }
+    const bool has_read =
+        !local->latest.is_blank || (local->is_pending_whole && !local->pending.is_blank);
+    *identity = has_read ? latest.committer : *identity;
+    return true;
+}
+
+static bool consult_marker(const RecoveryRequest *request, LocalState *local,
+                           char marker[MARKER_BYTES], Verdict *verdict, Error *error) {
+    const Committer *committer = request->committer;
+    const char *identity = committer->type->identity(committer->self);
+    const char *former = identity;
+    Arena arena = {0};
+    const bool succeeded =
+        find_former_identity(&arena, local, &former, error) &&
+        (strcmp(former, identity) == 0
+             ? ask_committer(request->store, committer, local, marker, verdict, error)
+             : hand_over(request, former, local, marker, verdict, error));
+    arena_free(&arena);
+    return succeeded;
 }
 
 static bool check_same_job(const RecoveryRequest *request, const Checkpoint *checkpoint,
-                           Error *error) {
-    return checkpoint->is_finished || manifest_check(checkpoint->manifest, request->manifest,
-                                                     store_name(request->store), error);
+                           bool is_published, Error *error) {
+    return checkpoint->is_finished ||
+           request->check_fit(request->context, checkpoint, is_published, error);
 }
 
 static bool adopt(const RecoveryRequest *request, Checkpoint *checkpoint, Recovery *recovery,
                   Error *error) {
-    if (!check_same_job(request, checkpoint, error)) {
+    if (!check_same_job(request, checkpoint, recovery->is_published, error)) {
         /* A job that never read a record has nothing that another could lose. */
         return checkpoint->is_blank;
     }
@@ -160,12 +230,12 @@ static bool settle(const RecoveryRequest *request, LocalState *local, Recovery *
                    Error *error) {
     /* Before any fencing, so that a refused job does no harm. */
     if (local->has_latest && !local->latest.is_blank) {
-        TRY(check_same_job(request, &local->latest, error));
+        TRY(check_same_job(request, &local->latest, local->is_published, error));
     }
     char marker[MARKER_BYTES] = "";
     Verdict verdict = local->has_latest ? VERDICT_LATEST : VERDICT_NEW;
     if (request->committer->type != NULL) {
-        TRY(ask_committer(request, local, marker, &verdict, error));
+        TRY(consult_marker(request, local, marker, &verdict, error));
     }
     if (verdict == VERDICT_PENDING) {
         TRY(store_promote(request->store, &local->pending, error));
@@ -198,7 +268,7 @@ static bool check_before_claim(const RecoveryRequest *request, Error *error) {
     bool is_found = false;
     const bool succeeded =
         store_peek(request->store, &newest, &is_found, error) &&
-        (!is_found || newest.is_blank || check_same_job(request, &newest, error));
+        (!is_found || newest.is_blank || check_same_job(request, &newest, true, error));
     checkpoint_free(&newest);
     return succeeded;
 }

@@ -22,7 +22,11 @@ typedef struct Recovery {
 typedef struct RecoveryRequest {
     const Store *store;
     const Committer *committer; /* Its type is NULL if the job has none. */
-    Slice manifest;
+    /* Fails if the job may not go on from this checkpoint, which is not a finished job's. The last
+     * call is for the one that it does go on from. */
+    MUST_CHECK bool (*check_fit)(void *context, const Checkpoint *checkpoint, bool is_published,
+                                 Error *error);
+    void *context;
     bool is_fresh;
 } RecoveryRequest;
 

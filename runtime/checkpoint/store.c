@@ -25,6 +25,7 @@ struct Store {
     const char *state_path;
     const char *database_path;
     const char *discarded_path;
+    const char *staging_path;
     const char *transfer_path;
     const char *remote_note_path;
     int lock;
@@ -80,8 +81,10 @@ bool store_open(const char *folder, Store **store, Error *error) {
     opened->discarded_path = arena_printf(&opened->arena, "%s/weir-state.discarded", folder);
     opened->transfer_path = arena_printf(&opened->arena, "%s/weir-state.transfer", folder);
     opened->remote_note_path = arena_printf(&opened->arena, "%s/" REMOTE_NOTE, folder);
+    opened->staging_path = arena_printf(&opened->arena, "%s/weir-state.staged", folder);
     TRY(folder_create(folder, error));
     TRY(lock_folder(opened, error));
+    TRY(file_remove(opened->staging_path, error));
     TRY(file_remove(opened->discarded_path, error) && file_remove(opened->transfer_path, error));
     return folder_create(opened->state_path, error);
 }
@@ -302,6 +305,18 @@ bool store_wipe(const Store *store, Error *error) {
     }
     TRY(folder_create(store->state_path, error) && note_remote(store, error));
     return file_remove(store->discarded_path, error);
+}
+
+const char *store_staging_folder(const Store *store) {
+    return store->staging_path;
+}
+
+bool store_take_staged(const Store *store, Error *error) {
+    char *staged = memory_printf("%s/weir-state", store->staging_path);
+    const bool is_moved = store_wipe(store, error) && file_rename(staged, store->state_path, error);
+    free(staged);
+    return is_moved && file_sync(store->folder, error) && file_remove(store->staging_path, error) &&
+           store_upload_all(store, error);
 }
 
 const char *store_transfer_path(const Store *store) {

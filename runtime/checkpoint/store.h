@@ -7,6 +7,7 @@
  *   weir-state/N.delta       checkpoint N, which counts; the newest is always kept
  *   weir-state/N.published   says that the job ended after N, with nothing left to publish
  *   weir-state/rocksdb/      the sum of all deltas up to the one that it records
+ *   weir-state.staged/       a savepoint's weir-state/, while it is being copied
  *   weir-state.transfer      scratch, for what goes to or comes from S3
  *
  * weir touches nothing else there. With a mirror, each change is made in S3 first. Once its mirror
@@ -63,6 +64,10 @@ MUST_CHECK bool store_remove_before(const Store *store, uint64_t id, Error *erro
 MUST_CHECK bool store_remove_database(const Store *store, Error *error);
 /* Removes all state, in one atomic step. */
 MUST_CHECK bool store_wipe(const Store *store, Error *error);
+/* Where another weir-state/ can be put together. Nothing is there until then. */
+const char *store_staging_folder(const Store *store);
+/* Replaces all state by that. A crash leaves the old state, the new one, or none. */
+MUST_CHECK bool store_take_staged(const Store *store, Error *error);
 
 /* Where a copy of the database is to be made for store_upload_database(), or NULL if there is no
  * mirror. Nothing is there until then. */

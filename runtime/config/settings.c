@@ -48,6 +48,16 @@ const Option settings_options[] = {
     {"memory.limit", OPTION_SIZE, AT(memory_limit_bytes), .minimum = 1,
      .help = "The resident memory of the whole process, at least 64 MB. State that does not fit is "
              "kept on disk. By default half of the machine's or the cgroup's memory."},
+    {"execution.state-recovery.path", OPTION_STRING, AT(savepoint_path),
+     .help = "A savepoint to start from, unless the job has done so already, as with "
+             "`--from-savepoint`."},
+    {"execution.savepoint.path", OPTION_STRING, AT(savepoint_path),
+     .help = "The older name of `execution.state-recovery.path`."},
+    {"execution.state-recovery.ignore-unclaimed-state", OPTION_BOOLEAN, AT(allows_state_loss),
+     .help = "Whether an edited job may drop state, or start some empty, as with "
+             "`--allow-state-loss`."},
+    {"execution.savepoint.ignore-unclaimed-state", OPTION_BOOLEAN, AT(allows_state_loss),
+     .help = "The older name of `execution.state-recovery.ignore-unclaimed-state`."},
     {"state.apply-threshold", OPTION_SIZE, AT(apply_threshold_bytes), .default_value = "256 mb",
      .help = "Committed deltas are written to RocksDB once this much has gathered, or an eighth "
              "of `memory.limit`. The job waits while twice as much has gathered behind those being "
@@ -151,11 +161,9 @@ const Option settings_options[] = {
     IGNORED("execution.attached"),
     IGNORED("execution.target"),
     IGNORED("execution.shutdown-on-attached-exit"),
-    IGNORED("execution.savepoint.ignore-unclaimed-state"),
     IGNORED("execution.savepoint-restore-mode"),
     IGNORED("execution.state-recovery.claim-mode"),
     IGNORED("execution.state-recovery.from-local"),
-    IGNORED("execution.state-recovery.ignore-unclaimed-state"),
     IGNORED("state.backend"),
     IGNORED("state.backend."),
     IGNORED("state.changelog."),

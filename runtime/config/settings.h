@@ -29,6 +29,8 @@ typedef struct Settings {
 
     int64_t checkpoint_interval_ms;
     const char *checkpoint_folder;
+    const char *savepoint_path;
+    bool allows_state_loss;
     int64_t apply_threshold_bytes;
     int64_t apply_interval_ms;
     int64_t state_ttl_ms; /* 0 for never. */

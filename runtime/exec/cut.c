@@ -1,5 +1,6 @@
 #include "runtime/exec/cut.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/random.h"
 #include "runtime/checkpoint/marker.h"
@@ -13,6 +14,7 @@ Cut *cut_create(const Endpoints *endpoints, size_t worker_count, const Store *st
                  .endpoints = endpoints,
                  .worker_count = worker_count};
     cut->checkpoint.nonce = random_u64();
+    cut->checkpoint.cut_at_ms = clock_wall_ms();
     cut->checkpoint.has_marker = endpoints->committer.type != NULL;
     cut->checkpoint.manifest = buffer_slice(&endpoints->manifest);
     cut->deltas = ARENA_NEW(&cut->arena, Delta, worker_count + 1);

@@ -1,27 +1,10 @@
 #include "runtime/exec/endpoints.h"
 
-#include "runtime/checkpoint/manifest.h"
 #include "runtime/exec/discovery.h"
 #include "runtime/exec/source_node.h"
 
-/* The tables for rejected rows are left out, since adding one is the way past a bad record. */
-static void write_manifest(Endpoints *endpoints, const Graph *graph) {
-    for (size_t id = 0; id < graph->nodes.count; id++) {
-        const Node *node = graph->nodes.items[id];
-        if (node->state_name != NULL) {
-            manifest_add(&endpoints->manifest, node_is_source(node) ? "source" : "state",
-                         node->state_name);
-        }
-    }
-    for (size_t i = 0; i < endpoints->sinks.count; i++) {
-        if (!endpoints->sinks.items[i]->context.takes_rejects) {
-            manifest_add(&endpoints->manifest, "sink", endpoints->sinks.items[i]->name);
-        }
-    }
-}
-
 bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions *job, Waker *waker,
-                    StateSet *state, Error *error) {
+                    Error *error) {
     const Graph *graph = workplace->graph;
     Arena *arena = &endpoints->arena;
     for (size_t id = 0; id < graph->nodes.count; id++) {
@@ -30,7 +13,7 @@ bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions
             SourceRun *source = ARENA_NEW(arena, SourceRun, 1);
             ARENA_PUSH(arena, &endpoints->sources, source);
             workplace->nodes[id].shared = source;
-            TRY(source_run_open(source, graph, node, waker, state, error));
+            TRY(source_run_open(source, graph, node, waker, error));
         } else if (node_is_sink(node)) {
             SinkRun *sink = ARENA_NEW(arena, SinkRun, 1);
             ARENA_PUSH(arena, &endpoints->sinks, sink);
@@ -38,8 +21,13 @@ bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions
             TRY(sink_run_open(sink, arena, graph, node, job, &endpoints->committer, error));
         }
     }
-    write_manifest(endpoints, graph);
     return true;
+}
+
+void endpoints_open_state(Endpoints *endpoints, StateSet *state) {
+    for (size_t i = 0; i < endpoints->sources.count; i++) {
+        source_run_open_state(endpoints->sources.items[i], state);
+    }
 }
 
 void endpoints_close(Endpoints *endpoints) {

@@ -13,10 +13,12 @@ typedef struct Endpoints {
     Buffer manifest;
 } Endpoints;
 
-/* Opens them, and puts each in its NodeRun. The sources keep their splits in `state`. Close them
- * even after a failure, and before `state` is freed. */
+/* Opens them, and puts each in its NodeRun. Close them even after a failure. */
 MUST_CHECK bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions *job,
-                               Waker *waker, StateSet *state, Error *error);
+                               Waker *waker, Error *error);
+/* Once the state names are settled. The sources keep their splits in `state`, which must outlast
+ * them. */
+void endpoints_open_state(Endpoints *endpoints, StateSet *state);
 void endpoints_close(Endpoints *endpoints);
 
 /* Finds the splits of all sources, and takes them up. */

@@ -3,45 +3,27 @@
 #include "runtime/exec/source_node.h"
 #include "runtime/io/source.h"
 
-static bool is_state_name_taken(const Graph *graph, const char *name) {
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const char *other = graph->nodes.items[i]->state_name;
-        if (other != NULL && strcmp(other, name) == 0) {
-            return true;
-        }
-    }
-    return false;
+void node_number_state(Arena *arena, Node *node, size_t number) {
+    node->state_number = number;
+    node->state_name = manifest_numbered_name(arena, node->state_meaning, number);
 }
 
-static const char *unique_state_name(const Graph *graph, const char *wanted) {
-    if (wanted == NULL || !is_state_name_taken(graph, wanted)) {
-        return wanted;
-    }
-    const Slice stem = slice_of(arena_printf(graph->arena, "%s #", wanted));
-    size_t last = 1;
+static size_t count_meaning(const Graph *graph, const char *meaning) {
+    size_t count = 0;
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const char *other = graph->nodes.items[i]->state_name;
-        if (other != NULL && slice_starts_with(slice_of(other), stem)) {
-            const size_t number = strtoul(other + stem.length, NULL, 10);
-            last = MAX(last, number);
-        }
+        const char *other = graph->nodes.items[i]->state_meaning;
+        count += other != NULL && strcmp(other, meaning) == 0;
     }
-    return arena_printf(graph->arena, "%s%zu", stem.data, last + 1);
-}
-
-/* Tables can share a location and still differ, as topics of one name in two clusters do. With a
- * number alone, an edit that reorders them would hand each the other's positions. */
-static const char *wanted_state_name(const Graph *graph, const Node *node) {
-    if (node_is_source(node) && is_state_name_taken(graph, node->state_name)) {
-        return arena_printf(graph->arena, "%s as table %s", node->state_name, node->table->name);
-    }
-    return node->state_name;
+    return count;
 }
 
 Node *graph_add(Graph *graph, Node node, Node *const *inputs, size_t input_count) {
     Node *added = arena_copy(graph->arena, &node, sizeof(node));
     added->id = graph->nodes.count;
-    added->state_name = unique_state_name(graph, wanted_state_name(graph, &node));
+    added->state_meaning = node.state_name;
+    if (node.state_name != NULL) {
+        node_number_state(graph->arena, added, count_meaning(graph, node.state_name) + 1);
+    }
     for (size_t i = 0; i < input_count; i++) {
         ARENA_PUSH(graph->arena, &added->inputs, inputs[i]);
         ARENA_PUSH(graph->arena, &inputs[i]->outputs, (Edge){added, i});

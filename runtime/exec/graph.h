@@ -1,6 +1,7 @@
 /* The plan of one job: nodes in an order in which each follows its inputs. It lives in the plan's
  * arena and is read-only once the job starts. Every worker runs an operator for every node. */
 #pragma once
+#include "runtime/checkpoint/manifest.h"
 #include "runtime/data/batch.h"
 #include "runtime/io/connector.h"
 
@@ -18,15 +19,19 @@ struct Node {
     const Type *row;  /* The columns that it emits; NULL for a sink. */
     bool is_updating; /* Whether what it emits may retract. */
     /* For a node with state: what it computes, in words that stay the same for as long as the state
-     * means the same. Stored state is found by it. */
+     * means the same. Stored state is found by it. See node_number_state(). */
     const char *state_name;
-    const Table *table; /* What it reads, looks up or writes, if anything. */
+    StateShape shape;
+    const char *feed_name; /* For a sink: what it is given, in such words. */
+    const Table *table;    /* What it reads, looks up or writes, if anything. */
     /* How far its consumers' watermark stays behind its own, because it emits older rows. Such a
      * node passes on no per-row watermarks. */
     int64_t watermark_delay_ms;
 
     /* Set by graph_add(). */
     size_t id;
+    const char *state_meaning; /* The state name, less its number. */
+    size_t state_number;
     LIST(const Node *) inputs;
     LIST(Edge) outputs;
 };
@@ -47,6 +52,9 @@ typedef struct Graph {
 
 /* Copies `node` into the graph. A state name that is taken already gets a number. */
 Node *graph_add(Graph *graph, Node node, Node *const *inputs, size_t input_count);
+/* Nodes whose state has one meaning are told apart by a number, from 1, which goes into the state
+ * name. A job that resumes gives them the numbers that its stored state has, before it starts. */
+void node_number_state(Arena *arena, Node *node, size_t number);
 /* Whether every source ends. */
 bool graph_is_bounded(const Graph *graph);
 /* Whether the node lies on the way from graph_add_rejects() to its sink. */

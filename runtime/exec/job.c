@@ -6,7 +6,7 @@
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/base/thread.h"
-#include "runtime/checkpoint/recovery.h"
+#include "runtime/exec/resumption.h"
 #include "runtime/exec/stepper.h"
 
 #include <inttypes.h>
@@ -27,6 +27,7 @@ struct Job {
     NodeWatermarks watermarks;
     Store *store; /* NULL if nothing is stored. */
     Archive *archive;
+    Resumption resumption;
     Control control;
     StatusBoard board;
     Stepper stepper;
@@ -98,16 +99,15 @@ static bool open_and_decide(Job *job, Recovery *recovery, Error *error) {
     const JobOptions *options = job->options;
     const bool can_resume = options->state_folder != NULL;
     TRY(!can_resume || store_open(options->state_folder, &job->store, error));
-    TRY(endpoints_open(&job->endpoints, &job->workplace, options, &job->control.step_waker,
-                       &job->state, error));
-    if (!can_resume) {
-        return true;
+    TRY(endpoints_open(&job->endpoints, &job->workplace, options, &job->control.step_waker, error));
+    if (can_resume) {
+        store_set_mirror(job->store, options->mirror);
+        job->archive = archive_create(job->store, job->workplace.graph->settings, fail_job, job);
     }
-    store_set_mirror(job->store, options->mirror);
-    job->archive = archive_create(job->store, job->workplace.graph->settings, fail_job, job);
-    const RecoveryRequest request = {job->store, &job->endpoints.committer,
-                                     buffer_slice(&job->endpoints.manifest), options->is_fresh};
-    return recovery_decide(&request, recovery, error);
+    job->resumption = (Resumption){job->workplace.graph, options, &job->endpoints};
+    TRY(resumption_decide(&job->resumption, job->store, recovery, error));
+    endpoints_open_state(&job->endpoints, &job->state);
+    return true;
 }
 
 static bool open_workers(Job *job, Error *error) {
@@ -140,11 +140,14 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
         source_run_resume(job->endpoints.sources.items[i]);
     }
     TRY(endpoints_discover(&job->endpoints, false, error));
-    job->stepper.next =
-        (Checkpoint){.id = last->id + 1, .instance = last->instance, .is_blank = last->is_blank};
+    job->stepper.next = (Checkpoint){.id = last->id + 1,
+                                     .instance = last->instance,
+                                     .origin = last->origin,
+                                     .is_blank = last->is_blank};
     status_board_set_resumed(&job->board);
-    log_notice("%s: resuming from checkpoint %" PRIu64 " in %s", job->options->name, last->id,
-               store_name(job->store));
+    log_notice("%s: %s checkpoint %" PRIu64 " in %s", job->options->name,
+               job->resumption.has_restored ? "starting from" : "resuming from", last->id,
+               job->resumption.place);
     return true;
 }
 
@@ -168,7 +171,7 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
         job->stepper.next.fingerprint = recovery->fingerprint;
         return true;
     }
-    TRY(open_workers(job, error));
+    TRY(resumption_check_new_start(&job->resumption, error) && open_workers(job, error));
     job->stepper.next = (Checkpoint){.instance = random_u64(), .is_blank = true};
     if (job->store != NULL) {
         TRY(note_fresh_start(job->options, false, error) && store_wipe(job->store, error));
@@ -211,6 +214,21 @@ static bool commit(Job *job, Cut *cut, Error *error) {
     return true;
 }
 
+/* It holds no rows. It makes an edit count: the new manifest, and the end of unclaimed state. */
+static bool commit_first(Job *job, Error *error) {
+    const StateSet *const sets[] = {&job->workers[0].state, &job->state};
+    resumption_write_manifest(&job->resumption, sets, COUNT_OF(sets), true);
+    Cut *cut = stepper_first_cut(&job->stepper);
+    resumption_drop_unclaimed(&job->resumption, &cut->deltas[0]);
+    cut_seal(cut, &job->state);
+    const bool is_committed = commit(job, cut, error);
+    cut_destroy(cut);
+    resumption_write_manifest(&job->resumption, sets, COUNT_OF(sets), false);
+    job->stepper.resend = resend_plan(&job->resumption.edit.lineup);
+    job->stepper.has_changed = job->stepper.resend.senders.count > 0;
+    return is_committed;
+}
+
 static void run_worker(void *argument) {
     const Task *task = argument;
     Error error = {0};
@@ -244,10 +262,7 @@ static bool launch(Job *job, Error *error) {
         TRY(worker_start(&job->workers[i], error));
     }
     eviction_open(&job->stepper.eviction, job->workers, job->archive, &job->control);
-    Cut *cut = stepper_first_cut(&job->stepper);
-    const bool is_committed = commit(job, cut, error);
-    cut_destroy(cut);
-    TRY(is_committed && note_fresh_start(job->options, true, error));
+    TRY(commit_first(job, error) && note_fresh_start(job->options, true, error));
     status_board_set_phase(&job->board, JOB_RUNNING);
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {
         SourceRun *source = job->endpoints.sources.items[i];
@@ -292,6 +307,7 @@ static void close_all(Job *job) {
         worker_close(&job->workers[i]);
     }
     endpoints_close(&job->endpoints);
+    resumption_free(&job->resumption);
     store_close(job->store);
 }
 

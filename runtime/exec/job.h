@@ -9,8 +9,15 @@ typedef struct JobOptions {
     size_t number; /* Among the jobs of its script, from 1. */
     /* NULL for a query that is not to be resumed, and then nothing is stored. */
     const char *state_folder;
-    Mirror *mirror;       /* NULL unless the state is in S3. The folder is then its working copy. */
-    bool is_fresh;        /* Discard the stored state and the marker. */
+    Mirror *mirror; /* NULL unless the state is in S3. The folder is then its working copy. */
+    bool is_fresh;  /* Discard the stored state and the marker. */
+    const char *savepoint_path; /* To start from, unless the job has done so already. Or NULL. */
+    bool allows_state_loss;     /* By an edit. */
+    bool is_passed_over;        /* It had finished when a later job's savepoint was taken. */
+    /* May be NULL. It is shown the manifest that the job would go on from. If it returns true, the
+     * run fails, and the caller makes another with a graph that suits that state better. */
+    bool (*has_better_plan)(void *context, const Manifest *stored);
+    void *plan_context;
     uint64_t script_hash; /* Of the text and the variables. */
     /* May be NULL. If `is_fresh`, it is called before the state is discarded, and with `is_done`
      * once the first checkpoint counts, before any record is read. */

@@ -57,6 +57,24 @@ static uint64_t output_name(const Node *node, uint64_t name) {
                                          : hash_bytes((Slice){(const char *)parts, sizeof(parts)});
 }
 
+/* Or a source that was removed and comes back would find all its rows late. */
+static void forget_unused(NodeWatermarks *watermarks) {
+    StateScope *scope = state_table_scope(watermarks->table, (ScopeId){0});
+    const HashTable *entries = state_scope_entries(scope);
+    LIST(void *) unused = {0};
+    for (size_t i = 0; i < entries->records.count; i++) {
+        bool is_used = false;
+        for (size_t id = 0; !is_used && id < watermarks->workplace->graph->nodes.count; id++) {
+            is_used = watermarks->records[id] == entries->records.items[i];
+        }
+        if (!is_used) {
+            LIST_PUSH(&unused, entries->records.items[i]);
+        }
+    }
+    state_remove_all(scope, unused.items, unused.count);
+    free(unused.items);
+}
+
 /* A watermark is named by the sources that it comes from, and the delays on its way. That of a node
  * with several inputs is stored too, because it may have passed an idle input, and must not go back
  * after a restart. */
@@ -75,6 +93,7 @@ void node_watermarks_start(NodeWatermarks *watermarks) {
         }
     }
     free(names);
+    forget_unused(watermarks);
     node_watermarks_spread(watermarks);
 }
 

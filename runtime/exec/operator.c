@@ -6,6 +6,9 @@ static bool deliver(const Operator *self, const Batch *batch, Error *error) {
     TRY(worker_check(self->worker, error));
     for (size_t i = 0; i < self->node->outputs.count; i++) {
         const Edge edge = self->node->outputs.items[i];
+        if (UNLIKELY(self->worker->is_muted != NULL) && self->worker->is_muted[edge.consumer->id]) {
+            continue;
+        }
         Operator *consumer = self->worker->operators[edge.consumer->id];
         Batch given = *batch;
         if (operator_node_run(consumer)->sole_source == NULL) {

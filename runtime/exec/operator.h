@@ -11,6 +11,7 @@
 #include "runtime/exec/graph.h"
 #include "runtime/metrics/job_status.h"
 #include "runtime/state/cold_state.h"
+#include "runtime/state/table_layout.h"
 
 /* The same on all workers. */
 typedef struct Step {
@@ -46,6 +47,8 @@ struct OperatorType {
     void (*describe)(const Node *node, Buffer *text);
     /* For `weir explain`, if there is state: what it holds and what bounds it. */
     void (*describe_state)(const Node *node, Buffer *text);
+    /* For `weir state`: how to read the entries of one of its tables. */
+    void (*describe_table)(const Node *node, const char *table, TableLayout *layout);
     /* Whether neither time nor a TTL frees its state, which then grows with the keys or rows. */
     bool (*has_unbounded_state)(const Node *node);
 
@@ -58,6 +61,9 @@ struct OperatorType {
     MUST_CHECK bool (*process)(Operator *self, size_t input, const Batch *batch, Error *error);
     /* Fires what the watermark closed, and emits the net change of each key. */
     MUST_CHECK bool (*end_step)(Operator *self, Error *error);
+    /* Emits, as inserts, this worker's share of all that it has emitted and not retracted. It is
+     * called in a run's first step, before any row, if an edit has given it a new consumer. */
+    MUST_CHECK bool (*emit_result)(Operator *self, Error *error);
     /* Also after a failed open(). The state tables have been freed by then. */
     void (*close)(Operator *self);
 };

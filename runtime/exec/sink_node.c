@@ -3,6 +3,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/log.h"
+#include "runtime/checkpoint/manifest.h"
 #include "runtime/exec/worker.h"
 
 typedef struct SinkNode {
@@ -17,14 +18,14 @@ static bool name_table(const SinkRun *run, Error *error) {
            error_context(error, "table %s", run->node->table->name);
 }
 
-static const char *sink_name(Arena *arena, const Graph *graph, const Node *node) {
+size_t sink_node_number(Arena *arena, const Graph *graph, const Node *node) {
     const char *location = table_location(arena, node->table);
     size_t number = 1;
     for (size_t id = 0; id < node->id; id++) {
         const Node *other = graph->nodes.items[id];
         number += node_is_sink(other) && strcmp(table_location(arena, other->table), location) == 0;
     }
-    return number == 1 ? location : arena_printf(arena, "%s #%zu", location, number);
+    return number;
 }
 
 static uint64_t hash_main_sinks(Arena *arena, const Graph *graph) {
@@ -40,7 +41,8 @@ static uint64_t hash_main_sinks(Arena *arena, const Graph *graph) {
 
 bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,
                    const JobOptions *job, Committer *committer, Error *error) {
-    const char *name = sink_name(arena, graph, node);
+    const char *name = manifest_numbered_name(arena, table_location(arena, node->table),
+                                              sink_node_number(arena, graph, node));
     *run = (SinkRun){.node = node,
                      .type = node->table->connector->sink,
                      .name = name,

@@ -15,6 +15,8 @@ typedef struct SinkRun {
 } SinkRun;
 
 bool node_is_sink(const Node *node);
+/* Among the sinks of its location, from 1. */
+size_t sink_node_number(Arena *arena, const Graph *graph, const Node *node);
 
 /* Close it even after a failure. It must stay where it is. */
 MUST_CHECK bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,

@@ -152,11 +152,16 @@ static void source_describe_state(const Node *node, Buffer *text) {
     buffer_append_text(text, "a position and a watermark per split");
 }
 
+static void source_describe_table(const Node *node, const char *table, TableLayout *layout) {
+    source_run_describe_splits(layout);
+}
+
 static const OperatorType source_type = {
     .name = "source",
     .size = sizeof(SourceNode),
     .describe = source_describe,
     .describe_state = source_describe_state,
+    .describe_table = source_describe_table,
     .open = source_open,
     .close = source_close,
 };

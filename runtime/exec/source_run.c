@@ -35,6 +35,16 @@ static void decode_split(void *context, WireReader *value, void *record) {
     run->watermark = wire_get_signed(value);
 }
 
+void source_run_describe_splits(TableLayout *layout) {
+    layout_add(&layout->key, PART_TEXT, "split");
+    layout_add(&layout->value, PART_SIGNED, "start");
+    layout_add(&layout->value, PART_SIGNED, "position");
+    layout_add(&layout->value, PART_SIGNED, "end");
+    layout_add(&layout->value, PART_ORDINAL, NULL);
+    layout_add(&layout->value, PART_FLAG, "finished");
+    layout_add(&layout->value, PART_TIME, "watermark");
+}
+
 static void release_split(void *context, void *record) {
     free((void *)((SplitRun *)record)->split.name);
 }
@@ -57,7 +67,7 @@ static bool reaches_sink_directly(const Node *node) {
 }
 
 bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker *waker,
-                     StateSet *state, Error *error) {
+                     Error *error) {
     const SourcePlan *plan = node->plan;
     const SourceType *type = node->table->connector->source;
     *run = (SourceRun){
@@ -70,11 +80,15 @@ bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker
                     .may_idle = plan->watermark != NULL && plan->watermark->idle_timeout_ms > 0,
                     .queue_bytes = graph_queue_share_bytes(graph)},
         .discovery = discovery_create(),
-        .table = state_set_open(state, node->state_name, "splits", node->id, &split_codec, NULL),
         .highest_watermark = WATERMARK_NONE,
     };
     return type->open(&run->context, &run->source, error) ||
            error_context(error, "table %s", node->table->name);
+}
+
+void source_run_open_state(SourceRun *run, StateSet *state) {
+    run->table =
+        state_set_open(state, run->node->state_name, "splits", run->node->id, &split_codec, NULL);
 }
 
 static void close_split(const SourceRun *run, SplitRun *split) {

@@ -4,6 +4,7 @@
 #include "runtime/exec/graph.h"
 #include "runtime/io/source.h"
 #include "runtime/state/state_set.h"
+#include "runtime/state/table_layout.h"
 
 typedef struct SourceRun SourceRun;
 
@@ -67,7 +68,10 @@ typedef struct SourceReport {
 
 /* Close it even after a failure. It must stay where it is. */
 MUST_CHECK bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker *waker,
-                                StateSet *state, Error *error);
+                                Error *error);
+/* Once its node has its final state name, and before any split is found. */
+void source_run_open_state(SourceRun *run, StateSet *state);
+void source_run_describe_splits(TableLayout *layout);
 /* Before the state set is freed. */
 void source_run_close(SourceRun *run);
 /* Takes up the splits that were loaded into its table. */

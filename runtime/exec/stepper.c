@@ -80,9 +80,7 @@ static Cut *new_cut(Stepper *stepper, bool is_last) {
 }
 
 Cut *stepper_first_cut(Stepper *stepper) {
-    Cut *cut = new_cut(stepper, false);
-    cut_seal(cut, stepper->state);
-    return cut;
+    return new_cut(stepper, false);
 }
 
 /* Returns whether all sources are finished. */
@@ -200,13 +198,14 @@ static bool evict(Stepper *stepper, Worker *worker, Error *error) {
 }
 
 bool stepper_run(Stepper *stepper, Worker *worker, Error *error) {
-    for (;;) {
+    for (bool is_first = true;; is_first = false) {
         /* A worker expires its state before it takes any row of the new step. */
         TRY(team_gather(&worker->member, between_steps, stepper, error));
         TRY(!stepper->eviction.is_due || evict(stepper, worker, error));
         if (stepper->is_over) {
             return true;
         }
+        TRY(!is_first || resend_run(&stepper->resend, worker, error));
         TRY(worker_read(worker, error));
         TRY(team_meet(&worker->member, after_reading, stepper, error));
         TRY(worker_end_step(worker, error));

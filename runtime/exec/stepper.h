@@ -4,6 +4,7 @@
 #include "runtime/exec/control.h"
 #include "runtime/exec/eviction.h"
 #include "runtime/exec/node_watermarks.h"
+#include "runtime/exec/resend.h"
 #include "runtime/exec/status_board.h"
 
 typedef struct Stepper {
@@ -18,6 +19,7 @@ typedef struct Stepper {
     Control *control;
     StatusBoard *board;
     uint64_t script_hash;
+    Resend resend;
     Checkpoint next; /* The id, the instance and the blankness of the next checkpoint. */
 
     /* All times are by the steady clock. */
@@ -33,8 +35,8 @@ typedef struct Stepper {
     bool is_over;
 } Stepper;
 
-/* The checkpoint with which every run begins, before any row is read. The caller commits and frees
- * it. It pins down the splits' starting positions, and renews the marker. */
+/* The checkpoint with which every run begins, before any row is read. The caller seals, commits and
+ * frees it. It pins down the splits' starting positions, and renews the marker. */
 Cut *stepper_first_cut(Stepper *stepper);
 /* The body of a worker's thread. Returns after the last checkpoint has been cut. */
 MUST_CHECK bool stepper_run(Stepper *stepper, Worker *worker, Error *error);

@@ -1,6 +1,10 @@
 /* VALUES is a source with one split, so that it is checkpointed like any other. */
+#include "runtime/base/hash.h"
+#include "runtime/data/row_codec.h"
 #include "runtime/exec/graph.h"
 #include "runtime/io/source.h"
+
+#include <inttypes.h>
 
 static bool values_is_bounded(const Table *table) {
     return true;
@@ -51,7 +55,19 @@ static const SourceType values_source = {
     .close = values_close,
 };
 
-static const Connector values_connector = {.name = "values", .source = &values_source};
+/* A position means something only among the same rows. */
+static const char *values_location(Arena *arena, const Table *table) {
+    const Batch *batch = table->config;
+    const Slice *rows = rows_encode(arena, batch->columns, batch->column_count, batch->row_count);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < batch->row_count; i++) {
+        hash = hash_more(hash, rows[i]);
+    }
+    return arena_printf(arena, "values %016" PRIx64, hash);
+}
+
+static const Connector values_connector = {
+    .name = "values", .location = values_location, .source = &values_source};
 
 Node *graph_add_values(Graph *graph, const Type *row, const Batch *rows) {
     Table *table = ARENA_NEW(graph->arena, Table, 1);

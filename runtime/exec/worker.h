@@ -50,6 +50,7 @@ struct Worker {
     StateSet state;
     LIST(ExpiringTable) expiring;
     Rejects rejects[REJECT_KIND_COUNT];
+    const bool *is_muted; /* By node id, while results are sent again (resend.h). Else NULL. */
 };
 
 /* Close the worker even after a failure. */

@@ -13,6 +13,12 @@
 
 /* The checkpoint thread calls these, but for cancel(). A marker is short ASCII text. */
 typedef struct CommitterType {
+    /* The name under which it commits, which an edit of the job may change. It lives as long as the
+     * committer. Connects to nothing. */
+    const char *(*identity)(void *committer);
+    /* Another committer of this type, to read the marker and to fence under the identity that the
+     * job had before. The caller closes it. */
+    void *(*open_former)(void *committer, const char *identity);
     /* The marker of the last committed transaction, or "" if there is none. Before fence() it must
      * not wait for an open transaction; afterwards it must be certain. */
     MUST_CHECK bool (*read_marker)(void *committer, char marker[MARKER_BYTES], Error *error);

@@ -9,6 +9,7 @@ sources += files(
   'state_delta.c',
   'state_set.c',
   'state_table.c',
+  'table_layout.c',
   'timer_queue.c',
   'wake_index.c',
   'write_order.c',

@@ -46,9 +46,13 @@ void state_set_free(StateSet *set) {
     *set = (StateSet){0};
 }
 
+uint64_t state_table_id(const char *state_name, const char *table_name) {
+    return hash_more(hash_bytes(slice_of(state_name)), slice_of(table_name));
+}
+
 StateTable *state_set_open(StateSet *set, const char *state_name, const char *table_name,
                            size_t owner, const StateCodec *codec, void *codec_context) {
-    const uint64_t id = hash_more(hash_bytes(slice_of(state_name)), slice_of(table_name));
+    const uint64_t id = state_table_id(state_name, table_name);
     StateTable *table = state_set_find(set, id);
     if (table == NULL || table->codec != NULL) {
         table = MEMORY_NEW(StateTable, 1);

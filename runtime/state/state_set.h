@@ -29,7 +29,8 @@ typedef struct StateSet {
 StateSet state_set_new(size_t worker_index, size_t worker_count);
 void state_set_free(StateSet *set);
 
-/* Stored entries are found by the hash of both names. */
+/* Stored entries are found by this hash. */
+uint64_t state_table_id(const char *state_name, const char *table_name);
 StateTable *state_set_open(StateSet *set, const char *state_name, const char *table_name,
                            size_t owner, const StateCodec *codec, void *codec_context);
 /* NULL if the set has no such table. */

@@ -73,8 +73,15 @@ static Identity aggregate_identify(const Planner *planner, const Rel *rel) {
         buffer_append_char(&text, ' ');
     }
     buffer_printf(&text, "FROM (%s)", input->rows);
-    return (Identity){identity_finish(planner, &text),
-                      result_row(planner, details, input->columns)};
+    return identity_with_own_columns(planner, identity_finish(planner, &text),
+                                     result_row(planner, details, input->columns),
+                                     details->key_count);
+}
+
+const char *aggregate_call_text(const Planner *planner, const Rel *rel, size_t index) {
+    Buffer text = {0};
+    write_call(rel->details, index, rel_input(rel)->notes.identity.columns, true, &text);
+    return identity_finish(planner, &text);
 }
 
 static Demand aggregate_demand(const Rel *rel) {

@@ -19,3 +19,5 @@ typedef struct AggregateDetails {
 Rel *rel_aggregate(const Planner *planner, Rel *input, const AggregateDetails *details);
 /* NULL for another kind of node. */
 const AggregateDetails *rel_as_aggregate(const Rel *rel);
+/* What one of its calls computes, once its input has an identity. */
+const char *aggregate_call_text(const Planner *planner, const Rel *rel, size_t index);

@@ -1,6 +1,7 @@
 #include "sql/logical/calc.h"
 
 #include "operators/expr/calc.h"
+#include "sql/logical/calc_identity.h"
 #include "sql/logical/rewrite.h"
 #include "sql/logical/unique.h"
 
@@ -32,24 +33,6 @@ Projection projection_rewrite(const Planner *planner, const Projection *projecti
                        rewrite_columns(planner, projection->exprs.items[i], columns));
     }
     return rewritten;
-}
-
-static Identity calc_identify(const Planner *planner, const Rel *rel) {
-    const CalcDetails *calc = rel->details;
-    const Identity *input = &rel_input(rel)->notes.identity;
-    Buffer text = {0};
-    Projection columns = {0};
-    for (size_t i = 0; i < rel_width(rel); i++) {
-        const Expr *expr = calc->projection.exprs.items[i];
-        identity_write_expr(planner, input, expr, &text);
-        projection_add(planner, &columns, identity_finish(planner, &text), expr);
-    }
-    buffer_append_text(&text, input->rows);
-    if (calc->condition != NULL) {
-        buffer_append_text(&text, " WHERE ");
-        identity_write_expr(planner, input, calc->condition, &text);
-    }
-    return (Identity){identity_finish(planner, &text), projection_row(planner, &columns)};
 }
 
 static const Expr *calc_filter_origin(const Planner *planner, const Rel *rel, size_t column) {

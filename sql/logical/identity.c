@@ -52,10 +52,10 @@ static bool call_uses_zone(const Expr *call) {
            (takes_instant && !gives_instant && call->type->kind != TYPE_BOOLEAN);
 }
 
-static bool uses_zone(const Expr *expr) {
+bool identity_uses_zone(const Expr *expr) {
     bool uses = expr->kind == EXPR_CALL && call_uses_zone(expr);
     for (size_t i = 0; !uses && i < expr->arg_count; i++) {
-        uses = uses_zone(expr->args[i]);
+        uses = identity_uses_zone(expr->args[i]);
     }
     return uses;
 }
@@ -71,7 +71,18 @@ void identity_write_expr(const Planner *planner, const Identity *input, const Ex
         return;
     }
     expr_format(expr, input->columns, text);
-    if (uses_zone(expr)) {
+    if (identity_uses_zone(expr)) {
         identity_write_zone(planner, text);
     }
+}
+
+Identity identity_with_own_columns(const Planner *planner, const char *rows, const Type *columns,
+                                   size_t first) {
+    const uint32_t mark = (uint32_t)hash_bytes(slice_of(rows));
+    const size_t count = columns->field_count;
+    Field *fields = arena_copy(planner->arena, columns->fields, count * sizeof(Field));
+    for (size_t i = first; i < count; i++) {
+        fields[i].name = arena_printf(planner->arena, "%s@%08" PRIx32, fields[i].name, mark);
+    }
+    return (Identity){rows, type_row(planner->arena, fields, count)};
 }

@@ -2,6 +2,7 @@
 
 #include "sql/logical/calc.h"
 #include "sql/logical/rewrite.h"
+#include "sql/logical/shape.h"
 
 #define MARK_NAME "$has_match"
 
@@ -117,11 +118,18 @@ static Demand join_demand(const Rel *rel) {
     return demand;
 }
 
-static void note_taken_filter(const Planner *planner, JoinDetails *details, const Expr *filter) {
+static const char *filter_text(const Planner *planner, const JoinDetails *details,
+                               const Expr *filter) {
     const Identity joined = join_name_columns(planner, details, details->column_identities);
     Buffer text = {0};
-    buffer_printf(&text, "%s WHERE ", details->taken_filters == NULL ? "" : details->taken_filters);
     identity_write_expr(planner, &joined, filter, &text);
+    return identity_finish(planner, &text);
+}
+
+static void note_taken_filter(const Planner *planner, JoinDetails *details, const char *filter) {
+    Buffer text = {0};
+    buffer_printf(&text, "%s WHERE %s",
+                  details->taken_filters == NULL ? "" : details->taken_filters, filter);
     details->taken_filters = identity_finish(planner, &text);
 }
 
@@ -148,6 +156,10 @@ static bool join_take_filter(const Planner *planner, Rel *rel, const Expr *conju
         origins[i] = joined.items[details->outputs[i]];
     }
     const Expr *filter = rewrite_columns(planner, conjunct, origins);
+    const char *text = filter_text(planner, details, filter);
+    if (!shape_allows_filter(rel, text)) {
+        return true;
+    }
     *is_taken = filter_one_side(planner, rel, filter);
     if (!*is_taken && details->type == JOIN_TYPE_INNER && !expr_can_fail(filter)) {
         ExprList conjuncts = {0};
@@ -157,7 +169,8 @@ static bool join_take_filter(const Planner *planner, Rel *rel, const Expr *conju
         *is_taken = true;
     }
     if (*is_taken) {
-        note_taken_filter(planner, details, filter);
+        note_taken_filter(planner, details, text);
+        shape_note_filter(planner, rel, text);
         rel->details = details;
     }
     return true;
@@ -244,6 +257,7 @@ static Rel *join_prune(const Planner *planner, Rel *rel) {
 }
 
 static const RelRules join_rules = {
+    .stores_rows = true,
     .identify = join_identify,
     .demand = join_demand,
     .take_filter = join_take_filter,

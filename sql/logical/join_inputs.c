@@ -152,8 +152,9 @@ static Node *add_input(const Planner *planner, Graph *graph, const Rel *rel, Sid
                : calc_add(graph, input->notes.node, NULL, exprs, projection_row(planner, stored));
 }
 
-/* A stored row means the same only with the same columns, and behind the same filters. */
-static const char *state_name(const Planner *planner, const Rel *rel, const ExprList *stored) {
+/* A stored row means the same only with the same columns and keys, and behind the same filters. */
+static const char *state_name(const Planner *planner, const Rel *rel, const ExprList *stored,
+                              size_t key_count) {
     const JoinDetails *details = rel->details;
     const Identity joined = join_name_columns(planner, details, details->column_identities);
     Buffer text = {0};
@@ -165,7 +166,7 @@ static const char *state_name(const Planner *planner, const Rel *rel, const Expr
         buffer_append_char(&text, ' ');
         type_format(stored->items[i]->type, &text);
     }
-    buffer_append_char(&text, ')');
+    buffer_printf(&text, ") BY %zu", key_count);
     return identity_finish(planner, &text);
 }
 
@@ -228,6 +229,6 @@ bool join_add_inputs(const Planner *planner, Graph *graph, const Rel *rel,
     inputs->columns = locate_columns(planner, details->joined, &all_stored);
     inputs->spec = spec_of(planner, rel, split, inputs->columns);
     inputs->spec.condition = rewrite_columns(planner, rest, inputs->columns);
-    inputs->spec.state_name = state_name(planner, rel, &all_stored);
+    inputs->spec.state_name = state_name(planner, rel, &all_stored, split->keys.count);
     return true;
 }

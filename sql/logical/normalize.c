@@ -16,14 +16,32 @@ typedef struct NormalizeDetails {
 
 static Rel *build(const Planner *planner, Rel *input, const NormalizeDetails *details);
 
+/* One that only makes retractions repeat their rows may be there for the sake of a column that
+ * nothing uses, so the names of what follows it do not tell of it. */
 static Identity normalize_identify(const Planner *planner, const Rel *rel) {
     const NormalizeDetails *details = rel->details;
     const Identity *input = &rel_input(rel)->notes.identity;
+    if (details->is_for_unrepeatable) {
+        return (Identity){input->rows, input->columns};
+    }
     Buffer text = {0};
     buffer_append_text(&text, "normalize ");
     ordering_write(&details->by, input->columns, &text);
     buffer_printf(&text, " FROM (%s)", input->rows);
     return (Identity){identity_finish(planner, &text), input->columns};
+}
+
+static const char *state_name(const Planner *planner, const Rel *rel) {
+    const NormalizeDetails *details = rel->details;
+    const char *name = rel_name_keeping(planner, rel, details->kept);
+    if (!details->is_for_unrepeatable) {
+        return name;
+    }
+    Buffer text = {0};
+    buffer_append_text(&text, "repeat rows ");
+    ordering_write(&details->by, details->kept, &text);
+    buffer_printf(&text, " OF %s", name);
+    return identity_finish(planner, &text);
 }
 
 static Demand normalize_demand(const Rel *rel) {
@@ -72,13 +90,13 @@ static bool normalize_lower(const Planner *planner, Graph *graph, Rel *rel) {
     const NormalizeDetails *details = rel->details;
     TRY(!details->lacks_key || refuse_unrepeatable(planner));
     const NormalizeSpec spec = {details->by.partition, details->by.partition_count,
-                                planner->settings->state_ttl_ms,
-                                rel_name_keeping(planner, rel, details->kept)};
+                                planner->settings->state_ttl_ms, state_name(planner, rel)};
     rel->notes.node = normalize_add(graph, rel_input(rel)->notes.node, &spec);
     return true;
 }
 
 static const RelRules normalize_rules = {
+    .stores_rows = true,
     .identify = normalize_identify,
     .demand = normalize_demand,
     .require = normalize_require,

@@ -46,11 +46,13 @@ static Identity over_identify(const Planner *planner, const Rel *rel) {
         buffer_append_text(&text, i + 1 < details->call_count ? ", " : " ");
     }
     ordering_write(&details->ordering, input->columns, &text);
-    buffer_printf(&text, " %s %" PRId64 " %" PRId64 " FROM (%s)",
+    buffer_printf(&text, " %s %" PRId64 " %" PRId64 "%s FROM (%s)",
                   details->frame.is_rows ? "ROWS" : "RANGE", details->frame.preceding,
-                  details->frame.following, input->rows);
-    return (Identity){identity_finish(planner, &text),
-                      result_row(planner, details, input->columns)};
+                  details->frame.following, details->order == OVER_BY_VALUE ? "" : " IN TIME",
+                  input->rows);
+    return identity_with_own_columns(planner, identity_finish(planner, &text),
+                                     result_row(planner, details, input->columns),
+                                     input->columns->field_count);
 }
 
 static OverOrder order_of(const OverDetails *details, const Rel *input) {
@@ -137,6 +139,7 @@ static bool over_lower(const Planner *planner, Graph *graph, Rel *rel) {
 }
 
 static const RelRules over_rules = {
+    .stores_rows = true,
     .identify = over_identify,
     .demand = over_demand,
     .require = over_require,

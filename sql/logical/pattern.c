@@ -13,16 +13,28 @@ static const Type *pattern_row(Arena *arena, const PatternSpec *spec, const Type
                       pattern_values_row(arena, spec, &spec->measured, input));
 }
 
+static bool conditions_use_zone(const PatternSpec *spec) {
+    bool uses = false;
+    for (size_t i = 0; i < spec->variable_count; i++) {
+        const Expr *condition = spec->variables[i].condition;
+        uses |= condition != NULL && identity_uses_zone(condition);
+    }
+    return uses;
+}
+
 static Identity pattern_identify(const Planner *planner, const Rel *rel) {
+    const PatternSpec *spec = rel->details;
     const Identity *input = &rel_input(rel)->notes.identity;
     Buffer text = {0};
     buffer_append_text(&text, "match ");
-    pattern_write(rel->details, input->columns, &text);
-    buffer_append_text(&text, " OF ");
-    type_format(input->columns, &text); /* Its rows are stored. */
+    pattern_write(spec, input->columns, &text);
+    if (conditions_use_zone(spec)) {
+        identity_write_zone(planner, &text);
+    }
     buffer_printf(&text, " FROM (%s)", input->rows);
-    return (Identity){identity_finish(planner, &text),
-                      pattern_row(planner->arena, rel->details, input->columns)};
+    return identity_with_own_columns(planner, identity_finish(planner, &text),
+                                     pattern_row(planner->arena, spec, input->columns),
+                                     spec->order.key_count);
 }
 
 static Demand pattern_demand(const Rel *rel) {
@@ -40,8 +52,10 @@ static void pattern_require(const Planner *planner, Rel *rel) {
 }
 
 static bool pattern_lower(const Planner *planner, Graph *graph, Rel *rel) {
-    rel->notes.node = pattern_add(graph, rel_input(rel)->notes.node, rel->details, rel->row,
-                                  rel->notes.identity.rows);
+    const Rel *input = rel_input(rel);
+    /* It uses all columns of its input, so pruning has left them. */
+    const char *name = rel_name_keeping(planner, rel, input->notes.identity.columns);
+    rel->notes.node = pattern_add(graph, input->notes.node, rel->details, rel->row, name);
     return true;
 }
 

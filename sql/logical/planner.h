@@ -1,12 +1,14 @@
 /* What every stage after the parser needs at hand, for one job. */
 #pragma once
 #include "operators/expr/expr.h"
+#include "runtime/checkpoint/manifest.h"
 
 typedef struct Planner {
     Arena *arena;
     const Settings *settings;
     Error *error;
     const char *const *database; /* The name of the one that is in use. */
+    const StateShapes *shapes;   /* Of stored state that is to be kept. May be NULL. */
 } Planner;
 
 typedef LIST(const Expr *) ExprList;

@@ -101,6 +101,7 @@ static bool rank_lower(const Planner *planner, Graph *graph, Rel *rel) {
 }
 
 static const RelRules rank_rules = {
+    .stores_rows = true,
     .identify = rank_identify,
     .demand = rank_demand,
     .require = rank_require,

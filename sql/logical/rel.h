@@ -45,15 +45,23 @@ typedef struct UniqueKey {
     size_t count;
 } UniqueKey;
 
-typedef struct Rel Rel;
 typedef struct RelRules RelRules;
 typedef LIST(Rel *) RelList;
+
+/* See shape.h. All zeroes for a node that has none. */
+typedef struct ShapeNotes {
+    uint64_t stem;
+    const StateShape *wanted; /* Or NULL. */
+    const uint64_t *columns;  /* Per column that it has now. */
+    LIST(uint64_t) filters;
+} ShapeNotes;
 
 /* What the passes note on a node. It outlasts rel_replace(). */
 typedef struct RelNotes {
     bool is_listed;
     size_t consumer_count;
     Identity identity;
+    ShapeNotes shape;
     Demand demand;
     Usage usage;
     /* Once it is pruned: for each column that it had, the column now, or NULL. */
@@ -75,7 +83,9 @@ struct Rel {
 };
 
 struct RelRules {
-    /* The inputs have their identities. NULL where no state can lie downstream. */
+    /* Its state may hold its inputs' rows, and so depends on what the optimizer leaves of them. */
+    bool stores_rows;
+    /* The inputs have their identities. */
     Identity (*identify)(const Planner *planner, const Rel *rel);
     /* What it asks of its inputs, given notes.demand. NULL if it asks just that. */
     Demand (*demand)(const Rel *rel);

@@ -9,8 +9,10 @@ static Identity scan_identify(const Planner *planner, const Rel *rel) {
     for (size_t i = access->row->field_count; i < rel_width(rel); i++) {
         columns[i].name = arena_printf(planner->arena, "METADATA '%s'", columns[i].name);
     }
-    return (Identity){table_location(planner->arena, rel->table),
-                      type_row(planner->arena, columns, rel_width(rel))};
+    /* Operators store rows that may be retracted in other ways. */
+    const char *rows = arena_printf(planner->arena, "%s%s", rel->is_updating ? "changes of " : "",
+                                    table_location(planner->arena, rel->table));
+    return (Identity){rows, type_row(planner->arena, columns, rel_width(rel))};
 }
 
 static Rel *scan_prune(const Planner *planner, Rel *rel) {

@@ -4,6 +4,14 @@
 #include "sql/logical/calc.h"
 #include "sql/logical/kinds.h"
 
+static Identity sink_identify(const Planner *planner, const Rel *rel) {
+    const Identity *input = &rel_input(rel)->notes.identity;
+    Buffer text = {0};
+    type_format(input->columns, &text);
+    buffer_printf(&text, " FROM (%s)", input->rows);
+    return (Identity){identity_finish(planner, &text), rel->row};
+}
+
 /* Whoever reads a topic or a file next may derive watermarks from the order of its rows, so order
  * is given up only where the rows are thrown away. */
 static Demand sink_demand(const Rel *rel) {
@@ -51,10 +59,12 @@ static bool sink_lower(const Planner *planner, Graph *graph, Rel *rel) {
                         ? order_keyed_changes(graph, rel->table, input)
                         : input->notes.node;
     rel->notes.node = graph_add_sink(graph, changes, rel->details);
+    rel->notes.node->feed_name = rel->notes.identity.rows;
     return true;
 }
 
 static const RelRules sink_rules = {
+    .identify = sink_identify,
     .demand = sink_demand,
     .require = sink_require,
     .lower = sink_lower,

@@ -31,6 +31,7 @@ static void sort_require(const Planner *planner, Rel *rel) {
 static Rel *sort_prune(const Planner *planner, Rel *rel) {
     SortDetails details = *(const SortDetails *)rel->details;
     details.ordering = ordering_prune(planner, &details.ordering, rel_input(rel));
+    details.kept = rel_kept_columns(planner, rel_input(rel), details.kept);
     rel_pass_survivors(rel, rel_width(rel));
     return rel_sort(planner, rel_input(rel), &details);
 }
@@ -50,15 +51,13 @@ static bool sort_lower(const Planner *planner, Graph *graph, Rel *rel) {
                               .time_column = ordering->keys[0].column,
                               .ties = ordering->keys + 1,
                               .tie_count = ordering->key_count - 1};
-    Buffer name = {0};
-    buffer_printf(&name, "%s OF ", rel->notes.identity.rows);
-    type_format(input->row, &name); /* Its rows are stored. */
-    rel->notes.node =
-        time_sort_add(graph, input->notes.node, &spec, identity_finish(planner, &name));
+    rel->notes.node = time_sort_add(graph, input->notes.node, &spec,
+                                    rel_name_keeping(planner, rel, details->kept));
     return true;
 }
 
 static const RelRules sort_rules = {
+    .stores_rows = true,
     .identify = sort_identify,
     .demand = sort_demand,
     .require = sort_require,

@@ -5,6 +5,7 @@
 typedef struct SortDetails {
     Ordering ordering; /* Without a partition. */
     SqlPosition position;
+    const Type *kept; /* See rel_kept_columns(). */
 } SortDetails;
 
 /* Has the input's columns. */

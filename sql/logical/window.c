@@ -63,9 +63,10 @@ static Identity window_identify(const Planner *planner, const Rel *rel) {
         buffer_printf(&text, "%s %s", i == 0 ? " BY" : ",",
                       input->columns->fields[details->partition[i]].name);
     }
-    return (Identity){
-        identity_finish(planner, &text),
-        row_concat(planner->arena, input->columns, windowing_row(planner->arena, windowing))};
+    const Type *added = windowing_row(planner->arena, windowing);
+    return identity_with_own_columns(planner, identity_finish(planner, &text),
+                                     row_concat(planner->arena, input->columns, added),
+                                     input->columns->field_count);
 }
 
 static bool is_session(const WindowDetails *details) {
@@ -128,6 +129,7 @@ static bool window_lower(const Planner *planner, Graph *graph, Rel *rel) {
 }
 
 static const RelRules window_rules = {
+    .stores_rows = true,
     .identify = window_identify,
     .demand = window_demand,
     .filter_origin = window_filter_origin,

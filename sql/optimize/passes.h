@@ -5,6 +5,10 @@
 /* Names the state, and then runs the passes below. */
 MUST_CHECK bool optimize(const Planner *planner, const RelList *sinks);
 
+/* While identities are derived: makes an aggregate a calc over one whose keys and calls are in the
+ * order of their texts. That is one of `earlier` if it computes the same, and else is added there.
+ */
+void arrange_aggregate(const Planner *planner, Rel *rel, RelList *earlier);
 /* Sets every node's notes.demand. */
 void derive_demands(const Planner *planner, const RelList *sinks);
 /* Leaves out the columns and nested fields that no sink depends on. */

@@ -2,6 +2,7 @@
 
 #include "runtime/io/source.h"
 #include "sql/logical/kinds.h"
+#include "sql/logical/shape.h"
 #include "sql/optimize/passes.h"
 
 /* Whether they are the same place, or the one is a path inside the other. */
@@ -58,6 +59,7 @@ bool job_plan_finish(JobPlan *job, const Graph **graph) {
     const RelList rels = rel_list(planner, &job->sinks);
     for (size_t i = 0; i < rels.count; i++) {
         TRY(rels.items[i]->rules->lower(planner, lowered, rels.items[i]));
+        shape_finish(planner, rels.items[i]);
     }
     *graph = lowered;
     return true;

@@ -6,7 +6,7 @@
 Binder compiler_binder(Compiler *compiler) {
     return (Binder){
         .planner = {compiler->arena, compiler->settings.settings, compiler->error,
-                    &compiler->catalog.databases.current.database},
+                    &compiler->catalog.databases.current.database, &compiler->input->shapes},
         .catalog = &compiler->catalog,
         .ignored = &compiler->ignored,
     };

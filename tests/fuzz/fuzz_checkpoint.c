@@ -6,6 +6,7 @@
 #include "runtime/checkpoint/entry_sort.h"
 #include "runtime/checkpoint/manifest.h"
 #include "runtime/state/delta.h"
+#include "runtime/state/table_layout.h"
 #include "tests/fuzz/fuzzing.h"
 
 #include <sys/mman.h>
@@ -76,13 +77,26 @@ static void read_changes(const Checkpoint *checkpoint) {
     free(frames);
 }
 
+static void read_manifest(Checkpoint *checkpoint) {
+    Manifest manifest;
+    Error error = {0};
+    const bool is_read = manifest_read(&checkpoint->arena, checkpoint->manifest, &manifest, &error);
+    for (size_t i = 0; is_read && i < manifest.items.count; i++) {
+        const ManifestItem *item = &manifest.items.items[i];
+        for (size_t table = 0; table < item->tables.count; table++) {
+            ParsedLayout layout;
+            table_layout_parse(&checkpoint->arena, item->tables.items[table].layout, &layout);
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const int descriptor = write_with_checksum((Slice){(const char *)data, size});
     char *path = memory_printf("/proc/self/fd/%d", descriptor);
     Checkpoint checkpoint = {0};
     Error error = {0};
     if (checkpoint_read(path, &checkpoint, &error)) {
-        REQUIRE(manifest_check(checkpoint.manifest, checkpoint.manifest, path, &error));
+        read_manifest(&checkpoint);
         read_changes(&checkpoint);
     } else {
         REQUIRE(strstr(error.message, path) != NULL);
