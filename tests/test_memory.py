@@ -91,7 +91,8 @@ def test_deduplication(weir, limit_mb, key_bytes):
     job = f"""
         {numbers("numbers", keys + keys // 8)}
         CREATE VIEW keyed AS
-        SELECT CAST(MOD(n, {keys}) AS BIGINT) AS m, {key_of(f"MOD(n, {keys})", key_bytes)} AS k, arrival
+        SELECT CAST(MOD(n, {keys}) AS BIGINT) AS m,
+               {key_of(f"MOD(n, {keys})", key_bytes)} AS k, arrival
         FROM numbers;
         SELECT COUNT(*) AS firsts, SUM(m) AS total FROM {first_rows("keyed")};
     """
@@ -139,7 +140,8 @@ def test_one_update_joins_a_million_rows(weir, limit_mb, row_bytes):
         CREATE VIEW wide AS SELECT n / {count} AS k, {key_of("n", row_bytes)} AS text FROM lefts;
         CREATE VIEW totals AS
         SELECT MAX(n) / {count} AS k, COUNT(*) AS seen FROM lefts HAVING COUNT(*) >= {count} - 1;
-        SELECT COUNT(*) AS pairs, SUM(CAST(SUBSTRING(text, 1, POSITION('-' IN text) - 1) AS BIGINT) + seen) AS total
+        SELECT COUNT(*) AS pairs,
+               SUM(CAST(SUBSTRING(text, 1, POSITION('-' IN text) - 1) AS BIGINT) + seen) AS total
         FROM wide JOIN totals ON wide.k = totals.k;
     """
     stop = {"execution.stop-after-records": count - 1}
@@ -215,7 +217,7 @@ def test_expired_state_leaves_the_disk_of_an_idle_job(weir, gains_ttl):
 
 @pytest.mark.parametrize("windows", [8, pytest.param(7200, marks=SOAK)])
 def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
-    """The bounds are the same for an hour as for some seconds, in which twice as much is written."""
+    """The bounds are the same for an hour as for some seconds, which already write more."""
     rows_per_window, key_bytes = 12_000, 2000
     columns = f""", k STRING, ts AS TO_TIMESTAMP_LTZ(n * 1000 / {rows_per_window}, 3),
         WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"""

@@ -1,6 +1,9 @@
 -- The first visit with each token.
 
-CREATE TABLE answer (seq BIGINT, token STRING) WITH ();
+CREATE TABLE answer (
+    seq BIGINT,
+    token STRING
+) WITH ();
 
 INSERT INTO answer
 SELECT seq, token

@@ -1,6 +1,9 @@
 -- Pairs of an even and an odd visit with the same token.
 
-CREATE TABLE answer (even_seq BIGINT, odd_seq BIGINT) WITH ();
+CREATE TABLE answer (
+    even_seq BIGINT,
+    odd_seq BIGINT
+) WITH ();
 
 INSERT INTO answer
 SELECT evens.seq, odds.seq
