@@ -72,6 +72,15 @@ def test_a_record_in_a_file(weir, format_name):
     (weir.folder / "in").unlink()
 
 
+@pytest.mark.parametrize(("length", "rows"), [(32 * MIB - 1, [1]), (32 * MIB, [])])
+def test_a_quoted_field_in_csv(weir, length, rows):
+    (weir.folder / "in").write_bytes(b'"' + b"x" * (length - 1) + b'\n",1\n')
+    (weir.folder / "dead").mkdir()
+    found, letters = run_with_dead_letters(weir, table("s STRING, n INT", "csv"), "SELECT n FROM t")
+    assert (found, len(letters)) == (rows, 0 if rows else 2)
+    (weir.folder / "in").unlink()
+
+
 def write_sparse_line(path, length, rest=b""):
     with path.open("wb") as file:
         file.write(b'{"n": 1}\n')
@@ -164,6 +173,13 @@ FUNCTIONS = {
     ),
     "ARRAY_JOIN": long_value("ARRAY_JOIN(SPLIT(REPEAT('a', n), ''), REPEAT('b', n))", 8000, 10**5),
     "PRINTF": long_value("PRINTF(REPEAT('%1$1000000s', n), 'a')", 67, 10**5),
+    "width in PRINTF": (
+        "CHAR_LENGTH(PRINTF('%' || CAST(n AS STRING) || 's', 'a'))",
+        10**6,
+        10**6,
+        10**6 + 1,
+        "more than 1000000 characters",
+    ),
     "CAST": long_value("IF(n = 1, CAST('' AS CHAR(9999)), CAST('' AS CHAR(2000000000)))", 1, 2),
     "ARRAY_CONCAT": (
         f"CARDINALITY(ARRAY_CONCAT({', '.join(['SPLIT(REPEAT(s, n), s)'] * 100)}))",
@@ -204,7 +220,7 @@ FUNCTIONS = {
     ),
     "quadratic regex": (count_if(r"REGEXP(REPEAT('ab', n), '(?=.*\d)')"), 500, 0, 10**6, TOO_MUCH),
     "many matches": ("REGEXP_COUNT(REPEAT('a', n), 'a(?=a*$)')", 5000, 5000, 10**6, TOO_MUCH),
-    "regex stack": (count_if("REGEXP(REPEAT('ab', n), '^(a|b)*$')"), 10**4, 1, 10**7, TOO_MUCH),
+    "regex stack": (count_if("REGEXP(REPEAT('ab', n), '^(a|b)*$')"), 50_001, 1, 10**7, TOO_MUCH),
     "SIMILAR TO": (count_if("REPEAT('a', n) || 'bc' SIMILAR TO '(a|aa)+b'"), 20, 0, 99, TOO_MUCH),
     "JSON path": (
         count_if("JSON_EXISTS(REPEAT('[', n) || REPEAT(']', n), '$..*..*..*..*')"),
@@ -252,6 +268,13 @@ def test_long_texts_are_searched_as_short_ones_are(weir):
     for n in (10, 6000, 1_000_000):
         (row,) = weir.query(f"SELECT {found} FROM (VALUES {n}) AS t (n)")
         assert list(row.values()) == ["v1", n]
+
+
+@pytest.mark.single_threaded
+def test_a_pattern_that_is_too_large_to_meter(weir):
+    regex = listed("word{:05}", 1500, "|")
+    query = f"SELECT REGEXP_EXTRACT(REPEAT('ab', 20000) || 'word01499', '{regex}') AS found"
+    assert weir.query(query) == [{"found": "word01499"}]
 
 
 @pytest.mark.single_threaded
