@@ -32,15 +32,18 @@ static bool fail_with_bad_record(const KafkaDeliveryFailure *failure, Error *err
     return false;
 }
 
-/* A broker ends a transaction that has timed out by fencing its producer, just as another copy of
- * the job would. If there is such a copy as well, recovery will find its marker. */
-static bool fail_as_fenced(const KafkaProducer *producer, Error *error) {
+static bool has_timed_out(const KafkaProducer *producer) {
     const int64_t began_ms = producer->transaction_began_ms;
-    if (began_ms != 0 && clock_steady_ms() - began_ms >= producer->transaction_timeout_ms) {
-        error_set(error, ERROR_COMMIT, "a Kafka transaction timed out after %" PRId64 " ms",
-                  producer->transaction_timeout_ms);
-        return error_hint(error, "If this recurs, raise 'properties.transaction.timeout.ms'.");
-    }
+    return began_ms != 0 && clock_steady_ms() - began_ms >= producer->transaction_timeout_ms;
+}
+
+static bool fail_as_timed_out(const KafkaProducer *producer, Error *error) {
+    error_set(error, ERROR_COMMIT, "a Kafka transaction timed out after %" PRId64 " ms",
+              producer->transaction_timeout_ms);
+    return error_hint(error, "If this recurs, raise 'properties.transaction.timeout.ms'.");
+}
+
+static bool fail_as_fenced(const KafkaProducer *producer, Error *error) {
     error_set(
         error, ERROR_FENCED,
         "another copy of the job has taken over, and fenced this one (transactional id \"%s\")",
@@ -55,6 +58,11 @@ bool kafka_producer_fail(const KafkaProducer *producer, rd_kafka_resp_err_t code
     const KafkaDeliveryFailure undelivered = kafka_client_delivery_failure(producer->client);
     if (means_bad_record(undelivered.code)) {
         return fail_with_bad_record(&undelivered, error);
+    }
+    /* A broker ends a transaction that has timed out by fencing its producer, just as another copy
+     * of the job would. If there is such a copy as well, recovery will find its marker. */
+    if (has_timed_out(producer)) {
+        return fail_as_timed_out(producer, error);
     }
     char fatal_reason[512];
     const rd_kafka_resp_err_t fatal_code = rd_kafka_fatal_error(

@@ -6,8 +6,7 @@
 
 #include <inttypes.h>
 
-/* librdkafka then waits for as long as the transaction may last. */
-#define UNTIL_TIMEOUT (-1)
+#define LEAST_WAIT_MS 1000
 #define FINISH_STEP_MS (KAFKA_CLOSE_PATIENCE_MS / 3)
 
 /* Takes over `failure`, which is NULL on success. */
@@ -73,6 +72,12 @@ static rd_kafka_error_t *send_marker(KafkaProducer *producer, const KafkaMarker 
     return failure;
 }
 
+/* Left to itself, librdkafka would wait for the end of a transaction for ever. */
+static int time_left_ms(const KafkaProducer *producer) {
+    const int64_t open_ms = clock_steady_ms() - producer->transaction_began_ms;
+    return (int)MAX(producer->transaction_timeout_ms - open_ms, LEAST_WAIT_MS);
+}
+
 /* Whether the call that gave `failure` is to be made again, in which case that is released. */
 static bool may_repeat(const KafkaProducer *producer, rd_kafka_error_t *failure) {
     const int64_t open_ms = clock_steady_ms() - producer->transaction_began_ms;
@@ -87,14 +92,15 @@ static bool may_repeat(const KafkaProducer *producer, rd_kafka_error_t *failure)
 static bool add_marker(KafkaProducer *producer, const KafkaMarker *marker, Error *error) {
     rd_kafka_error_t *failure = NULL;
     do {
-        failure = send_marker(producer, marker, UNTIL_TIMEOUT);
+        failure = send_marker(producer, marker, time_left_ms(producer));
     } while (may_repeat(producer, failure));
     if (rd_kafka_error_code(failure) != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
         producer->parcel_count > 0 || producer->marker_choice + 1 == marker->choice_count) {
         return settle(producer, failure, error);
     }
     rd_kafka_error_destroy(failure);
-    failure = rd_kafka_abort_transaction(kafka_client_handle(producer->client), UNTIL_TIMEOUT);
+    failure =
+        rd_kafka_abort_transaction(kafka_client_handle(producer->client), time_left_ms(producer));
     TRY(settle(producer, failure, error));
     producer->transaction_began_ms = 0;
     producer->marker_choice++;
@@ -110,7 +116,8 @@ bool kafka_transaction_commit(KafkaProducer *producer, const KafkaMarker *marker
 
     rd_kafka_error_t *failure = NULL;
     do {
-        failure = rd_kafka_commit_transaction(kafka_client_handle(producer->client), UNTIL_TIMEOUT);
+        failure = rd_kafka_commit_transaction(kafka_client_handle(producer->client),
+                                              time_left_ms(producer));
     } while (may_repeat(producer, failure));
     TRY(settle(producer, failure, error));
     producer->transaction_began_ms = 0;
