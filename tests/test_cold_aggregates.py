@@ -1,0 +1,82 @@
+"""Aggregates and OVER whose state does not fit within memory.limit."""
+
+import pytest
+
+from tests.test_memory import MB, SOAK, final_rows, key_of, numbers
+
+pytestmark = pytest.mark.measures_memory
+
+# The limit in MB, the length of a key, and how many keys there are.
+sizes = pytest.mark.parametrize(
+    ("limit_mb", "key_bytes", "keys"),
+    [(96, 1000, 80_000), pytest.param(256, 100, 10 * 256 * MB // 100 // 4000 * 4000, marks=SOAK)],
+)
+
+
+def events(keys, key_bytes):
+    """Key number m has two rows, n = m and n = m + keys. Each pass takes a minute of event time."""
+    columns = f""", ts AS TO_TIMESTAMP_LTZ(n * 60000 / {keys}, 3),
+        m AS MOD(n, {keys}), k AS {key_of(f"MOD(n, {keys})", key_bytes)},
+        WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"""
+    return "SET 'table.local-time-zone' = 'UTC';" + numbers("events", 2 * keys, columns)
+
+
+def assert_totals(weir, limit_mb, table, query, count, total):
+    """Of the query's column x."""
+    job = f"{table} SELECT COUNT(*) AS results, SUM(x) AS total FROM ({query});"
+    assert final_rows(weir, job, limit_mb) == [{"results": count, "total": total}]
+
+
+@sizes
+def test_group_by(weir, limit_mb, key_bytes, keys):
+    query = "SELECT SUM(n) - 2 * MIN(n) + COUNT(*) AS x FROM events GROUP BY k"
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, keys, keys * (keys + 2))
+
+
+@sizes
+def test_one_huge_distinct_set_in_a_window(weir, limit_mb, key_bytes, keys):
+    query = "SELECT COUNT(DISTINCT k) AS x FROM events GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)"
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, 1, keys)
+
+
+@sizes
+@pytest.mark.parametrize(
+    ("window", "windows_per_key", "windows_per_row"),
+    [
+        ("TUMBLE(TABLE events, DESCRIPTOR(ts), INTERVAL '2' MINUTE)", 1, 1),
+        ("HOP(TABLE events, DESCRIPTOR(ts), INTERVAL '1' MINUTE, INTERVAL '2' MINUTE)", 3, 2),
+        (
+            "CUMULATE(TABLE events, DESCRIPTOR(ts), INTERVAL '1' MINUTE, INTERVAL '3' MINUTE)",
+            3,
+            2.5,
+        ),
+        pytest.param(
+            "SESSION(TABLE events PARTITION BY k, DESCRIPTOR(ts), INTERVAL '2' MINUTE)",
+            1,
+            1,
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["tumble", "hop", "cumulate", "session"],
+)
+def test_windows(weir, limit_mb, key_bytes, keys, window, windows_per_key, windows_per_row):
+    query = f"SELECT COUNT(*) AS x FROM TABLE({window}) GROUP BY k, window_start, window_end"
+    count, total = keys * windows_per_key, 2 * keys * windows_per_row
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, count, total)
+
+
+@pytest.mark.slow
+@sizes
+def test_a_window_of_calls_that_keep_their_values(weir, limit_mb, key_bytes, keys):
+    query = """SELECT CHAR_LENGTH(LISTAGG(k, '')) - 2 * CHAR_LENGTH(CAST(m AS STRING)) AS x
+        FROM events
+        GROUP BY m, TUMBLE(ts, INTERVAL '1' HOUR)"""
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, keys, 2 * keys * key_bytes)
+
+
+@pytest.mark.slow
+@sizes
+def test_over(weir, limit_mb, key_bytes, keys):
+    query = """SELECT n - MIN(n) OVER (
+        PARTITION BY k ORDER BY ts RANGE INTERVAL '2' MINUTE PRECEDING) AS x FROM events"""
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, 2 * keys, keys * keys)
