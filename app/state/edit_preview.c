@@ -25,8 +25,7 @@ static const char *verdict_of(const Preview *preview, const Edit *edit, const Ed
     if (base->checkpoint->is_blank && !base->is_savepoint) {
         return "No record had been read, so the job would start as a new one.";
     }
-    return "The job would be refused for what is marked with !, unless it is given "
-           "" EDIT_CONSENT_FLAG ".";
+    return "Without " EDIT_CONSENT_FLAG ", the job would be refused for what is marked with !.";
 }
 
 static bool write_edit(const Preview *preview, const EditBase *base, const char *place,

@@ -94,7 +94,10 @@ void entry_write_time(int64_t time_ms, Buffer *json) {
     if (time_ms < EARLIEST_SHOWN_MS || time_ms > LATEST_SHOWN_MS) {
         write_number(time_ms, json);
     } else {
-        write_vector_value(&(Vector){.type = &type_timestamp, .ints = &time_ms}, 0, json);
+        buffer_append_char(json, '"');
+        value_format(&(Vector){.type = &type_timestamp, .ints = &time_ms}, 0, time_zone_utc(),
+                     json);
+        buffer_append_char(json, '"');
     }
 }
 

@@ -37,14 +37,16 @@ static ManifestItem item_of(Arena *arena, const Graph *graph, const Node *node) 
     ManifestItem item = {.kind = ITEM_OPERATOR,
                          .meaning = node->state_meaning,
                          .title = title_of(arena, node),
-                         .table = node->table == NULL ? "" : node->table->name,
+                         .table = "",
                          .unit = "",
                          .shape = node->shape};
     if (node_is_source(node)) {
         item.kind = ITEM_SOURCE;
+        item.table = node->table->name;
         item.unit = node->table->connector->source->position_unit;
     } else if (node_is_sink(node)) {
         item.kind = ITEM_SINK;
+        item.table = node->table->name;
         item.meaning = table_location(arena, node->table);
         item.number = sink_node_number(arena, graph, node);
         item.is_main_output =
