@@ -101,7 +101,7 @@ def test_deduplication(weir, limit_mb, key_bytes):
     assert rows == [{"firsts": keys, "total": keys * (keys - 1) // 2}]
 
 
-@sizes
+@pytest.mark.parametrize(("limit_mb", "key_bytes"), [pytest.param(256, 100, marks=SOAK)])
 def test_join(weir, limit_mb, key_bytes):
     """Every eighth right row finds a left row, which came at quite another time."""
     count = keys_for(limit_mb, key_bytes) // 16 * 8 + 8
