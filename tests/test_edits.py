@@ -395,6 +395,21 @@ def test_kafka_sinks_come_and_go_between_crashes(weir, kafka):
     assert "holds no state" in job.run(one, 1, "--state-dir", "empty", status=1).stderr
 
 
+def test_a_new_kafka_source_begins_where_its_options_say(weir, kafka):
+    job = KafkaJob(weir, kafka)
+    first, second, added = kafka.topic(), kafka.topic(), kafka.topic()
+    kafka.produce(added, map(order, range(10)))
+    job.run(job.script([first]), 100)
+    start = {
+        "scan.startup.mode": "specific-offsets",
+        "scan.startup.specific-offsets": "partition:0,offset:7",
+    }
+    edited = job.script([first]) + table(kafka, "added", added, start)
+    edited += table(kafka, "late", second) + "INSERT INTO late SELECT id FROM added;"
+    job.run(edited, 3, CONSENT)
+    assert job.ids(second) == [7, 8, 9]
+
+
 def test_an_edited_copy_of_older_state_is_refused(weir, kafka, tmp_path):
     job = KafkaJob(weir, kafka)
     first, second = kafka.topic(), kafka.topic()

@@ -45,10 +45,12 @@ void endpoints_close(Endpoints *endpoints) {
     *endpoints = (Endpoints){0};
 }
 
-bool endpoints_discover(Endpoints *endpoints, bool is_first, Error *error) {
+bool endpoints_discover(Endpoints *endpoints, const Lineup *lineup, Error *error) {
     for (size_t i = 0; i < endpoints->sources.count; i++) {
-        TRY(source_run_discover(endpoints->sources.items[i], is_first, error));
-        source_run_take_up_found(endpoints->sources.items[i]);
+        SourceRun *source = endpoints->sources.items[i];
+        const bool is_first = lineup->nodes[source->node->id].stored == NULL;
+        TRY(source_run_discover(source, is_first, error));
+        source_run_take_up_found(source);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* The sources and sinks of a running job, taken together. */
 #pragma once
+#include "runtime/exec/lineup.h"
 #include "runtime/exec/sink_node.h"
 #include "runtime/exec/source_run.h"
 #include "runtime/exec/worker.h"
@@ -21,8 +22,9 @@ MUST_CHECK bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const
 void endpoints_open_state(Endpoints *endpoints, StateSet *state);
 void endpoints_close(Endpoints *endpoints);
 
-/* Finds the splits of all sources, and takes them up. */
-MUST_CHECK bool endpoints_discover(Endpoints *endpoints, bool is_first, Error *error);
+/* Finds the splits of all sources, and takes them up. A source that takes no stored one's place
+ * begins where its options say. */
+MUST_CHECK bool endpoints_discover(Endpoints *endpoints, const Lineup *lineup, Error *error);
 /* Of a script and of the input that its job has found. */
 uint64_t endpoints_fingerprint(const Endpoints *endpoints, uint64_t script_hash);
 /* Has every sink publish again what `last` holds for it, and discard all that came after. */

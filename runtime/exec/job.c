@@ -139,7 +139,7 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {
         source_run_resume(job->endpoints.sources.items[i]);
     }
-    TRY(endpoints_discover(&job->endpoints, false, error));
+    TRY(endpoints_discover(&job->endpoints, &job->resumption.edit.lineup, error));
     job->stepper.next = (Checkpoint){.id = last->id + 1,
                                      .instance = last->instance,
                                      .origin = last->origin,
@@ -163,7 +163,7 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
         TRY(endpoints_recover(&job->endpoints, &recovery->checkpoint, error));
         TRY(record_end(job, &recovery->checkpoint, error));
     }
-    TRY(endpoints_discover(&job->endpoints, true, error));
+    TRY(endpoints_discover(&job->endpoints, &job->resumption.edit.lineup, error));
     *was_finished =
         follows_finish &&
         recovery->fingerprint == endpoints_fingerprint(&job->endpoints, job->options->script_hash);

@@ -40,8 +40,8 @@ typedef struct SourceContext {
 
 typedef struct Discovery Discovery;
 
-/* Whether the job has never run. If it has, a new split is new input, and is read from its start.
- */
+/* Whether the source is new to the job. If not, a new split is new input, and is read from its
+ * start. */
 bool discovery_is_first(const Discovery *discovery);
 bool discovery_knows(const Discovery *discovery, const char *split_name);
 /* Copies the split and its name. A known name is ignored. */
