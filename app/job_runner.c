@@ -56,6 +56,7 @@ static bool await_restart(Runner *runner, const JobStatus *status, bool has_run,
     log_warning("%s; restarting in %.1f s", error->message, (double)pause_ms / 1000);
     runner->restart_count++;
     runner->options.is_fresh &= !has_run;
+    runner->options.is_restart |= has_run;
     return watch_pause_for_restart(runner->watch, pause_ms);
 }
 

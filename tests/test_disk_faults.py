@@ -91,6 +91,22 @@ def test_each_write_sync_and_rename_may_fail(tmp_path, shim, kind, count, group)
         assert fnmatch.filter(met, step), step
 
 
+def test_a_restart_after_the_last_checkpoint_begins_no_new_run(weir, shim):
+    (weir.folder / "in").mkdir()
+    (weir.folder / "in/a.csv").write_text("1\n")
+    sql = """
+        CREATE TABLE a (n INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'csv');
+        CREATE TABLE b (n INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'csv');
+        INSERT INTO b SELECT n FROM a;"""
+    env = shim | {"FAULT_FOLDER": str(weir.folder.resolve()), "FAULT_AT": "1"}
+    process = weir.start(sql, env=env | {"FAULT_AMONG": "rename */out/*"})
+    process.wait_until(lambda: "; restarting" in process.stderr)
+    (weir.folder / "in/b.csv").write_text("2\n")
+    process.wait()
+    rows = [row for part in weir.folder.glob("out/[!.]*") for row in part.read_text().split()]
+    assert rows.count("1") == 1
+
+
 def test_a_job_gives_up_on_a_disk_that_stays_full(weir, shim):
     job = StoredJob(weir, 200, QUICK_RESTARTS)
     env = shim | {"FAULT_FOLDER": str(weir.folder.resolve()), "FAULT_FROM": "20"}

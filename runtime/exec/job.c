@@ -164,9 +164,9 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
         TRY(record_end(job, &recovery->checkpoint, error));
     }
     TRY(endpoints_discover(&job->endpoints, &job->resumption.edit.lineup, error));
+    const uint64_t fingerprint = endpoints_fingerprint(&job->endpoints, job->options->script_hash);
     *was_finished =
-        follows_finish &&
-        recovery->fingerprint == endpoints_fingerprint(&job->endpoints, job->options->script_hash);
+        follows_finish && (job->options->is_restart || recovery->fingerprint == fingerprint);
     if (*was_finished) {
         job->stepper.next.fingerprint = recovery->fingerprint;
         return true;

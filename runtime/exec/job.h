@@ -9,8 +9,9 @@ typedef struct JobOptions {
     size_t number; /* Among the jobs of its script, from 1. */
     /* NULL for a query that is not to be resumed, and then nothing is stored. */
     const char *state_folder;
-    Mirror *mirror; /* NULL unless the state is in S3. The folder is then its working copy. */
-    bool is_fresh;  /* Discard the stored state and the marker. */
+    Mirror *mirror;  /* NULL unless the state is in S3. The folder is then its working copy. */
+    bool is_fresh;   /* Discard the stored state and the marker. */
+    bool is_restart; /* This process has run the job, so a finished run is that one. */
     const char *savepoint_path; /* To start from, unless the job has done so already. Or NULL. */
     bool allows_state_loss;     /* By an edit. */
     bool is_passed_over;        /* It had finished when a later job's savepoint was taken. */
