@@ -277,5 +277,11 @@ def test_state_in_s3_is_saved_and_replaced(weir, tmp_path, s3):
     uri = s3.settings["execution.checkpointing.dir"] + "/job"
     assert "groups: 3 entries" in on_empty_disk("state", uri).stdout
     assert "starting from" in on_empty_disk("run", "job.sql", *FROM_SAVED, **stop_after(30)).stderr
+    head = s3.get("job/weir.head")
+    s3.put("job/weir.head", b"damaged")
+    shutil.rmtree(tmp_path / ".weir")
+    refused = weir.run(SUMS, *FROM_SAVED, settings=s3.settings, status=1)
+    assert "weir.head is damaged" in refused.stderr
+    s3.put("job/weir.head", head)
     assert "resuming" in on_empty_disk("run", "job.sql", *FROM_SAVED).stderr
     assert net_rows(tmp_path / "out") == sums()

@@ -128,11 +128,9 @@ static bool peek_once(Mirror *mirror, const char *suffix, const char *path, bool
 bool mirror_peek(Mirror *mirror, const char *suffix, const char *path, bool *is_found,
                  Error *error) {
     *is_found = false;
-    for (int peek = 0; peek < MOST_READING_RACES && !mirror->has_claimed; peek++) {
-        if (peek_once(mirror, suffix, path, is_found, error)) {
-            return true;
-        }
-        TRY(error->code == ERROR_STATE);
+    for (int race = 1; !mirror->has_claimed && !peek_once(mirror, suffix, path, is_found, error);
+         race++) {
+        TRY(error->code == ERROR_STATE && race < MOST_READING_RACES);
     }
     return true;
 }

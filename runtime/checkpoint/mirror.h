@@ -26,7 +26,7 @@ const char *mirror_uri(const Mirror *mirror);
 S3Client *mirror_client(const Mirror *mirror);
 
 /* Before a claim, and without disturbing the owner: downloads to `path` the file with the highest
- * number and this suffix. Finds none if the state is damaged, or is this process's already. */
+ * number and this suffix. Finds none if the state is this process's already. */
 MUST_CHECK bool mirror_peek(Mirror *mirror, const char *suffix, const char *path, bool *is_found,
                             Error *error);
 /* The same for all files, which `folder` then holds, and no others. */

@@ -267,7 +267,7 @@ static bool check_before_claim(const RecoveryRequest *request, Error *error) {
     Checkpoint newest;
     bool is_found = false;
     const bool succeeded =
-        store_peek(request->store, &newest, &is_found, error) &&
+        store_peek(request->store, true, &newest, &is_found, error) &&
         (!is_found || newest.is_blank || check_same_job(request, &newest, true, error));
     checkpoint_free(&newest);
     return succeeded;

@@ -116,11 +116,13 @@ void store_set_mirror(Store *store, Mirror *mirror) {
     store->mirror = mirror;
 }
 
-bool store_peek(const Store *store, Checkpoint *checkpoint, bool *is_found, Error *error) {
+bool store_peek(const Store *store, bool ignores_damage, Checkpoint *checkpoint, bool *is_found,
+                Error *error) {
     *checkpoint = (Checkpoint){0};
     *is_found = false;
     TRY(store->mirror == NULL ||
-        mirror_peek(store->mirror, suffixes[STORED_DELTA], store->transfer_path, is_found, error));
+        mirror_peek(store->mirror, suffixes[STORED_DELTA], store->transfer_path, is_found, error) ||
+        (ignores_damage && error->code == ERROR_STATE));
     TRY(!*is_found || checkpoint_read(store->transfer_path, checkpoint, error));
     return file_remove(store->transfer_path, error);
 }

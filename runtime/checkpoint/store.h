@@ -35,9 +35,10 @@ const char *store_database_path(const Store *store);
 /* Borrows the mirror, which may be NULL. */
 void store_set_mirror(Store *store, Mirror *mirror);
 /* Reads the mirror's newest delta, if there is one, without disturbing a copy of the job that may
- * be running. Free the checkpoint even after a failure. */
-MUST_CHECK bool store_peek(const Store *store, Checkpoint *checkpoint, bool *is_found,
-                           Error *error);
+ * be running. With `ignores_damage`, a damaged or missing object counts as no delta. Free the
+ * checkpoint even after a failure. */
+MUST_CHECK bool store_peek(const Store *store, bool ignores_damage, Checkpoint *checkpoint,
+                           bool *is_found, Error *error);
 /* Comes before all that follows. It fences the mirror's earlier owner, and, unless `is_fresh` says
  * that store_wipe() is to follow, makes the folder equal to the mirror. */
 MUST_CHECK bool store_claim(const Store *store, bool is_fresh, Error *error);

@@ -61,7 +61,7 @@ typedef struct Incumbent {
 } Incumbent;
 
 static bool read_incumbent(const Store *store, Incumbent *incumbent, Error *error) {
-    TRY(store_peek(store, &incumbent->checkpoint, &incumbent->exists, error));
+    TRY(store_peek(store, false, &incumbent->checkpoint, &incumbent->exists, error));
     uint64_t next_id = 0;
     TRY(incumbent->exists || store_next_id(store, STORED_DELTA, &next_id, error));
     if (next_id > 0) {
