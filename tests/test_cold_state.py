@@ -18,7 +18,7 @@ def all_cases():
             yield pytest.param(case, id=f"{path.stem}/{case.name}", marks=marks)
 
 
-@pytest.mark.parametrize("case", all_cases())
+@pytest.mark.parametrize("case", list(all_cases()))
 def test_evicting_after_each_batch_and_restarting_midway(weir, case):
     records = sum(text.count("\n") for text in case.files.values())
     settings = {"debug.evict-always": "true", "execution.batch-rows": 1 + records // MOST_BATCHES}

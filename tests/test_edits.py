@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from tests.folders import folder_bytes
 from tests.kafka_tables import EARLIEST, OFTEN, table
 from tests.stateful_job import net_rows
 
@@ -285,7 +286,7 @@ def test_a_new_source_needs_consent(weir, tmp_path):
 
 def test_dropped_state_leaves_the_disk_and_does_not_come_back(weir, tmp_path):
     def database_bytes():
-        return sum(f.stat().st_size for f in tmp_path.glob(".weir/job/weir-state/rocksdb/*.sst"))
+        return folder_bytes(tmp_path / ".weir/job/weir-state/rocksdb", "*.sst")
 
     endless = ORDERS.replace("'json'", "'json', 'source.monitor-interval' = '50 ms'")
     kept = endless + insert("out", SUMS)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.folders import folder_bytes
+
 MB = 2**20
 SLACK = 1.25
 LONG_S = 3 * 3600
@@ -71,14 +73,6 @@ def final_rows(weir, job, limit_mb, *arguments, **options):
         (rows.append if change["op"].startswith("+") else rows.remove)(change["row"])
     assert "kept on disk" in process.stderr
     return rows
-
-
-def folder_bytes(folder):
-    total = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            total += path.stat().st_size
-    return total
 
 
 def keys_for(limit_mb, key_bytes):
@@ -229,7 +223,7 @@ def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
         UNION ALL
         SELECT -n FROM {first_rows("numbers")} WHERE n = 1;
     """
-    settings = limited(64) | {"table.exec.state.ttl": "500 ms", "state.apply-interval": "200 ms"}
+    settings = limited(96) | {"table.exec.state.ttl": "500 ms", "state.apply-interval": "200 ms"}
     settings["execution.batch-rows"] = 128  # Every operator holds a batch, and these rows are long.
     process = weir.start(job, "--format", "json", "--state-dir", "state", settings=settings)
     disk, descriptors = [], []
@@ -241,7 +235,7 @@ def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
         time.sleep(0.05)
         return process.returncode is not None
 
-    wait_within(process, 64, has_ended)
+    wait_within(process, 96, has_ended)
     counts = sorted(change["row"]["keys"] for change in process.wait().changes())
     assert counts == [-1] + [rows_per_window] * windows
     assert max(descriptors) <= 64

@@ -9,6 +9,8 @@
 /* An eviction needs room for a delta of all that is not in a checkpoint yet. That is at most as
  * large as the state, and a worker adds no more than this to it. */
 #define WORKER_DELTA_PER_MS (MIB / 2)
+/* For what comes and goes whatever the limit is: batches, buffers, and the rest of huge pages. */
+#define RESERVE_BYTES (12 * MIB)
 /* However much is taken, state may grow by one part in so many of the limit between evictions. */
 #define LEAST_GROWTH_SHARE 8
 
@@ -26,7 +28,7 @@ void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_st
 
 size_t memory_gauge_settle(MemoryGauge *gauge) {
     const size_t resident = process_memory_resident();
-    const size_t room = gauge->limit_bytes - MIN(resident, gauge->limit_bytes);
+    const size_t room = gauge->limit_bytes - MIN(resident + RESERVE_BYTES, gauge->limit_bytes);
     const size_t growth = room - MIN(room / 2, gauge->most_delta_bytes);
     gauge->full_bytes = resident + MAX(growth, gauge->limit_bytes / LEAST_GROWTH_SHARE);
     gauge->resident_bytes = resident;
