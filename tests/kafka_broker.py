@@ -9,22 +9,11 @@ from tools import project
 from tools.services import kafka_server
 from tools.services.daemon import HOST, Daemon, free_ports
 
-PROPERTIES = """\
-process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@{controller}
-controller.listener.names=CONTROLLER
+OWN_PROPERTIES = """\
 listeners=DIRECT://{direct},PROXIED://{behind_proxy},CONTROLLER://{controller}
 advertised.listeners=DIRECT://{direct},PROXIED://{proxy}
 listener.security.protocol.map=DIRECT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:PLAINTEXT
 inter.broker.listener.name=DIRECT
-log.dirs=data
-log.retention.ms=-1
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-transaction.state.log.num.partitions=1
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 allow.everyone.if.no.acl.found=true
 
@@ -61,7 +50,9 @@ class Broker:
             return
         self.kill()
         self.retention_minutes = retention_minutes
-        properties = PROPERTIES.format(retention_minutes=retention_minutes, **self.addresses)
+        properties = (kafka_server.SINGLE_NODE_PROPERTIES + OWN_PROPERTIES).format(
+            retention_minutes=retention_minutes, **self.addresses
+        )
         (self.daemon.folder / "server.properties").write_text(properties)
         if not (self.daemon.folder / "data").exists():
             self.daemon.prepare(

@@ -12,16 +12,11 @@ from tools.services.daemon import HOST, Daemon, free_ports
 DAEMON = Daemon("kafka")
 SASL_USER = "weir"
 
-# Whatever a client could notice (time-outs, size limits, topic creation) keeps Kafka's default.
-PROPERTIES = """\
+SINGLE_NODE_PROPERTIES = """\
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@{controller}
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://{plain},SASL_SSL://{secure},CONTROLLER://{controller}
-advertised.listeners=PLAINTEXT://{plain},SASL_SSL://{secure}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
-inter.broker.listener.name=PLAINTEXT
 log.dirs=data
 
 # One node cannot meet the default replication.
@@ -30,10 +25,18 @@ offsets.topic.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
-group.initial.rebalance.delay.ms=0
 
 # Test records carry timestamps of long ago, which retention would delete at once.
 log.retention.ms=-1
+"""
+# Whatever a client could notice (time-outs, size limits, topic creation) keeps Kafka's default.
+OWN_PROPERTIES = """\
+listeners=PLAINTEXT://{plain},SASL_SSL://{secure},CONTROLLER://{controller}
+advertised.listeners=PLAINTEXT://{plain},SASL_SSL://{secure}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+inter.broker.listener.name=PLAINTEXT
+group.initial.rebalance.delay.ms=0
+
 log.segment.delete.delay.ms=1000
 # On a busy machine the broker's heartbeats to its own controller come late.
 broker.session.timeout.ms=120000
@@ -54,7 +57,7 @@ def start() -> dict[str, str]:
     java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-cp", f"{project.download('kafka')}/*"]
     plain, secure, controller = (f"{HOST}:{port}" for port in free_ports(3))
     password = secrets.token_hex(12)
-    properties = PROPERTIES.format(
+    properties = (SINGLE_NODE_PROPERTIES + OWN_PROPERTIES).format(
         plain=plain, secure=secure, controller=controller, user=SASL_USER, password=password
     )
     (DAEMON.folder / "server.properties").write_text(properties)
