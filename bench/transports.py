@@ -1,5 +1,7 @@
 """Where a workload's input comes from, and where its output goes."""
 
+import os
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -60,6 +62,13 @@ def tick_options(seconds: int) -> dict[str, str]:
     }
 
 
+def read_through(folder: Path) -> None:
+    """Brings the files into the page cache, so that no engine pays for being their first reader."""
+    for path in folder.iterdir():
+        with path.open("rb") as file, open(os.devnull, "wb") as nowhere:
+            shutil.copyfileobj(file, nowhere)
+
+
 class Transport(ABC):
     name: str
     times_the_sink: bool  # Otherwise the timed run writes to blackhole.
@@ -83,6 +92,7 @@ class Transport(ABC):
             source = self._sources[dataset, records, splits] = self.new_endpoint()
             for blocks in dataset.generate(records, splits):
                 source.write(blocks)
+            os.sync()  # Or the first run would share the cores with the writing of its input.
         return self._sources[dataset, records, splits]
 
     def delete_sources(self) -> None:
@@ -98,6 +108,8 @@ class Transport(ABC):
         elif self.times_the_sink or not is_timed:
             sink = self.new_endpoint()
         source = self.source(workload.dataset, records, self.splits(is_timed=is_timed))
+        if isinstance(source, endpoints.Folder):
+            read_through(source.path)
         tables = {
             workload.dataset.table: source.source_options(),
             workload.sink_table: sink.sink_options() if sink else {"connector": "blackhole"},

@@ -1,7 +1,6 @@
 """Times weir alone: on untidy input, and with one worker against two."""
 
 import json
-import os
 import random
 import re
 from collections.abc import Callable, Iterator
@@ -90,7 +89,6 @@ def costs(
     """For each count of workers, those of several runs."""
     files = Files(scratch, PARTITIONS)
     job = files.job(workload, records, is_timed=True)
-    os.sync()  # Or the runs would share the cores with the writing of their input.
     runs = [
         [engines.run_on_weir(job, scratch, workers=workers) for _ in range(REPEATS)]
         for workers in worker_counts
