@@ -9,7 +9,7 @@ const char arguments_usage[] =
     "\n"
     "Usage:\n"
     "  weir run JOB.sql [OPTION]...      run a script, or resume it where it stopped\n"
-    "  weir explain JOB.sql [OPTION]...  show its plan and its state, and connect to nothing\n"
+    "  weir explain JOB.sql [OPTION]...  show its plan and its state, without running it\n"
     "  weir savepoint JOB DIR            save a running or stopped job's state in a new folder\n"
     "  weir state JOB [OPTION]...        list a job's operators, sizes and offsets\n"
     "  weir reference                    list the settings, connectors, formats and functions\n"

@@ -15,18 +15,17 @@ static void write_heading(const Script *script, size_t index, Buffer *text) {
 
 /* The preview is made first, since it settles the plan and its state names. */
 static bool explain_job(Arena *arena, const Script *script, size_t index, const JobOptions *options,
-                        Buffer *text, Error *error) {
-    const Graph *graph = script->jobs.items[index].graph;
-    Buffer preview = {0};
-    const bool succeeded =
-        options == NULL || options->number == 0 || options->is_passed_over ||
-        options->state_folder == NULL ||
-        edit_preview_write(arena, script, index, options, &graph, &preview, error);
-    script_explain(graph, text);
-    if (preview.length > 0) {
-        buffer_printf(text, "\n%s", buffer_string(&preview));
+                        Buffer *text, bool *is_refused, Error *error) {
+    EditPreview preview = {script->jobs.items[index].graph};
+    const bool succeeded = options == NULL || options->number == 0 || options->is_passed_over ||
+                           options->state_folder == NULL ||
+                           edit_preview_make(arena, script, index, options, &preview, error);
+    script_explain(preview.graph, text);
+    if (preview.text.length > 0) {
+        buffer_printf(text, "\n%s", buffer_string(&preview.text));
     }
-    buffer_free(&preview);
+    *is_refused |= preview.is_refused;
+    buffer_free(&preview.text);
     return succeeded;
 }
 
@@ -34,11 +33,13 @@ bool command_explain(Arena *arena, const Arguments *arguments, const Script *scr
     const bool reads_state = arguments->state_folder != NULL || arguments->savepoint_path != NULL;
     JobOptions *options = NULL;
     Buffer text = {0};
+    bool is_refused = false;
     bool succeeded =
         !reads_state || job_options_choose_all(arena, arguments, script, &options, error);
     for (size_t i = 0; succeeded && i < script->jobs.count; i++) {
         write_heading(script, i, &text);
-        succeeded = explain_job(arena, script, i, reads_state ? &options[i] : NULL, &text, error);
+        succeeded = explain_job(arena, script, i, reads_state ? &options[i] : NULL, &text,
+                                &is_refused, error);
     }
     succeeded =
         succeeded && file_write(STDOUT_FILENO, "standard output", buffer_slice(&text), error);
@@ -46,5 +47,6 @@ bool command_explain(Arena *arena, const Arguments *arguments, const Script *scr
         job_options_close(&options[i]);
     }
     buffer_free(&text);
-    return succeeded;
+    TRY(succeeded);
+    return !is_refused || error_set(error, ERROR_STATE, "`weir run` would refuse this edit");
 }

@@ -4,7 +4,9 @@
 #include "app/job_runner.h"
 #include "app/script_progress.h"
 #include "app/watch/metrics_server.h"
+#include "runtime/base/files.h"
 #include "runtime/base/log.h"
+#include "runtime/base/temp_folder.h"
 
 /* A query writes nothing, so it matters little if it comes again. */
 static size_t count_writing_jobs(const Script *script, size_t first) {
@@ -101,6 +103,7 @@ static bool run_watched(const Arguments *arguments, const Script *script, const 
 }
 
 bool command_run(Arena *arena, const Arguments *arguments, const Script *script, Error *error) {
+    temp_folders_sweep(folder_for_spills());
     JobOptions *options = NULL;
     const bool succeeded = job_options_choose_all(arena, arguments, script, &options, error) &&
                            run_watched(arguments, script, options, error);

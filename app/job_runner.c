@@ -6,6 +6,10 @@
 #include "runtime/base/log.h"
 #include "runtime/exec/restart_policy.h"
 
+/* For another copy of the job to start, which may have to download all of the state first. */
+#define SUCCESSOR_PATIENCE_MS (10 * MILLIS_PER_MINUTE)
+#define SUCCESSOR_POLL_MS 250
+
 typedef struct Runner {
     Watch *watch;
     const Graph *graph;
@@ -41,7 +45,7 @@ static void report_success(const Runner *runner, const JobStatus *status, bool w
 }
 
 /* Returns whether the job is to run again, once its pause is over. */
-static bool await_restart(Runner *runner, const JobStatus *status, bool has_run, Error *error) {
+static bool await_restart(Runner *runner, const JobStatus *status, const Error *error) {
     /* A query without state could only print everything again. */
     TRY(runner->options.state_folder != NULL && !watch_is_stop_wanted(runner->watch));
     const FailedRun run = {error->code, status->commit_count, clock_steady_ms()};
@@ -55,9 +59,28 @@ static bool await_restart(Runner *runner, const JobStatus *status, bool has_run,
     TRY(verdict == RESTART_AFTER_PAUSE);
     log_warning("%s; restarting in %.1f s", error->message, (double)pause_ms / 1000);
     runner->restart_count++;
-    runner->options.is_fresh &= !has_run;
-    runner->options.is_restart |= has_run;
     return watch_pause_for_restart(runner->watch, pause_ms);
+}
+
+/* Returns whether the job is to run again, because the copy that took it over could not start. That
+ * copy has also published the open files, so the failure need not speak of fencing. */
+static bool await_return(const Runner *runner, bool has_run, const Error *error) {
+    Mirror *mirror = runner->options.mirror;
+    TRY(mirror != NULL && error->code != ERROR_UNAVAILABLE &&
+        (has_run || error->code == ERROR_FENCED));
+    MirrorOutlook outlook = mirror_outlook(mirror);
+    if (outlook == OUTLOOK_UNDECIDED) {
+        log_notice("%s: waiting to see whether another copy starts", runner->options.name);
+    }
+    const int64_t deadline_ms = clock_steady_ms() + SUCCESSOR_PATIENCE_MS;
+    while (outlook == OUTLOOK_UNDECIDED && clock_steady_ms() < deadline_ms &&
+           !watch_is_stop_wanted(runner->watch)) {
+        clock_sleep_ms(SUCCESSOR_POLL_MS);
+        outlook = mirror_outlook(mirror);
+    }
+    TRY(outlook == OUTLOOK_GIVEN_BACK);
+    log_warning("another copy took the job over but could not start it, so this one goes on");
+    return true;
 }
 
 /* A failed job stays on show during the pause, so that its metrics tell of the restart. */
@@ -71,8 +94,14 @@ static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Erro
     *outcome = (JobOutcome){status.phase == JOB_FINISHED, job_fingerprint(job)};
     const bool is_replanned = runner->better_graph != NULL && runner->better_graph != runner->graph;
     runner->graph = is_replanned ? runner->better_graph : runner->graph;
-    *runs_again =
-        is_replanned || (!succeeded && await_restart(runner, &status, job_has_run(job), error));
+    if (runner->options.mirror != NULL && !is_replanned) {
+        mirror_give_back(runner->options.mirror);
+    }
+    const bool has_run = job_has_run(job);
+    *runs_again = is_replanned || (!succeeded && (await_restart(runner, &status, error) ||
+                                                  await_return(runner, has_run, error)));
+    runner->options.is_fresh &= !has_run;
+    runner->options.is_restart |= has_run;
     watch_set_job(runner->watch, NULL);
     job_destroy(job);
     if (succeeded) {

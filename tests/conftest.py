@@ -18,6 +18,13 @@ def weir(tmp_path: Path) -> Iterator[Weir]:
         yield runner
 
 
+@pytest.fixture
+def numbers(tmp_path: Path) -> None:
+    """The folder `in` has a JSON file in which n runs from 0 to 99."""
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.json").write_text("".join(f'{{"n":{n}}}\n' for n in range(100)))
+
+
 @pytest.fixture(scope="session")
 def services() -> dict[str, str]:
     """KAFKA_BOOTSTRAP and the like. Without services a test fails; it is never skipped."""

@@ -11,6 +11,7 @@ from tools.services.daemon import HOST
 LOSE_REQUEST = "lose the request"
 LOSE_REPLY = "lose the reply"
 IGNORE_CONDITION = "ignore the condition"
+EXPIRED = "the token has expired"
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
         fault = self.server.choose_fault(request)
         if isinstance(fault, int):
             self.answer(fault, b"<Error><Code>Injected</Code></Error>")
+        elif fault == EXPIRED:
+            self.answer(400, b"<Error><Code>ExpiredToken</Code></Error>")
         elif fault == IGNORE_CONDITION:
             self.answer(200, b"", '"any"')
         elif fault == LOSE_REQUEST:

@@ -32,6 +32,10 @@ NO_RESTARTS = {"restart-strategy.type": "none"}
 AT_ONCE = 10**9
 
 
+def stop_after(count):
+    return {"execution.stop-after-records": count}
+
+
 class StoredJob:
     def __init__(self, weir, count, settings=None, sink=TO_FILES):
         self.weir = weir
@@ -51,8 +55,7 @@ class StoredJob:
         )
 
     def stop_after(self, records, *arguments):
-        settings = {"execution.stop-after-records": records}
-        return self.start(*arguments, settings=settings).wait()
+        return self.start(*arguments, settings=stop_after(records)).wait()
 
     def crash_at(self, point, settings=None):
         """It reads slowly, so that the input outlasts it."""

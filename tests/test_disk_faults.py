@@ -195,6 +195,7 @@ def test_each_stored_file_may_be_damaged_or_lost(weir, shim, ending, places):
         job.stop_after(100)
     files = snapshot(weir.folder)
     victims = [path for path in files if job.state.parent in path.parents]
+    victims += [path for path in files if path.parent.name == "out" and path.name[0] == "."]
     assert {".sst", ".delta"} <= {path.suffix for path in victims}
     for victim in victims:
         is_read = not victim.name.startswith(("LOG", "OPTIONS"))

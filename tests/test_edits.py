@@ -55,7 +55,9 @@ def run_partly(weir, sql, *arguments, count=50, **options):
 
 def preview(weir, sql, *arguments):
     (weir.folder / "job.sql").write_text(sql)
-    text = weir.spawn("explain", "job.sql", "--state-dir", ".weir/job", *arguments).wait().stdout
+    process = weir.spawn("explain", "job.sql", "--state-dir", ".weir/job", *arguments).wait(None)
+    text = process.stdout
+    assert process.returncode == (1 if "would be refused" in text else 0), process.stderr
     return text[text.rindex("\n\n") :]
 
 

@@ -264,10 +264,92 @@ def test_a_quiet_open_part_survives_later_checkpoints(weir: Weir, tmp_path: Path
     part.unlink()
     assert f"{part.name} is missing" in weir.run(job, status=1, variables=variables).stderr
     part.write_text("")
-    assert "24 were committed" in weir.run(job, status=1, variables=variables).stderr
+    assert "24 were written" in weir.run(job, status=1, variables=variables).stderr
+    part.write_text(lines([0, 1, 3]))
+    assert f"{part.name} is damaged" in weir.run(job, status=1, variables=variables).stderr
     part.write_text(lines(range(3)) + "uncommitted")
     weir.run(job, variables=variables, settings={"execution.stop-after-records": 1})
     assert published(tmp_path) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("harm", ["flip", "cut", "delete"])
+def test_a_complete_part_that_is_harmed_before_it_is_published_is_named(
+    weir: Weir, tmp_path: Path, harm: str
+) -> None:
+    write(tmp_path / "in", lines(range(100)))
+    job = source() + target() + COPY
+    settings = {"execution.checkpointing.interval": "1 h"}
+    crash = {"WEIR_CRASH_AT": "delta-renamed:2"}
+    weir.run(job, status=-signal.SIGKILL, settings=settings, env=crash)
+    (part,) = (tmp_path / "out").iterdir()
+    sound = part.read_text()
+    if harm == "delete":
+        part.unlink()
+    else:
+        part.write_text(sound.replace("50", "51") if harm == "flip" else sound[:-9])
+    assert part.name in weir.run(job, status=1).stderr
+    assert published(tmp_path) == []
+    part.write_text(sound)
+    weir.run(job)
+    assert published(tmp_path) == list(range(100))
+    assert hidden(tmp_path) == []
+
+
+@pytest.mark.parametrize("harmed", [lines([7]), ""], ids=["flip", "cut"])
+def test_a_part_that_is_harmed_under_a_running_job_is_not_published(
+    weir: Weir, tmp_path: Path, harmed: str
+) -> None:
+    write(tmp_path / "in/a", lines([1]))
+    job = source("in", {"source.monitor-interval": "20 ms"}) + target() + COPY
+    settings = {"execution.checkpointing.interval": "1 h", "parallelism.default": 1}
+    run = weir.start(job, settings=settings)
+
+    def await_part(ending: str) -> Path:
+        run.wait_until(lambda: any(p.read_text().endswith(ending) for p in tmp_path.glob("out/.*")))
+        return next(tmp_path.glob("out/.*"))
+
+    await_part(lines([1])).write_text(harmed)
+    write(tmp_path / "in/.b", lines([2])).rename(tmp_path / "in/b")
+    part = await_part(lines([2]))
+    run.popen.terminate()
+    assert part.name in run.wait(1).stderr
+    assert published(tmp_path) == []
+    weir.run(job, settings={"execution.stop-after-records": 2})
+    assert published(tmp_path) == [1, 2]
+
+
+@pytest.mark.parametrize("partitioning", ["", "PARTITIONED BY (p)"])
+def test_a_reader_may_take_published_files_away(
+    weir: Weir, tmp_path: Path, partitioning: str
+) -> None:
+    sink = table("target", "out", "n BIGINT, p BIGINT", {"sink.rolling-policy.file-size": "100 b"})
+    job = PACED_SOURCE + sink.replace(" WITH", f" {partitioning} WITH")
+    job += "INSERT INTO target SELECT n, MOD(n, 2) FROM t;"
+    taken: list[int] = []
+
+    def take() -> None:
+        for part in (tmp_path / "out").rglob("part-*"):
+            taken.extend(json.loads(line)["n"] for line in part.read_text().splitlines())
+            part.unlink()
+        for folder in (tmp_path / "out").glob("p=*"):
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+    settings = {"execution.checkpointing.interval": "20 ms"}
+    variables = {"LAST": 10**9}
+    # The second and third runs publish the open parts, and die before they commit.
+    for point in ["published:4", "checkpoint-cut:1", "delta-synced:1"]:
+        crash = {"WEIR_CRASH_AT": point}
+        weir.run(job, status=-signal.SIGKILL, settings=settings, variables=variables, env=crash)
+        take()
+        for note in tmp_path.glob(".weir/job/weir-state/*.sent"):
+            note.unlink()
+    last = weir.run(job, variables=variables, settings={"execution.stop-after-records": 10})
+    assert "warning" not in last.stderr
+    take()
+    assert len(taken) > 10
+    assert sorted(taken) == list(range(len(taken)))
+    assert list((tmp_path / "out").iterdir()) == []
 
 
 def test_sinks_and_runs_share_a_folder(weir: Weir, tmp_path: Path) -> None:

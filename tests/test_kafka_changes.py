@@ -21,6 +21,7 @@ from tests.kafka_tables import (
     recreate,
     select,
     split_status,
+    table,
     transact,
 )
 from tools.sandbox import unique_name
@@ -97,6 +98,15 @@ def test_a_new_partition_that_retention_reached_first_is_a_gap(weir, kafka):
     assert f"offsets 0 to 1 of {job.source}-1 were deleted" in job.start().wait(status=1).stderr
 
 
+def freeze(process, kafka, topic, end):
+    process.popen.send_signal(signal.SIGSTOP)
+    # The fetch that is under way must end first, or it would bring the records or the bad news.
+    other = kafka.consumer({"fetch.wait.max.ms": 400, "enable.partition.eof": True})
+    other.assign([TopicPartition(topic, 0, end)])
+    assert other.poll(60).error()
+    other.close()
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -108,12 +118,7 @@ def test_a_new_partition_that_retention_reached_first_is_a_gap(weir, kafka):
 def test_a_gap_that_opens_under_a_running_job_fails_it(weir, kafka, damage, message):
     job = Numbering(weir, kafka)
     process = job.feed_and_await(job.start())
-    process.popen.send_signal(signal.SIGSTOP)
-    # The fetch that is under way must end first, or it would bring the records or the bad news.
-    other = kafka.consumer({"fetch.wait.max.ms": 400, "enable.partition.eof": True})
-    other.assign([TopicPartition(job.source, 0, 10)])
-    assert other.poll(60).error()
-    other.close()
+    freeze(process, kafka, job.source, 10)
     if damage == "trim":
         job.feed()
         delete_before(kafka, job.source, 15)
@@ -125,6 +130,26 @@ def test_a_gap_that_opens_under_a_running_job_fails_it(weir, kafka, damage, mess
     process.popen.send_signal(signal.SIGCONT)
     assert message in process.wait(status=1).stderr
     assert job.output() == [(n, n) for n in range(1, 11)]
+
+
+def test_one_recreated_topic_is_noticed_among_those_of_several_tables(weir, kafka):
+    *others, victim = topics = [kafka.topic() for _ in range(5)]
+    sink = kafka.topic()
+    for topic in topics:
+        kafka.produce(topic, records(range(3)))
+    job = table(kafka, "a", ";".join(topics[:2]), EARLIEST)
+    job += table(kafka, "b", ";".join(topics[2:]), EARLIEST) + table(kafka, "output", sink)
+    job += "INSERT INTO output SELECT * FROM a UNION ALL SELECT * FROM b;"
+    process = weir.start(job, settings=OFTEN)
+    process.wait_until(lambda: len(committed_ids(kafka, sink)) == 15)
+    freeze(process, kafka, victim, 3)
+    recreate(kafka, victim)
+    produce_anew(kafka, victim, range(100, 110))
+    for topic in others:
+        kafka.produce(topic, records([3]))
+    process.popen.send_signal(signal.SIGCONT)
+    assert f"{victim}-0 holds another record" in process.wait(status=1).stderr
+    assert max(committed_ids(kafka, sink)) <= 3
 
 
 def test_a_recreated_topic_is_noticed_by_a_job_that_has_read_nothing(weir, kafka):

@@ -230,21 +230,59 @@ def test_a_sink_outside_the_jobs_transaction_is_exactly_once(weir, kafka, source
     assert [json.loads(message.key()) for message in kafka.read(second)] == records(range(10))
 
 
-def test_a_sink_outside_the_jobs_transaction_never_guesses(weir, kafka, source):
-    first, second, prefix = kafka.topic(), kafka.topic(), unique_name("apart")
-    apart = f"{kafka.bootstrap},{kafka.bootstrap}"
-    options = {"properties.bootstrap.servers": apart, "sink.transactional-id-prefix": prefix}
-    job = two_sinks(kafka, source, first, second, options).replace("latest-offset", "unbounded")
-    weir.run(job, status=-signal.SIGKILL, settings=OFTEN, env={"WEIR_CRASH_AT": "published:2"})
-    assert len(kafka.read(second)) == 10
+class RelayingJob:
+    """Was killed with ten records in its last checkpoint, for a sink outside its transaction."""
 
-    edited = job.replace(f"'{prefix}'", f"'{prefix}', 'sink.delivery-guarantee' = 'none'")
+    def __init__(self, weir, kafka, source, crash_point):
+        self.weir, self.kafka = weir, kafka
+        self.topic, self.prefix = kafka.topic(), unique_name("apart")
+        options = {
+            "properties.bootstrap.servers": f"{kafka.bootstrap},{kafka.bootstrap}",
+            "sink.transactional-id-prefix": self.prefix,
+        }
+        sql = two_sinks(kafka, source, kafka.topic(), self.topic, options)
+        self.sql = sql.replace("latest-offset", "unbounded")
+        crash = {"WEIR_CRASH_AT": crash_point}
+        weir.run(self.sql, status=-signal.SIGKILL, settings=OFTEN, env=crash)
+
+    def expire_marker(self):
+        admin = self.kafka.admin
+        groups = [group.group_id for group in admin.list_consumer_groups().result().valid]
+        (group,) = [name for name in groups if name.startswith(self.prefix)]
+        admin.delete_consumer_groups([group])[group].result()
+
+    def start_and_stop(self, *arguments):
+        process = self.weir.start(self.sql, *arguments)
+        process.wait_until(lambda: " from checkpoint" in process.stderr)
+        return process.stop()
+
+
+def test_a_sink_outside_the_jobs_transaction_never_guesses(weir, kafka, source, tmp_path):
+    job = RelayingJob(weir, kafka, source, "published:2")
+    assert len(kafka.read(job.topic)) == 10
+    note = tmp_path / ".weir/job/weir-state/1.sent"
+    note.unlink()  # As if the kill had come just before it.
+
+    edited = job.sql.replace(f"'{job.prefix}'", f"'{job.prefix}', 'sink.delivery-guarantee' = 'none'")
     assert "a transaction of this table's own" in weir.run(edited, status=1).stderr
-    groups = [group.group_id for group in kafka.admin.list_consumer_groups().result().valid]
-    (group,) = [name for name in groups if name.startswith(prefix)]
-    kafka.admin.delete_consumer_groups([group])[group].result()
-    assert "no longer has this table's commit marker" in weir.run(job, status=1).stderr
-    assert committed_ids(kafka, second) == list(range(10))
+    job.expire_marker()
+    assert "no longer has this table's commit marker" in weir.run(job.sql, status=1).stderr
+    note.touch()
+    job.start_and_stop()
+    assert committed_ids(kafka, job.topic) == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("point", "state_folder"), [("published:2", "empty"), ("delta-renamed:2", ".weir/job")]
+)
+def test_a_savepoint_outlives_the_marker_of_such_a_sink(weir, kafka, source, point, state_folder):
+    job = RelayingJob(weir, kafka, source, point)
+    weir.spawn("savepoint", "job.sql", "saved").wait()
+    assert len(kafka.read(job.topic)) == (10 if point == "published:2" else 0)
+    job.expire_marker()
+    said = job.start_and_stop("--from-savepoint", "saved", "--state-dir", state_folder).stderr
+    assert ("so it is sent, and may repeat" in said) == (point == "delta-renamed:2")
+    assert ids(kafka.read_json(job.topic)) == list(range(10))
 
 
 @pytest.mark.parametrize("size", [20_000, 2_000_000])

@@ -7,6 +7,10 @@ import signal
 
 import pytest
 
+from tests.stored_job import stop_after
+
+pytestmark = pytest.mark.usefixtures("numbers")
+
 COPY = """
 CREATE TABLE numbers (n INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json');
 CREATE TABLE copied (n INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');
@@ -16,16 +20,6 @@ TOTALS = """
 CREATE TABLE numbers (n INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json');
 SELECT MOD(n, 7) AS k, SUM(n) AS total, COUNT(DISTINCT n) AS kinds FROM numbers GROUP BY MOD(n, 7);
 """
-
-
-def stop_after(count):
-    return {"execution.stop-after-records": count}
-
-
-@pytest.fixture(autouse=True)
-def numbers(tmp_path):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in/a.json").write_text("".join(f'{{"n":{n}}}\n' for n in range(100)))
 
 
 def visible(folder):
@@ -171,6 +165,21 @@ def test_the_state_folder_is_locked_while_the_job_runs(weir, tmp_path):
     assert "is locked by a running job" in weir.run(sql, "--fresh", status=1).stderr
     first.stop()
     assert visible(tmp_path / "out") == list(range(100))
+
+
+def test_what_a_killed_query_has_spilled_is_removed_by_the_next_run(weir, tmp_path):
+    spills = tmp_path / "spills"
+    foreign = spills / "weir-spill-theirs"
+    foreign.mkdir(parents=True)
+    env = {"TMPDIR": str(spills)}
+    endless = TOTALS.replace("'in'", "'in', 'source.monitor-interval' = '1 s'")
+    query = weir.start(endless, settings={"debug.evict-always": True}, env=env)
+    query.wait_until(lambda: list(spills.glob("*/contents/*.sst")))
+    weir.run("SELECT 1;", env=env)
+    assert list(spills.glob("*/contents/*.sst"))
+    query.kill()
+    weir.run("SELECT 1;", env=env)
+    assert list(spills.iterdir()) == [foreign]
 
 
 def test_a_job_with_a_huge_plan_stops_cleanly(weir, tmp_path):

@@ -3,17 +3,19 @@
 import io
 import random
 import shutil
+import signal
 import ssl
 import subprocess
 from collections import Counter
 
 import pytest
 
-from tests.kafka_tables import table
-from tests.s3_proxy import IGNORE_CONDITION, LOSE_REPLY, LOSE_REQUEST, S3Proxy
+from tests.kafka_tables import OFTEN, Numbering, table
+from tests.s3_proxy import EXPIRED, IGNORE_CONDITION, LOSE_REPLY, LOSE_REQUEST, S3Proxy
 from tests.stored_job import (
     ALWAYS_APPLY,
     COLUMNS,
+    NO_RESTARTS,
     QUICK_RESTARTS,
     StoredJob,
     bag,
@@ -52,7 +54,7 @@ def listed_files(s3):
         return int.from_bytes(head.read(8), "little")
 
     assert (head.read(8), varint()) == (b"WEIRHEAD", 1)
-    word(), varint()
+    word(), word(), varint()
     files = {}
     for _ in range(varint()):
         name, identity, size, _checksum = head.read(varint()).decode(), word(), varint(), word()
@@ -191,6 +193,38 @@ def test_a_second_copy_takes_over_and_another_job_does_not(weir, s3):
     job.assert_complete()
 
 
+def test_a_second_copy_that_the_marker_refuses_leaves_the_first_alone(weir, s3, kafka):
+    job = Numbering(weir, kafka)
+    first = job.feed_and_await(weir.start(job.sql, settings=OFTEN | s3.settings))
+    first.popen.send_signal(signal.SIGSTOP)  # So that it does not renew the marker.
+    kafka.admin.delete_consumer_groups([job.marker_group])[job.marker_group].result()
+    second = weir.run(job.sql, "--state-dir", "second", settings=s3.settings, status=1)
+    assert "no longer has its commit marker" in second.stderr
+    first.popen.send_signal(signal.SIGCONT)
+    assert "warning" not in job.feed_and_await(first).stop().stderr
+    job.assert_exact()
+
+
+@pytest.mark.parametrize("denied", ["GET", "PUT"], ids=["to download", "to commit"])
+def test_a_second_copy_that_cannot_start_gives_the_job_back(weir, s3, proxy, denied):
+    def choose_fault(request):
+        has_claimed = any(r.method == "PUT" and r.path.endswith(HEAD) for r in proxy.requests)
+        is_denied = has_claimed and request.method == denied and "/weir-objects/" in request.path
+        return 403 if is_denied else None
+
+    proxy.choose_fault = choose_fault
+    job = StoredJob(weir, 4000, s3.settings | NO_RESTARTS)
+    first = job.start(rate=20)
+    first.wait_until((job.state / "2.delta").exists)
+    second = job.start("--state-dir", "second", settings=through(proxy))
+    assert "status 403" in second.wait(1).stderr
+    first.wait_until(lambda: "resuming" in first.stderr)
+    assert "could not start it, so this one goes on" in first.stop().stderr
+    job.start().wait()
+    job.assert_complete()
+    assert_no_garbage(s3)
+
+
 def test_a_copy_that_was_cut_off_does_not_take_the_job_back(weir, s3, proxy):
     job = StoredJob(weir, 20_000, s3.settings)
     settings = through(proxy) | QUICK_RESTARTS | {"s3.attempts.maximum": 1}
@@ -317,6 +351,37 @@ def test_a_session_token_is_sent_and_signed(weir, s3, proxy):
     (request,) = proxy.requests
     assert request.headers["x-amz-security-token"] == "a/b+c="
     assert "x-amz-security-token" in request.headers["Authorization"]
+
+
+def test_keys_from_a_file_are_renewed_under_a_running_job(weir, s3, proxy, tmp_path):
+    key, secret = s3.settings["s3.access-key"], s3.settings["s3.secret-key"]
+
+    def write_keys(more=""):
+        (tmp_path / "draft").write_text(
+            "[default]\naws_access_key_id = wrong\naws_session_token = old\n"
+            f"[ jobs ]\r\n# aws_session_token = old\naws_access_key_id={key}\r\n"
+            f"aws_secret_access_key = {secret} \n{more}"
+        )
+        (tmp_path / "draft").rename(tmp_path / "keys")
+
+    def choose_fault(request):
+        return EXPIRED if request.headers.get("x-amz-security-token") == "old" else None
+
+    proxy.choose_fault = choose_fault
+    settings = through(proxy) | QUICK_RESTARTS | {"s3.attempts.maximum": 1}
+    job = StoredJob(weir, 4000, s3.settings | settings | {"s3.access-key": "", "s3.secret-key": ""})
+    env = {"AWS_SHARED_CREDENTIALS_FILE": "keys", "AWS_PROFILE": "jobs"}
+    assert "cannot open keys" in job.start(env=env).wait(2).stderr
+    write_keys()
+    process = job.start(rate=20, env=env)
+    process.wait_until((job.state / "2.delta").exists)
+    write_keys("aws_session_token = old")
+    process.wait_until(lambda: "ExpiredToken; restarting" in process.stderr)
+    write_keys()
+    process.wait_until(lambda: "resuming" in process.stderr)
+    process.stop()
+    job.start(env=env).wait()
+    job.assert_complete()
 
 
 def test_the_server_must_prove_its_name(weir, s3, tmp_path):

@@ -9,6 +9,9 @@ import pytest
 from tests import stateful_job
 from tests.kafka_tables import EARLIEST, OFTEN, committed_ids, copy, records
 from tests.stateful_job import MIDWAY, net_rows, take_totals
+from tests.stored_job import stop_after
+
+pytestmark = pytest.mark.usefixtures("numbers")
 
 TABLES = """
 CREATE TABLE numbers (n INT) WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'json');
@@ -16,6 +19,7 @@ CREATE TABLE sums (k INT, total INT)
 WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'debezium-json');
 """
 SUMS = TABLES + "INSERT INTO sums SELECT MOD(n, 3) AS k, SUM(n) FROM numbers GROUP BY MOD(n, 3);"
+ENDLESS_SUMS = SUMS.replace("'in'", "'in', 'source.monitor-interval' = '20 ms'")
 FROM_SAVED = ("--from-savepoint", "saved")
 
 
@@ -23,18 +27,8 @@ def sums(count=100):
     return {(k, sum(range(k, count, 3))): 1 for k in range(3)}
 
 
-def stop_after(count):
-    return {"execution.stop-after-records": count}
-
-
-@pytest.fixture(autouse=True)
-def numbers(tmp_path):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in/a.json").write_text("".join(f'{{"n":{n}}}\n' for n in range(100)))
-
-
 @pytest.fixture
-def saved(weir, tmp_path):
+def saved(weir, tmp_path, numbers):
     """Of the sums after 30 numbers. The job's own state is gone."""
     weir.run(SUMS, settings=stop_after(30))
     weir.spawn("savepoint", "job.sql", "saved").wait()
@@ -116,6 +110,7 @@ def test_the_same_command_resumes_once_the_savepoint_is_deleted(weir, tmp_path, 
     weir.run(sql, settings=stop_after(20))
     shutil.rmtree(saved)
     assert "no savepoint" in weir.run(sql, "--state-dir", "other", status=1).stderr
+    assert "lose nothing" in weir.spawn("explain", "job.sql", "--state-dir", ".weir/job").wait().stdout
     weir.run(sql)
     assert net_rows(tmp_path / "out") == sums()
 
@@ -134,23 +129,64 @@ def test_a_savepoint_replaces_later_state_with_a_warning(weir, tmp_path):
     assert position() == just_after
 
 
-def test_rows_that_a_killed_job_had_committed_are_published(weir, tmp_path):
-    sql = SUMS.replace("'in'", "'in', 'source.monitor-interval' = '1 s'")
-    job = weir.start(sql, settings=OFTEN)
-    job.wait_until((tmp_path / ".weir/job/weir-state/1.delta").exists)
+@pytest.mark.parametrize("pattern", ["*.delta", "3.delta"])
+def test_a_savepoint_does_not_cover_up_the_loss_of_later_state(weir, tmp_path, saved, pattern):
+    rarely = {"execution.checkpointing.interval": "1 h"}
+    weir.run(SUMS, *FROM_SAVED, settings=stop_after(20) | rarely)
+    for path in (tmp_path / ".weir/job/weir-state").glob(pattern):
+        path.unlink()
+    assert "3.delta" in weir.run(SUMS, *FROM_SAVED, status=1).stderr
+    assert net_rows(tmp_path / "out") == sums(50)
+    assert "starting from" in weir.run(SUMS, *FROM_SAVED, "--fresh").stderr
+
+
+def await_commit_of(weir, job, count):
+    def committed_count():
+        entries = weir.spawn("state", ".weir/job", "--dump").wait(None).changes()
+        return sum(entry["value"].get("COUNT(*)", 0) for entry in entries)
+
+    job.wait_until(lambda: committed_count() == count)
+
+
+def start_and_stop_at_savepoint(weir, state_folder):
+    job = weir.start(ENDLESS_SUMS, *FROM_SAVED, "--state-dir", state_folder)
+    job.wait_until(lambda: "starting from" in job.stderr)
+    job.stop()
+
+
+@pytest.mark.parametrize("state_folder", ["empty", "earlier", ".weir/job"])
+def test_rows_that_a_killed_job_had_committed_are_published(weir, tmp_path, state_folder):
+    job = weir.start(ENDLESS_SUMS, settings=OFTEN)
+    await_commit_of(weir, job, 100)
+    job.popen.send_signal(signal.SIGSTOP)
+    shutil.copytree(tmp_path / ".weir/job", tmp_path / "earlier")
+    job.popen.send_signal(signal.SIGCONT)
+    (tmp_path / "b.json").write_text('{"n":100}\n')
+    (tmp_path / "b.json").rename(tmp_path / "in/b.json")
+    await_commit_of(weir, job, 101)
     job.kill()
     weir.spawn("savepoint", "job.sql", "saved").wait()
     assert net_rows(tmp_path / "out") == {}
-    job = weir.start(sql, *FROM_SAVED, "--state-dir", "elsewhere")
-    job.wait_until(lambda: "starting from" in job.stderr)
+    start_and_stop_at_savepoint(weir, state_folder)
+    assert net_rows(tmp_path / "out") == sums(101)
+
+
+def test_a_savepoint_outlives_the_part_files_that_were_open(weir, tmp_path):
+    job = weir.start(ENDLESS_SUMS, settings=OFTEN)
+    await_commit_of(weir, job, 100)
+    weir.spawn("savepoint", "job.sql", "saved").wait()
     job.stop()
     assert net_rows(tmp_path / "out") == sums()
+    shutil.rmtree(tmp_path / "out")
+    for state_folder in ("empty", ".weir/job"):
+        start_and_stop_at_savepoint(weir, state_folder)
+    assert list((tmp_path / "out").iterdir()) == []
 
 
 def test_an_edit_is_judged_against_the_savepoint(weir, tmp_path, saved):
     edited = SUMS.replace("SUM(n)", "MAX(n)")
     assert "! drops" in weir.run(edited, *FROM_SAVED, status=1).stderr
-    assert "would be refused" in weir.spawn("explain", "job.sql", *FROM_SAVED).wait().stdout
+    assert "would be refused" in weir.spawn("explain", "job.sql", *FROM_SAVED).wait(1).stdout
     weir.run(SUMS.replace("'out'", "'other'"), *FROM_SAVED)
     assert net_rows(tmp_path / "other") == sums()
 
@@ -200,6 +236,10 @@ def test_a_savepoint_appears_whole_or_not_at_all(weir, tmp_path):
     crash = {"WEIR_CRASH_AT": "savepoint-written:1", "TMPDIR": str(tmp_path)}
     weir.spawn("savepoint", "job.sql", "saved", env=crash).wait(-signal.SIGKILL)
     assert not (tmp_path / "saved").exists()
+    leftovers = [*tmp_path.glob("weir-snapshot-*"), *tmp_path.glob(".weir-savepoint-*")]
+    assert len(leftovers) == 2
+    weir.spawn("savepoint", "job.sql", "other", env={"TMPDIR": str(tmp_path)}).wait()
+    assert not any(path.exists() for path in leftovers)
     (tmp_path / ".weir/job/weir-state/0.delta").unlink()
     assert (
         ".weir/job/weir-state/0.delta" in weir.spawn("savepoint", "job.sql", "saved").wait(1).stderr
@@ -282,6 +322,20 @@ def test_state_in_s3_is_saved_and_replaced(weir, tmp_path, s3):
     shutil.rmtree(tmp_path / ".weir")
     refused = weir.run(SUMS, *FROM_SAVED, settings=s3.settings, status=1)
     assert "weir.head is damaged" in refused.stderr
+    s3.delete("job/weir.head")
+    refused = weir.run(SUMS, *FROM_SAVED, settings=s3.settings, status=1)
+    assert "weir.head is missing" in refused.stderr
     s3.put("job/weir.head", head)
     assert "resuming" in on_empty_disk("run", "job.sql", *FROM_SAVED).stderr
     assert net_rows(tmp_path / "out") == sums()
+
+
+def test_explain_judges_an_edit_by_the_state_in_s3(weir, s3):
+    def explain(sql):
+        (weir.folder / "job.sql").write_text(sql)
+        return weir.spawn("explain", "job.sql", "--state-dir", "empty", settings=s3.settings)
+
+    assert "no state in s3://" in explain(SUMS).wait().stdout
+    weir.run(SUMS, settings=s3.settings | stop_after(30))
+    assert "lose nothing" in explain(SUMS).wait().stdout
+    assert "! drops" in explain(SUMS.replace("SUM(n)", "MAX(n)")).wait(1).stdout

@@ -12,7 +12,7 @@ static bool take_remote(Arena *arena, const Arguments *arguments, Snapshot *snap
     TRY(settings_bind(arena, &arguments->settings, &settings, &ignored, error));
     TRY(s3_address_resolve(arena, &settings->s3, arguments->script_path, &address, error));
     Mirror *mirror = mirror_create(&address);
-    const bool succeeded = snapshot_download(mirror, snapshot, error);
+    const bool succeeded = snapshot_download(mirror, MIRROR_ALL, snapshot, error);
     mirror_destroy(mirror);
     return succeeded;
 }
@@ -43,7 +43,7 @@ static bool take_named(Arena *arena, const Arguments *arguments, Snapshot *snaps
 static bool take_of_job(const JobOptions *options, Snapshot *snapshot, Error *error) {
     Snapshot taken = {0};
     const bool succeeded = options->mirror != NULL
-                               ? snapshot_download(options->mirror, &taken, error)
+                               ? snapshot_download(options->mirror, MIRROR_ALL, &taken, error)
                                : snapshot_take(options->state_folder, &taken, error);
     if (taken.has_checkpoint || !snapshot->has_checkpoint) {
         snapshot_free(snapshot);

@@ -12,6 +12,7 @@ typedef struct FileSink {
     const FileConfig *config;
     uint64_t instance_id;
     uint64_t run_id; /* Keeps names apart even if an older copy of the state is put back. */
+    PartFiles files;
 } FileSink;
 
 typedef struct FileWriter {
@@ -29,10 +30,13 @@ static const char *file_guarantee(const Table *table) {
 }
 
 static bool file_open_sink(const SinkContext *context, void **result, Error *error) {
+    const Table *table = context->access->table;
+    const FileConfig *config = table->config;
     FileSink *sink = MEMORY_NEW(FileSink, 1);
-    *sink = (FileSink){.config = context->access->table->config,
-                       .table = context->access->table,
-                       .run_id = random_u64()};
+    *sink = (FileSink){.config = config,
+                       .table = table,
+                       .run_id = random_u64(),
+                       .files = part_files_new(config->path, table->partition_key_count)};
     *result = sink;
     return true;
 }
@@ -41,7 +45,7 @@ static bool file_recover(void *untyped_sink, const SinkRecovery *recovery, Error
     FileSink *sink = untyped_sink;
     const char *folder = sink->config->path;
     sink->instance_id = recovery->instance_id;
-    TRY(part_files_recover(folder, sink->table->partition_key_count, recovery, error));
+    TRY(part_files_recover(&sink->files, recovery, error));
     /* The first row may be hours away. */
     return access(folder, W_OK) == 0 || error_errno(error, "cannot write part files to %s", folder);
 }
@@ -135,13 +139,18 @@ static bool file_cut(void *untyped_writer, bool is_last, Buffer *outbox, Error *
 }
 
 static bool file_prepare(void *untyped_sink, Slice outbox, Error *error) {
-    const FileSink *sink = untyped_sink;
-    return part_files_prepare(sink->config->path, outbox, error);
+    FileSink *sink = untyped_sink;
+    return part_files_prepare(&sink->files, outbox, error);
 }
 
 static bool file_publish(void *untyped_sink, Slice outbox, Error *error) {
-    const FileSink *sink = untyped_sink;
-    return part_files_publish(sink->config->path, outbox, error);
+    FileSink *sink = untyped_sink;
+    return part_files_publish(&sink->files, outbox, error);
+}
+
+static bool file_finish(void *untyped_sink, Error *error) {
+    FileSink *sink = untyped_sink;
+    return part_files_remove_receipts(&sink->files, error);
 }
 
 static void file_close_writer(void *untyped_writer) {
@@ -152,6 +161,12 @@ static void file_close_writer(void *untyped_writer) {
     buffer_free(&writer->folder);
     arena_free(&writer->batch_arena);
     free(writer);
+}
+
+static void file_close_sink(void *untyped_sink) {
+    FileSink *sink = untyped_sink;
+    part_files_free(&sink->files);
+    free(sink);
 }
 
 const SinkType file_sink_type = {
@@ -165,6 +180,7 @@ const SinkType file_sink_type = {
     .cut = file_cut,
     .prepare = file_prepare,
     .publish = file_publish,
+    .finish = file_finish,
     .close_writer = file_close_writer,
-    .close = free,
+    .close = file_close_sink,
 };

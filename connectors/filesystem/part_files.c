@@ -1,5 +1,7 @@
 #include "connectors/filesystem/part_files.h"
 
+#include "runtime/base/clock.h"
+#include "runtime/base/file_stream.h"
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/base/wire.h"
@@ -13,15 +15,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define HIDDEN_SUFFIX ".inprogress"
+#define RECEIPT_SUFFIX ".published"
+/* Reading back all that a running job writes would slow a fast one, whose parts are hidden for
+ * moments only. This rate takes under a hundredth of a core. */
+#define READ_BACK_BYTES_PER_MS ((int64_t)(32 * KIB))
+#define READ_BACK_HEAD_START_MS 1000
+
 typedef struct Part {
+    PartEntry entry;
     char *hidden_path;
     char *path;
-    int64_t length;
-    PartState state;
+    char *receipt_path;
 } Part;
 
-/* Sets *has_acted if the folder's entries must be synced for this part. */
-typedef bool (*PartAction)(const Part *part, bool *has_acted, Error *error);
+/* One pass over an outbox. */
+typedef struct Pass {
+    PartFiles *files;
+    const SinkRecovery *recovery; /* NULL unless it is one. */
+    bool has_acted;               /* The entries of the current folder must be synced. */
+} Pass;
+
+typedef bool (*PartAction)(Pass *pass, const Part *part, Error *error);
+
+PartFiles part_files_new(const char *folder, size_t depth) {
+    return (PartFiles){folder, depth, .began_at_ms = clock_steady_ms()};
+}
+
+void part_files_free(PartFiles *files) {
+    for (size_t i = 0; i < files->receipts.count; i++) {
+        free(files->receipts.items[i]);
+    }
+    free(files->receipts.items);
+}
 
 char *part_name_prefix(uint64_t instance_id) {
     return memory_printf("part-%016" PRIx64 "-", instance_id);
@@ -35,68 +61,163 @@ static size_t partition_length(Slice name) {
 
 char *part_hidden_path(const char *folder, Slice name) {
     const size_t partition = partition_length(name);
-    return memory_printf("%s/%.*s.%.*s.inprogress", folder, (int)partition, name.data,
+    return memory_printf("%s/%.*s.%.*s" HIDDEN_SUFFIX, folder, (int)partition, name.data,
                          (int)(name.length - partition), name.data + partition);
 }
 
-void part_outbox_add(Buffer *outbox, Slice name, int64_t length, PartState state) {
-    wire_put_slice(outbox, name);
-    wire_put_varint(outbox, (uint64_t)length);
-    wire_put_varint(outbox, state);
+void part_outbox_add(Buffer *outbox, PartEntry entry) {
+    wire_put_slice(outbox, entry.name);
+    wire_put_varint(outbox, (uint64_t)entry.length);
+    wire_put_u64(outbox, entry.checksum);
+    wire_put_varint(outbox, entry.state);
 }
 
-static bool sync_partition(const char *folder, Slice partition, Error *error) {
-    char *path = memory_printf("%s/%.*s", folder, (int)partition.length, partition.data);
+static bool read_entry(WireReader *reader, PartEntry *entry, Error *error) {
+    entry->name = wire_get_slice(reader);
+    entry->length = (int64_t)wire_get_varint(reader);
+    entry->checksum = wire_get_u64(reader);
+    const uint64_t state = wire_get_varint(reader);
+    entry->state = (PartState)MIN(state, PART_UNCHANGED);
+    return (!reader->failed && state <= PART_UNCHANGED && entry->length >= 0) ||
+           error_set(error, ERROR_STATE, "the stored list of part files is damaged");
+}
+
+static bool sync_if_acted(Pass *pass, Slice partition, Error *error) {
+    if (!pass->has_acted) {
+        return true;
+    }
+    pass->has_acted = false;
+    char *path =
+        memory_printf("%s/%.*s", pass->files->folder, (int)partition.length, partition.data);
     /* A reader may have taken a published folder away. */
-    const bool succeeded = !file_exists(path) || file_sync(path, error);
+    const bool succeeded = file_sync(path, error) || !file_exists(path);
     free(path);
     return succeeded;
 }
 
-static bool act_on_parts(const char *folder, Slice outbox, PartAction action, Error *error) {
-    WireReader reader = {.rest = outbox};
-    bool has_acted = false;
+static bool act_on_part(Pass *pass, PartEntry entry, PartAction action, Error *error) {
+    const char *folder = pass->files->folder;
+    const Slice own_name = slice_skip(entry.name, partition_length(entry.name));
+    const Part part = {
+        entry, part_hidden_path(folder, entry.name),
+        memory_printf("%s/%.*s", folder, (int)entry.name.length, entry.name.data),
+        memory_printf("%s/.%.*s" RECEIPT_SUFFIX, folder, (int)own_name.length, own_name.data)};
+    const bool succeeded = action(pass, &part, error);
+    free(part.hidden_path);
+    free(part.path);
+    free(part.receipt_path);
+    return succeeded;
+}
+
+static bool act_on_parts(Pass pass, Slice outbox, PartAction action, Error *error) {
+    const size_t receipt_count = pass.files->receipts.count;
     Slice partition = SLICE("");
-    while (reader.rest.length > 0) {
-        const Slice name = wire_get_slice(&reader);
-        const int64_t length = (int64_t)wire_get_varint(&reader);
-        const uint64_t state = wire_get_varint(&reader);
-        if (reader.failed || state > PART_UNCHANGED) {
-            return error_set(error, ERROR_STATE, "the stored list of part files is damaged");
-        }
-        const Slice own_partition = {name.data, partition_length(name)};
-        if (!slice_equal(own_partition, partition)) {
-            TRY(!has_acted || sync_partition(folder, partition, error));
-            has_acted = false;
-            partition = own_partition;
-        }
-        const Part part = {part_hidden_path(folder, name),
-                           memory_printf("%s/%.*s", folder, (int)name.length, name.data), length,
-                           (PartState)state};
-        const bool succeeded = action(&part, &has_acted, error);
-        free(part.hidden_path);
-        free(part.path);
-        TRY(succeeded);
+    for (WireReader reader = {.rest = outbox}; reader.rest.length > 0;) {
+        PartEntry entry;
+        TRY(read_entry(&reader, &entry, error));
+        const Slice own_partition = {entry.name.data, partition_length(entry.name)};
+        TRY(slice_equal(own_partition, partition) || sync_if_acted(&pass, partition, error));
+        partition = own_partition;
+        TRY(act_on_part(&pass, entry, action, error));
     }
-    return !has_acted || sync_partition(folder, partition, error);
+    TRY(sync_if_acted(&pass, partition, error));
+    pass.has_acted = pass.files->depth > 0 && pass.files->receipts.count > receipt_count;
+    return sync_if_acted(&pass, SLICE(""), error);
 }
 
-static bool prepare_part(const Part *part, bool *has_acted, Error *error) {
-    *has_acted |= part->state != PART_UNCHANGED;
-    return part->state == PART_UNCHANGED || file_sync(part->hidden_path, error);
+static bool hint_at_repair(const Part *part, Error *error) {
+    return error_hint(error,
+                      "If the next run stops at it too, restore the file. To go on without its "
+                      "rows, remove it and create an empty %s.",
+                      part->path);
 }
 
-bool part_files_prepare(const char *folder, Slice outbox, Error *error) {
-    return act_on_parts(folder, outbox, prepare_part, error);
+/* Unless `is_closed`, the file may have more bytes than are listed. */
+static bool check_length(const Part *part, bool is_closed, Error *error) {
+    struct stat status;
+    TRY(stat(part->hidden_path, &status) == 0 ||
+        error_errno(error, "cannot read %s", part->hidden_path));
+    if (is_closed ? status.st_size == part->entry.length : status.st_size >= part->entry.length) {
+        return true;
+    }
+    error_set(error, ERROR_STATE, "%s has %" PRId64 " bytes, but %" PRId64 " were written",
+              part->hidden_path, (int64_t)status.st_size, part->entry.length);
+    return hint_at_repair(part, error);
 }
 
-static bool publish_part(const Part *part, bool *has_acted, Error *error) {
-    *has_acted |= part->state == PART_COMPLETE;
-    return part->state != PART_COMPLETE || file_rename(part->hidden_path, part->path, error);
+static bool check_contents(const Part *part, Error *error) {
+    FileStream *stream = NULL;
+    const bool is_read =
+        file_stream_open(part->hidden_path, &stream, error) &&
+        file_stream_read(stream, NULL, MIN((size_t)part->entry.length, file_stream_left(stream)),
+                         error);
+    const bool is_sound = is_read && file_stream_checksum(stream) == part->entry.checksum;
+    file_stream_close(stream);
+    if (is_sound || !is_read) {
+        return is_sound;
+    }
+    error_set(error, ERROR_STATE, "%s is damaged: it does not hold the bytes that were written",
+              part->hidden_path);
+    return hint_at_repair(part, error);
 }
 
-bool part_files_publish(const char *folder, Slice outbox, Error *error) {
-    return act_on_parts(folder, outbox, publish_part, error);
+static bool can_afford_reading(PartFiles *files, int64_t length) {
+    const int64_t age_ms = clock_steady_ms() - files->began_at_ms + READ_BACK_HEAD_START_MS;
+    TRY(files->bytes_read_back + length <= age_ms * READ_BACK_BYTES_PER_MS);
+    files->bytes_read_back += length;
+    return true;
+}
+
+static bool prepare_part(Pass *pass, const Part *part, Error *error) {
+    if (part->entry.state == PART_UNCHANGED) {
+        return true;
+    }
+    pass->has_acted = true;
+    const bool is_complete = part->entry.state == PART_COMPLETE;
+    TRY(check_length(part, is_complete, error) && file_sync(part->hidden_path, error));
+    return !is_complete || !can_afford_reading(pass->files, part->entry.length) ||
+           check_contents(part, error);
+}
+
+bool part_files_prepare(PartFiles *files, Slice outbox, Error *error) {
+    files->are_receipts_old = true;
+    return act_on_parts((Pass){files}, outbox, prepare_part, error);
+}
+
+static bool rename_with_receipt(Pass *pass, const Part *part, Error *error) {
+    pass->has_acted = true;
+    const int receipt = open(part->receipt_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (receipt < 0) {
+        TRY(errno == EEXIST || error_errno(error, "cannot create %s", part->receipt_path));
+        return file_rename(part->hidden_path, part->path, error);
+    }
+    const bool is_renamed = file_rename(part->hidden_path, part->path, error);
+    close(receipt);
+    if (is_renamed) {
+        LIST_PUSH(&pass->files->receipts, memory_strdup(part->receipt_path));
+    } else {
+        unlink(part->receipt_path);
+    }
+    return is_renamed;
+}
+
+bool part_files_remove_receipts(PartFiles *files, Error *error) {
+    files->are_receipts_old = false;
+    for (; files->receipts.count > 0; files->receipts.count--) {
+        char *path = files->receipts.items[files->receipts.count - 1];
+        TRY(file_remove(path, error));
+        free(path);
+    }
+    return true;
+}
+
+static bool publish_part(Pass *pass, const Part *part, Error *error) {
+    return part->entry.state != PART_COMPLETE || rename_with_receipt(pass, part, error);
+}
+
+bool part_files_publish(PartFiles *files, Slice outbox, Error *error) {
+    TRY(!files->are_receipts_old || part_files_remove_receipts(files, error));
+    return act_on_parts((Pass){files}, outbox, publish_part, error);
 }
 
 static bool copy_start(int source, const char *path, int64_t length, Error *error) {
@@ -115,51 +236,45 @@ static bool copy_start(int source, const char *path, int64_t length, Error *erro
  * it holds. So that one is replaced, and what is written to it later is never seen. */
 static bool cut_to_committed(const Part *part, int descriptor, Error *error) {
     if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-        return ftruncate(descriptor, part->length) == 0 ||
+        return ftruncate(descriptor, part->entry.length) == 0 ||
                error_errno(error, "cannot truncate %s", part->hidden_path);
     }
-    char *copy_path = memory_printf("%s.inprogress", part->hidden_path);
-    const bool succeeded = copy_start(descriptor, copy_path, part->length, error) &&
+    char *copy_path = memory_printf("%s" HIDDEN_SUFFIX, part->hidden_path);
+    const bool succeeded = copy_start(descriptor, copy_path, part->entry.length, error) &&
                            file_rename(copy_path, part->hidden_path, error);
     free(copy_path);
     return succeeded;
 }
 
-/* Whoever reads the folder may have taken a published file away. But one that was still open has
- * been published only if an earlier recovery was cut short. */
-static bool judge_absence(const Part *part, Error *error) {
-    if (file_exists(part->path)) {
+static bool judge_absence(const SinkRecovery *recovery, const Part *part, Error *error) {
+    if (file_exists(part->path) || file_exists(part->receipt_path) ||
+        (recovery->is_sent && part->entry.state == PART_COMPLETE)) {
         return true;
     }
-    if (part->state == PART_COMPLETE) {
-        log_warning("the committed file %s is gone; unless a reader took it, its rows are lost",
-                    part->path);
+    if (recovery->is_left_behind) {
+        log_warning("%s is gone, so it is assumed that the job which wrote it has published it",
+                    part->hidden_path);
         return true;
     }
     error_set(error, ERROR_STATE, "%s is missing, but %" PRId64 " bytes of it were committed",
-              part->hidden_path, part->length);
+              part->hidden_path, part->entry.length);
     return error_hint(error, "Restore the file. To go on without its rows, create an empty %s.",
                       part->path);
 }
 
-static bool recover_part(const Part *part, bool *has_acted, Error *error) {
-    *has_acted = true;
-    struct stat status;
-    if (stat(part->hidden_path, &status) != 0) {
-        TRY(errno == ENOENT || error_errno(error, "cannot read %s", part->hidden_path));
-        return judge_absence(part, error);
+static bool recover_part(Pass *pass, const Part *part, Error *error) {
+    const int descriptor = open(part->hidden_path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0) {
+        TRY(errno == ENOENT || error_errno(error, "cannot open %s", part->hidden_path));
+        /* Its rename may not be durable yet. */
+        pass->has_acted = true;
+        return judge_absence(pass->recovery, part, error);
     }
-    if (status.st_size < part->length) {
-        error_set(error, ERROR_STATE, "%s has %" PRId64 " bytes, but %" PRId64 " were committed",
-                  part->hidden_path, (int64_t)status.st_size, part->length);
-        return error_hint(error, "Restore the file, or start over with --fresh.");
-    }
-    int descriptor = -1;
-    TRY(file_open(part->hidden_path, O_RDWR, &descriptor, error));
     /* The lock is held until the name is gone, since a writer may open its part again. */
-    const bool succeeded = cut_to_committed(part, descriptor, error) &&
+    const bool succeeded = check_length(part, false, error) && check_contents(part, error) &&
+                           cut_to_committed(part, descriptor, error) &&
                            file_sync(part->hidden_path, error) &&
-                           file_rename(part->hidden_path, part->path, error);
+                           rename_with_receipt(pass, part, error);
     close(descriptor);
     return succeeded;
 }
@@ -170,40 +285,49 @@ static bool is_partition(DIR *listing, const char *name) {
            S_ISDIR(status.st_mode);
 }
 
-static bool remove_uncommitted(const char *folder, size_t depth, uint64_t instance_id,
-                               Error *error) {
+static bool is_own_hidden(const char *name, const char *prefix, const char *suffix) {
+    return name[0] == '.' && slice_starts_with(slice_of(name + 1), slice_of(prefix)) &&
+           strcmp(strrchr(name, '.'), suffix) == 0;
+}
+
+/* Removes the hidden parts whose names begin with `prefix`, and takes charge of such receipts. */
+static bool clear_folder(PartFiles *files, const char *folder, size_t depth, const char *prefix,
+                         Error *error) {
     DIR *listing = opendir(folder);
     if (listing == NULL) {
-        return error_errno(error, "cannot write part files to %s", folder);
+        /* A reader may have just taken a partition away. */
+        return (errno == ENOENT && depth < files->depth) ||
+               error_errno(error, "cannot write part files to %s", folder);
     }
-    char *prefix = part_name_prefix(instance_id);
     bool succeeded = true;
     for (const struct dirent *entry = readdir(listing); succeeded && entry != NULL;
          entry = readdir(listing)) {
         const char *name = entry->d_name;
-        const char *extension = strrchr(name, '.');
-        if (name[0] == '.' && slice_starts_with(slice_of(name + 1), slice_of(prefix)) &&
-            strcmp(extension, ".inprogress") == 0) {
-            succeeded = unlinkat(dirfd(listing), name, 0) == 0 ||
+        if (is_own_hidden(name, prefix, HIDDEN_SUFFIX)) {
+            succeeded = unlinkat(dirfd(listing), name, 0) == 0 || errno == ENOENT ||
                         error_errno(error, "cannot remove %s/%s", folder, name);
+        } else if (is_own_hidden(name, prefix, RECEIPT_SUFFIX)) {
+            LIST_PUSH(&files->receipts, memory_printf("%s/%s", folder, name));
         } else if (depth > 0 && is_partition(listing, name)) {
             char *partition = memory_printf("%s/%s", folder, name);
             /* Old partitions may have been made read-only, and then hold nothing to remove. */
             succeeded = access(partition, R_OK | W_OK) != 0 ||
-                        remove_uncommitted(partition, depth - 1, instance_id, error);
+                        clear_folder(files, partition, depth - 1, prefix, error);
             free(partition);
         }
     }
-    free(prefix);
     closedir(listing);
     return succeeded;
 }
 
-bool part_files_recover(const char *folder, size_t depth, const SinkRecovery *recovery,
-                        Error *error) {
-    TRY(folder_create(folder, error));
+bool part_files_recover(PartFiles *files, const SinkRecovery *recovery, Error *error) {
+    TRY(folder_create(files->folder, error));
     for (size_t i = 0; i < recovery->outbox_count; i++) {
-        TRY(act_on_parts(folder, recovery->outbox[i], recover_part, error));
+        TRY(act_on_parts((Pass){files, recovery}, recovery->outbox[i], recover_part, error));
     }
-    return remove_uncommitted(folder, depth, recovery->instance_id, error);
+    char *prefix = part_name_prefix(recovery->instance_id);
+    const bool is_cleared = clear_folder(files, files->folder, files->depth, prefix, error);
+    free(prefix);
+    const bool needs_receipts = recovery->outbox_count > 0 || recovery->is_left_behind;
+    return is_cleared && (needs_receipts || part_files_remove_receipts(files, error));
 }

@@ -21,7 +21,8 @@ struct OpenPart {
     bool is_listed; /* In `buffered`. */
     bool has_grown; /* Since the last cut. */
     Buffer unwritten;
-    int64_t length; /* With what is unwritten. */
+    int64_t length;       /* With what is unwritten. */
+    XXH3_state_t *hasher; /* Of what is written. It comes and goes with the name. */
     int64_t opened_at_ms;
     int64_t written_at_ms;
 };
@@ -73,8 +74,11 @@ static bool create_file(PartWriter *writer, OpenPart *part, Error *error) {
                                writer->name_prefix, writer->part_count++);
     part->hidden_path = part_hidden_path(writer->config->path, slice_of(part->name));
     part->opened_at_ms = clock_steady_ms();
-    return has_folder &&
-           file_open(part->hidden_path, O_WRONLY | O_CREAT | O_EXCL, &part->descriptor, error);
+    part->hasher = memory_checked(XXH3_createState());
+    XXH3_64bits_reset(part->hasher);
+    /* Appending leaves no hole if the file is cut short, so its length gives that away. */
+    return has_folder && file_open(part->hidden_path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL,
+                                   &part->descriptor, error);
 }
 
 static bool take_descriptor(PartWriter *writer, OpenPart *part, Error *error) {
@@ -107,6 +111,7 @@ static bool write_bytes(PartWriter *writer, OpenPart *part, Slice bytes, Error *
     TRY(take_descriptor(writer, part, error));
     part->has_grown = true;
     part->written_at_ms = clock_steady_ms();
+    XXH3_64bits_update(part->hasher, bytes.data, bytes.length);
     return file_write(part->descriptor, part->hidden_path, bytes, error);
 }
 
@@ -120,14 +125,20 @@ static bool release_part(PartWriter *writer, OpenPart *part, Error *error) {
     const bool succeeded = close_descriptor(writer, part, error);
     free(part->name);
     free(part->hidden_path);
+    XXH3_freeState(part->hasher);
     buffer_free(&part->unwritten);
     *part = (OpenPart){.is_listed = part->is_listed};
     return succeeded;
 }
 
+/* It has been flushed. */
+static PartEntry entry_of(const OpenPart *part, PartState state) {
+    return (PartEntry){slice_of(part->name), part->length, XXH3_64bits_digest(part->hasher), state};
+}
+
 static bool complete_part(PartWriter *writer, OpenPart *part, Error *error) {
     TRY(flush_part(writer, part, error));
-    part_outbox_add(&writer->completed, slice_of(part->name), part->length, PART_COMPLETE);
+    part_outbox_add(&writer->completed, entry_of(part, PART_COMPLETE));
     return release_part(writer, part, error);
 }
 
@@ -186,8 +197,7 @@ bool part_writer_cut(PartWriter *writer, bool is_last, Buffer *outbox, Error *er
             continue;
         }
         /* Only the last outbox is kept, so each one names the open parts. */
-        part_outbox_add(outbox, slice_of(part->name), part->length,
-                        part->has_grown ? PART_GROWN : PART_UNCHANGED);
+        part_outbox_add(outbox, entry_of(part, part->has_grown ? PART_GROWN : PART_UNCHANGED));
         part->has_grown = false;
     }
     buffer_append_slice(outbox, buffer_slice(&writer->completed));

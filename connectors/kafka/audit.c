@@ -5,36 +5,44 @@
 
 #include <inttypes.h>
 
-/* A commit waits for the audit, which begins no further topic after the first time, and gives a
- * topic up after the second. */
-#define ROUND_MS 100
+/* A commit waits for the audit, which gives up on the topics that have not answered by then. */
 #define ANSWER_PATIENCE_MS 2000
+/* One response has the witnesses' batches that are no larger than this, and a larger one only if it
+ * comes first. What follows a smaller batch is fetched in vain. */
+#define FETCH_BYTES (64 * KIB)
+#define RESPONSE_BYTES (8 * MIB)
 
 struct KafkaAuditedTopic {
     KafkaAudit *audit;
     char *name;
     bool has_witness;
-    KafkaWitness witness;
-    bool was_read; /* Since it was last checked. */
+    KafkaWitness witness; /* Readers set the first, and only rounds use or replace it. */
+    bool was_read;        /* Since it was last checked. */
     KafkaWitness last_record;
-};
-
-struct KafkaAudit {
-    KafkaLane *lane;
-    Waker waker;
-    size_t next_topic;
-
-    pthread_mutex_t mutex; /* Guards the list, and all of a topic but its name. */
-    LIST(KafkaAuditedTopic *) topics;
 };
 
 /* Fetches the first record from an offset on. */
 typedef struct Probe {
-    KafkaWitness found; /* Its check stays 0 unless a record is found. */
+    KafkaTap tap; /* Stopped once it is over. */
     int64_t offset;
+    KafkaWitness found; /* Its check stays 0 unless a record is found. */
     bool is_over;
     bool is_gone; /* No record is at `offset` any more, as after retention or compaction. */
+
+    /* In a round: */
+    KafkaAuditedTopic *topic;
+    KafkaWitness last_record; /* The topic's, when the probe was started. */
 } Probe;
+
+struct KafkaAudit {
+    KafkaLane *lane;
+    Waker waker;
+    LIST(Probe) round;
+    int64_t round_deadline_ms;
+
+    pthread_mutex_t mutex; /* Guards the list, and of each topic what readers change. */
+    LIST(KafkaAuditedTopic *) topics;
+};
 
 uint64_t kafka_record_check(int64_t offset, Slice value) {
     return (hash_bytes(value) & ~KAFKA_CHECK_OFFSET_MASK) |
@@ -50,9 +58,8 @@ bool kafka_witness_fail(const char *topic, KafkaWitness witness, Error *error) {
 }
 
 bool kafka_audit_create(const KafkaConfig *config, KafkaAudit **audit, Error *error) {
-    /* A broker sends the witness's batch whatever its size, and no more than that is wanted. */
-    const KafkaLaneManner manner = {.response_bytes = MIB,
-                                    .fetch_bytes = KIB,
+    const KafkaLaneManner manner = {.response_bytes = RESPONSE_BYTES,
+                                    .fetch_bytes = FETCH_BYTES,
                                     .queue_bytes = KIB,
                                     .wait_ms = 1,
                                     .poll_records = 1,
@@ -63,6 +70,10 @@ bool kafka_audit_create(const KafkaConfig *config, KafkaAudit **audit, Error *er
 }
 
 void kafka_audit_destroy(KafkaAudit *audit) {
+    for (size_t i = 0; i < audit->round.count; i++) {
+        kafka_tap_stop(&audit->round.items[i].tap);
+    }
+    free(audit->round.items);
     kafka_lane_destroy(audit->lane);
     for (size_t i = 0; i < audit->topics.count; i++) {
         free(audit->topics.items[i]->name);
@@ -120,52 +131,78 @@ static void visit_message(rd_kafka_message_t *message, void *context) {
     probe->is_over = true;
 }
 
-static Probe look_at(KafkaAudit *audit, const char *topic, int32_t partition, int64_t offset) {
-    const int64_t deadline_ms = clock_steady_ms() + ANSWER_PATIENCE_MS;
-    Probe probe = {{partition}, offset};
-    KafkaTap tap;
-    kafka_tap_start(&tap, audit->lane, topic, partition, offset);
-    while (!probe.is_over && clock_steady_ms() < deadline_ms) {
-        if (kafka_tap_poll(&tap, visit_message, &probe) == 0) {
-            waker_wait(&audit->waker, deadline_ms);
-        }
+static void start_probe(KafkaAudit *audit, Probe *probe, const char *topic, int32_t partition) {
+    kafka_tap_start(&probe->tap, audit->lane, topic, partition, probe->offset);
+}
+
+/* Returns whether it is over. */
+static bool poll_probe(Probe *probe) {
+    while (!probe->is_over) {
+        TRY(kafka_tap_poll(&probe->tap, visit_message, probe) > 0);
     }
-    kafka_tap_stop(&tap);
-    return probe;
+    kafka_tap_stop(&probe->tap);
+    return true;
+}
+
+static void await_probes(KafkaAudit *audit, Probe *probes, size_t count, int64_t deadline_ms) {
+    for (;;) {
+        size_t over_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            over_count += poll_probe(&probes[i]);
+        }
+        if (over_count == count || clock_steady_ms() >= deadline_ms) {
+            break;
+        }
+        waker_wait(&audit->waker, deadline_ms);
+    }
+    for (size_t i = 0; i < count; i++) {
+        kafka_tap_stop(&probes[i].tap);
+    }
 }
 
 uint64_t kafka_audit_check_before(KafkaAudit *audit, const KafkaPartition *partition) {
     /* The very last offset may be a commit marker. */
-    const int64_t offset = MAX(partition->start - 2, partition->low);
-    const Probe probe = look_at(audit, partition->topic, partition->number, offset);
+    Probe probe = {.offset = MAX(partition->start - 2, partition->low)};
+    start_probe(audit, &probe, partition->topic, partition->number);
+    await_probes(audit, &probe, 1, clock_steady_ms() + ANSWER_PATIENCE_MS);
     return probe.found.offset < partition->start ? probe.found.check : 0;
 }
 
-/* If the witness is still there, so is the topic that all was read from before it was looked for.
- * The last of that can then take its place. Entered and left with the mutex held. */
-static bool check_topic(KafkaAudit *audit, KafkaAuditedTopic *topic, Error *error) {
-    const KafkaAuditedTopic before = *topic;
-    topic->was_read = false;
-    pthread_mutex_unlock(&audit->mutex);
-    const Probe probe =
-        look_at(audit, before.name, before.witness.partition, before.witness.offset);
+void kafka_audit_begin_round(KafkaAudit *audit) {
     pthread_mutex_lock(&audit->mutex);
-    if (probe.is_gone || probe.found.check == before.witness.check) {
-        topic->witness = before.last_record;
-        return true;
+    audit->round.count = 0;
+    for (size_t i = 0; i < audit->topics.count; i++) {
+        KafkaAuditedTopic *topic = audit->topics.items[i];
+        if (topic->was_read) {
+            topic->was_read = false;
+            const Probe probe = {
+                .offset = topic->witness.offset, .topic = topic, .last_record = topic->last_record};
+            LIST_PUSH(&audit->round, probe);
+        }
     }
-    return probe.found.check == 0 || kafka_witness_fail(before.name, before.witness, error);
+    pthread_mutex_unlock(&audit->mutex);
+    for (size_t i = 0; i < audit->round.count; i++) {
+        Probe *probe = &audit->round.items[i];
+        start_probe(audit, probe, probe->topic->name, probe->topic->witness.partition);
+    }
+    audit->round_deadline_ms = clock_steady_ms() + ANSWER_PATIENCE_MS;
 }
 
-bool kafka_audit_run(KafkaAudit *audit, Error *error) {
-    const int64_t deadline_ms = clock_steady_ms() + ROUND_MS;
-    bool succeeded = true;
-    pthread_mutex_lock(&audit->mutex);
-    for (size_t i = 0; succeeded && i < audit->topics.count && clock_steady_ms() < deadline_ms;
-         i++) {
-        KafkaAuditedTopic *topic = audit->topics.items[audit->next_topic++ % audit->topics.count];
-        succeeded = !topic->was_read || check_topic(audit, topic, error);
+/* If the witness is still there, so is the topic that all was read from before it was looked for.
+ * The last of that can then take its place. */
+static bool judge_probe(const Probe *probe, Error *error) {
+    KafkaAuditedTopic *topic = probe->topic;
+    if (probe->is_gone || probe->found.check == topic->witness.check) {
+        topic->witness = probe->last_record;
+        return true;
     }
-    pthread_mutex_unlock(&audit->mutex);
-    return succeeded;
+    return probe->found.check == 0 || kafka_witness_fail(topic->name, topic->witness, error);
+}
+
+bool kafka_audit_end_round(KafkaAudit *audit, Error *error) {
+    await_probes(audit, audit->round.items, audit->round.count, audit->round_deadline_ms);
+    for (size_t i = 0; i < audit->round.count; i++) {
+        TRY(judge_probe(&audit->round.items[i], error));
+    }
+    return true;
 }

@@ -31,13 +31,14 @@ void kafka_audit_destroy(KafkaAudit *audit);
 KafkaClient *kafka_audit_client(const KafkaAudit *audit);
 
 /* The check of a record just before the partition's start, or 0 if none is found. It stands witness
- * until the job has read one. Only for before the first call of kafka_audit_run(). */
+ * until the job has read one. Only for before the first round. */
 uint64_t kafka_audit_check_before(KafkaAudit *audit, const KafkaPartition *partition);
 
 /* Any thread may call these two. The audit owns the topic. */
 KafkaAuditedTopic *kafka_audit_topic(KafkaAudit *audit, const char *name);
 void kafka_audit_note_read(KafkaAuditedTopic *topic, KafkaWitness last_record);
 
-/* Checks the topics that have been read since they were last checked. If there are very many, or a
- * broker does not answer, some are left for a later call. One thread at a time may call it. */
-MUST_CHECK bool kafka_audit_run(KafkaAudit *audit, Error *error);
+/* A round checks all at once the topics that have been read since the last. One whose broker does
+ * not answer is left until it is read again. One thread at a time may call these. */
+void kafka_audit_begin_round(KafkaAudit *audit);
+MUST_CHECK bool kafka_audit_end_round(KafkaAudit *audit, Error *error);

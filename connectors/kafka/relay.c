@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/committer.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/log.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -100,7 +101,7 @@ static Entry entry_of(const SinkRecovery *recovery) {
 }
 
 bool kafka_relay_has_records(const SinkRecovery *recovery) {
-    return entry_of(recovery).parcels.length > 0;
+    return !recovery->is_sent && entry_of(recovery).parcels.length > 0;
 }
 
 static bool send_and_commit(KafkaRelay *relay, Entry entry, Error *error) {
@@ -132,16 +133,23 @@ static bool find_last_sent(KafkaRelay *relay, const SinkRecovery *recovery, uint
     }
     char marker[MARKER_BYTES];
     TRY(relay->committer.type->read_marker(relay->committer.self, marker, error));
-    if (!slice_starts_with(slice_of(marker), SLICE(MARKER_STEM))) {
-        error_set(
-            error, ERROR_STATE,
-            "the job did not stop cleanly, and Kafka no longer has this table's commit marker, "
-            "so it is unknown whether the output of checkpoint %" PRIu64 " has arrived",
-            recovery->checkpoint);
-        return error_hint(error, "--fresh starts over, after which output may repeat.");
+    if (slice_starts_with(slice_of(marker), SLICE(MARKER_STEM))) {
+        *sent = strtoull(marker + strlen(MARKER_STEM), NULL, 10);
+        return true;
     }
-    *sent = strtoull(marker + strlen(MARKER_STEM), NULL, 10);
-    return true;
+    if (recovery->is_left_behind) {
+        log_warning("table %s: it is unknown whether the output of checkpoint %" PRIu64
+                    " has arrived, so it is sent, and may repeat",
+                    relay->context->access->table->name, recovery->checkpoint);
+        *sent = entry_of(recovery).checkpoint - 1;
+        return true;
+    }
+    error_set(error, ERROR_STATE,
+              "the job did not stop cleanly, and Kafka no longer has this table's commit marker, "
+              "so it is unknown whether the output of checkpoint %" PRIu64 " has arrived",
+              recovery->checkpoint);
+    return error_hint(error, "Take a savepoint of this state and start from it with "
+                             "--from-savepoint. That output may then repeat.");
 }
 
 /* A script whose last run had finished recovers twice: that run, and then the new one. */
@@ -152,6 +160,10 @@ bool kafka_relay_recover(KafkaRelay *relay, const SinkRecovery *recovery, Error 
     relay->checkpoint = recovery->checkpoint;
     relay->last_entry_at_ms = clock_steady_ms();
     TRY(relay->committer.type->fence(relay->committer.self, error));
+    if (recovery->is_left_behind && !kafka_relay_has_records(recovery)) {
+        /* The marker is that of a job which may have got further. */
+        return true;
+    }
     uint64_t sent = 0;
     TRY(find_last_sent(relay, recovery, &sent, error));
     /* Like a job, it begins with a commit that holds no records, and renews the marker. */

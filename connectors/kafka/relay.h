@@ -20,7 +20,7 @@ KafkaRelay *kafka_relay_create(const SinkContext *context);
 /* Accepts NULL. */
 void kafka_relay_destroy(KafkaRelay *relay);
 
-/* Whether any outbox entry of a Kafka sink holds a relay's records. */
+/* Whether any outbox entry of a Kafka sink holds a relay's records, which may be unsent. */
 bool kafka_relay_has_records(const SinkRecovery *recovery);
 /* These two are as in SinkType. Recovery comes before all that follows. */
 MUST_CHECK bool kafka_relay_recover(KafkaRelay *relay, const SinkRecovery *recovery, Error *error);

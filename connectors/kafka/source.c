@@ -232,9 +232,14 @@ static bool read_split(void *opened, Split *split, const ReadRequest *request, R
     return true;
 }
 
+static void begin_verifying(void *opened) {
+    const KafkaSource *source = opened;
+    kafka_audit_begin_round(source->audit);
+}
+
 static bool verify(void *opened, Error *error) {
     const KafkaSource *source = opened;
-    return kafka_audit_run(source->audit, error);
+    return kafka_audit_end_round(source->audit, error);
 }
 
 static void committed(void *opened, const SplitPosition *positions, size_t count) {
@@ -271,6 +276,7 @@ const SourceType kafka_source_type = {
     .discover = discover,
     .open_reader = open_reader,
     .read = read_split,
+    .begin_verifying = begin_verifying,
     .verify = verify,
     .committed = committed,
     .close_split = close_split,

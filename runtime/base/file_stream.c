@@ -124,7 +124,9 @@ bool file_stream_read(FileStream *stream, void *to, size_t length, Error *error)
         const size_t at = stream->position % BLOCK_BYTES;
         TRY(at > 0 || transfer(stream, stream->position, false, error));
         const size_t count = MIN(length - done, BLOCK_BYTES - at);
-        memcpy((char *)to + done, stream->block + at, count);
+        if (to != NULL) {
+            memcpy((char *)to + done, stream->block + at, count);
+        }
         XXH3_64bits_update(stream->hasher, stream->block + at, count);
         done += count;
         stream->position += count;

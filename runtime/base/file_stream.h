@@ -15,7 +15,7 @@ void file_stream_close(FileStream *stream);
 
 /* The file is complete, but not synced, once all of its `size` bytes have been written. */
 MUST_CHECK bool file_stream_write(FileStream *stream, Slice bytes, Error *error);
-/* `length` may not exceed what is left. */
+/* `length` may not exceed what is left. If `to` is NULL, the bytes only enter the checksum. */
 MUST_CHECK bool file_stream_read(FileStream *stream, void *to, size_t length, Error *error);
 
 /* The bytes that have yet to be written or read. */

@@ -13,6 +13,7 @@ sources += files(
   'process_memory.c',
   'secrets.c',
   'suggest.c',
+  'temp_folder.c',
   'thread.c',
   'waker.c',
 )

@@ -34,6 +34,7 @@ typedef struct Checkpoint {
     /* Of one that was read: what its slices point into, and the size of its file. */
     Arena arena;
     size_t size;
+    bool is_sent; /* Not in its file: the sinks are known to have been through its outbox. */
 } Checkpoint;
 
 /* Writes the file, but does not sync it. */

@@ -16,4 +16,5 @@ sources += files(
   'snapshot.c',
   'sorted_file.c',
   'store.c',
+  'store_tip.c',
 )

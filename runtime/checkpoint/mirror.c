@@ -2,6 +2,7 @@
 
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
+#include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/checkpoint/mirror_objects.h"
 
@@ -22,11 +23,13 @@ struct Mirror {
     S3Client *client;
     uint64_t owner;
     bool has_claimed;
+    bool is_settled;
 
     pthread_mutex_t mutex; /* Guards the rest, and is held while the head is written. */
     MirrorFiles files;
     S3Version version;
     uint64_t serial;
+    uint64_t predecessor;
 };
 
 Mirror *mirror_create(const S3Address *address) {
@@ -66,9 +69,10 @@ static bool fetch_head(Mirror *mirror, MirrorHead *head, S3Version *version, Err
     return succeeded;
 }
 
-static bool swap_head(Mirror *mirror, const MirrorFiles *files, bool *is_swapped, Error *error) {
+static bool swap_head(Mirror *mirror, uint64_t owner, const MirrorFiles *files, bool *is_swapped,
+                      Error *error) {
     Buffer bytes = {0};
-    mirror_head_write(&(MirrorHead){mirror->owner, ++mirror->serial, *files}, &bytes);
+    mirror_head_write(&(MirrorHead){owner, mirror->predecessor, ++mirror->serial, *files}, &bytes);
     const bool succeeded = s3_swap(mirror->client, MIRROR_HEAD_NAME, buffer_slice(&bytes),
                                    &mirror->version, is_swapped, error);
     buffer_free(&bytes);
@@ -103,38 +107,6 @@ static bool has_suffix(const char *name, const char *suffix) {
     return dot != NULL && strcmp(dot, suffix) == 0;
 }
 
-static bool peek_once(Mirror *mirror, const char *suffix, const char *path, bool *is_found,
-                      Error *error) {
-    MirrorHead head;
-    S3Version version;
-    bool succeeded = fetch_head(mirror, &head, &version, error);
-    const MirrorFile *newest = NULL;
-    for (size_t i = 0; i < head.files.count; i++) {
-        const MirrorFile *file = &head.files.items[i];
-        if (has_suffix(file->name, suffix) &&
-            (newest == NULL || strverscmp(file->name, newest->name) > 0)) {
-            newest = file;
-        }
-    }
-    if (newest != NULL) {
-        succeeded =
-            mirror_objects_download(mirror->client, mirror_uri(mirror), newest, path, error);
-        *is_found = succeeded;
-    }
-    free(head.files.items);
-    return succeeded;
-}
-
-bool mirror_peek(Mirror *mirror, const char *suffix, const char *path, bool *is_found,
-                 Error *error) {
-    *is_found = false;
-    for (int race = 1; !mirror->has_claimed && !peek_once(mirror, suffix, path, is_found, error);
-         race++) {
-        TRY(error->code == ERROR_STATE && race < MOST_READING_RACES);
-    }
-    return true;
-}
-
 /* A server that knows no conditions would take every write, and fence nobody. */
 static bool check_conditions_hold(Mirror *mirror, Error *error) {
     char text[32];
@@ -152,6 +124,19 @@ static bool check_conditions_hold(Mirror *mirror, Error *error) {
                              "version of the server that has conditional writes.");
 }
 
+static MirrorOutlook outlook_of(const Mirror *mirror, const MirrorHead *head) {
+    if (head->predecessor != mirror->owner) {
+        return OUTLOOK_NONE;
+    }
+    return head->owner == 0 ? OUTLOOK_GIVEN_BACK : OUTLOOK_UNDECIDED;
+}
+
+/* The last owner whose claim was final, unless that is this process. */
+static uint64_t predecessor_of(const Mirror *mirror, const MirrorHead *head) {
+    const uint64_t last = head->predecessor != 0 ? head->predecessor : head->owner;
+    return mirror->is_settled || last == mirror->owner ? 0 : last;
+}
+
 static bool try_claim(Mirror *mirror, MirrorClaim claim, bool *is_claimed, Error *error) {
     MirrorHead head;
     const bool is_read = fetch_head(mirror, &head, &mirror->version, error);
@@ -160,10 +145,16 @@ static bool try_claim(Mirror *mirror, MirrorClaim claim, bool *is_claimed, Error
     TRY(is_read || (claim == CLAIM_FRESH && error->code == ERROR_STATE));
     if (!s3_exists(&mirror->version)) {
         TRY(claim != CLAIM_EXISTING || report_missing_head(mirror, error));
-    } else if (mirror->has_claimed && head.owner != mirror->owner) {
+    } else if (mirror->is_settled && head.owner != mirror->owner &&
+               outlook_of(mirror, &head) != OUTLOOK_GIVEN_BACK) {
         return report_fenced(mirror, error);
     }
-    return swap_head(mirror, &mirror->files, is_claimed, error);
+    mirror->predecessor = predecessor_of(mirror, &head);
+    const bool is_answered = swap_head(mirror, mirror->owner, &mirror->files, is_claimed, error);
+    if (!is_answered || !*is_claimed) {
+        mirror->predecessor = 0;
+    }
+    return is_answered;
 }
 
 /* The objects are listed first. One that was there then, and that the claimed head does not name,
@@ -197,6 +188,43 @@ bool mirror_claim(Mirror *mirror, MirrorClaim claim, Error *error) {
     const bool succeeded = claim_and_sweep(mirror, claim, &arena, error);
     arena_free(&arena);
     return succeeded;
+}
+
+static bool commit_files(Mirror *mirror, const MirrorFiles *files, Error *error) {
+    bool is_swapped = false;
+    TRY(swap_head(mirror, mirror->owner, files, &is_swapped, error));
+    return is_swapped ||
+           (check_still_owner(mirror, error) &&
+            error_set(error, ERROR_COMMIT, "%s/" MIRROR_HEAD_NAME " is not as the job last left it",
+                      mirror_uri(mirror)));
+}
+
+bool mirror_settle(Mirror *mirror, Error *error) {
+    pthread_mutex_lock(&mirror->mutex);
+    const uint64_t predecessor = mirror->predecessor;
+    mirror->predecessor = 0;
+    mirror->is_settled = predecessor == 0 || commit_files(mirror, &mirror->files, error);
+    mirror->predecessor = mirror->is_settled ? 0 : predecessor;
+    pthread_mutex_unlock(&mirror->mutex);
+    return mirror->is_settled;
+}
+
+void mirror_give_back(Mirror *mirror) {
+    bool is_swapped = false;
+    Error error;
+    if (mirror->predecessor != 0 && !swap_head(mirror, 0, &mirror->files, &is_swapped, &error)) {
+        log_warning("%s", error.message);
+    }
+    mirror->predecessor = 0;
+}
+
+MirrorOutlook mirror_outlook(Mirror *mirror) {
+    MirrorHead head;
+    S3Version version;
+    Error ignored;
+    const bool is_read = fetch_head(mirror, &head, &version, &ignored);
+    free(head.files.items);
+    return is_read ? outlook_of(mirror, &head) : OUTLOOK_NONE;
 }
 
 typedef struct LocalFile {
@@ -258,14 +286,42 @@ bool mirror_restore(Mirror *mirror, const char *folder, Error *error) {
     return is_restored;
 }
 
-bool mirror_download(Mirror *mirror, const char *folder, bool *is_found, Error *error) {
+static void keep_last_checkpoints(MirrorFiles *files) {
+    uint64_t newest = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const char *name = files->items[i].name;
+        newest = has_suffix(name, ".delta") ? MAX(newest, strtoull(name, NULL, 10)) : newest;
+    }
+    size_t kept_count = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const char *name = files->items[i].name;
+        if (strchr(name, '/') == NULL && strtoull(name, NULL, 10) >= newest) {
+            files->items[kept_count++] = files->items[i];
+        }
+    }
+    files->count = kept_count;
+}
+
+/* The first owner writes a head before any object, and nobody deletes it. */
+static bool check_never_run(Mirror *mirror, Arena *arena, Error *error) {
+    S3Names objects = {0};
+    TRY(s3_list(mirror->client, MIRROR_OBJECTS, arena, &objects, error));
+    return objects.count == 0 || report_missing_head(mirror, error);
+}
+
+bool mirror_download(Mirror *mirror, MirrorExtent extent, const char *folder, bool *is_found,
+                     Error *error) {
     TRY(folder_create(folder, error));
     for (int race = 1;; race++) {
         MirrorHead head;
         S3Version version;
         Arena arena = {0};
-        const bool succeeded = fetch_head(mirror, &head, &version, error) &&
-                               restore_files(mirror, &head.files, folder, &arena, error);
+        const bool is_read = fetch_head(mirror, &head, &version, error) &&
+                             (s3_exists(&version) || check_never_run(mirror, &arena, error));
+        if (extent == MIRROR_LAST_CHECKPOINTS) {
+            keep_last_checkpoints(&head.files);
+        }
+        const bool succeeded = is_read && restore_files(mirror, &head.files, folder, &arena, error);
         *is_found = head.files.count > 0;
         arena_free(&arena);
         free(head.files.items);
@@ -291,15 +347,6 @@ static bool is_removed(const Change *change, const char *name) {
         }
     }
     return false;
-}
-
-static bool commit_files(Mirror *mirror, const MirrorFiles *files, Error *error) {
-    bool is_swapped = false;
-    TRY(swap_head(mirror, files, &is_swapped, error));
-    return is_swapped ||
-           (check_still_owner(mirror, error) &&
-            error_set(error, ERROR_COMMIT, "%s/" MIRROR_HEAD_NAME " is not as the job last left it",
-                      mirror_uri(mirror)));
 }
 
 static bool commit_change(Mirror *mirror, const Change *change, MirrorFiles *garbage,

@@ -4,8 +4,11 @@
  * nobody else has. That write is the commit. A process becomes the owner by the same kind of write,
  * so the owner before it fails with ERROR_FENCED, and can change nothing more.
  *
- * A mirror outlasts the restarts of its job, so that a fenced process never takes the job back.
- * Threads may share it once it is claimed. */
+ * A claim is provisional until it is settled, since much can still keep the job from starting. An
+ * owner that fails before then gives the job back, and its predecessor may claim it again.
+ *
+ * A mirror outlasts the restarts of its job, so that a fenced process takes it back in no other
+ * way. Threads may share it once it is claimed. */
 #pragma once
 #include "runtime/remote/s3_client.h"
 
@@ -17,6 +20,18 @@ typedef enum MirrorClaim {
     CLAIM_FRESH,    /* The state is to be discarded, so it may even be damaged. */
 } MirrorClaim;
 
+typedef enum MirrorExtent {
+    MIRROR_ALL,
+    MIRROR_LAST_CHECKPOINTS, /* The files of the newest delta's number, and of higher ones. */
+} MirrorExtent;
+
+/* What a process that has lost the job can hope for. */
+typedef enum MirrorOutlook {
+    OUTLOOK_NONE,
+    OUTLOOK_UNDECIDED, /* The claim of its successor is provisional. */
+    OUTLOOK_GIVEN_BACK,
+} MirrorOutlook;
+
 /* Copies the address, but borrows what it points to. Connects to nothing yet. */
 Mirror *mirror_create(const S3Address *address);
 /* Accepts NULL. */
@@ -25,14 +40,17 @@ const char *mirror_uri(const Mirror *mirror);
 /* For objects beside the state. */
 S3Client *mirror_client(const Mirror *mirror);
 
-/* Before a claim, and without disturbing the owner: downloads to `path` the file with the highest
- * number and this suffix. Finds none if the state is this process's already. */
-MUST_CHECK bool mirror_peek(Mirror *mirror, const char *suffix, const char *path, bool *is_found,
-                            Error *error);
-/* The same for all files, which `folder` then holds, and no others. */
-MUST_CHECK bool mirror_download(Mirror *mirror, const char *folder, bool *is_found, Error *error);
+/* Without disturbing the owner, makes `folder` hold these of the head's files and no others.
+ * Objects without a head are an ERROR_STATE, since they show that it has been lost. */
+MUST_CHECK bool mirror_download(Mirror *mirror, MirrorExtent extent, const char *folder,
+                                bool *is_found, Error *error);
 /* Becomes the owner, and deletes the objects that earlier owners left behind. */
 MUST_CHECK bool mirror_claim(Mirror *mirror, MirrorClaim claim, Error *error);
+/* Makes the claim final. */
+MUST_CHECK bool mirror_settle(Mirror *mirror, Error *error);
+/* Gives up a claim that is provisional, if S3 can be reached. */
+void mirror_give_back(Mirror *mirror);
+MirrorOutlook mirror_outlook(Mirror *mirror);
 /* Makes `folder` hold the head's files and no others. It downloads only those that differ. */
 MUST_CHECK bool mirror_restore(Mirror *mirror, const char *folder, Error *error);
 

@@ -10,6 +10,7 @@ void mirror_head_write(const MirrorHead *head, Buffer *bytes) {
     buffer_append_slice(bytes, MAGIC);
     wire_put_varint(bytes, FORMAT_VERSION);
     wire_put_u64(bytes, head->owner);
+    wire_put_u64(bytes, head->predecessor);
     wire_put_varint(bytes, head->serial);
     wire_put_varint(bytes, head->files.count);
     for (size_t i = 0; i < head->files.count; i++) {
@@ -51,6 +52,7 @@ bool mirror_head_read(Slice bytes, const char *uri, MirrorHead *head, Error *err
                          "%s/" MIRROR_HEAD_NAME " has a format that needs a newer weir", uri);
     }
     head->owner = wire_get_u64(&reader);
+    head->predecessor = wire_get_u64(&reader);
     head->serial = wire_get_varint(&reader);
     for (uint64_t left = wire_get_varint(&reader); left > 0; left--) {
         MirrorFile file = {0};

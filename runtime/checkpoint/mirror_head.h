@@ -4,9 +4,9 @@
  *   weir-objects/ID.PIECE   8 MiB of one file, or its rest; never changed once it is written
  *
  * ID is random, as 16 hexadecimal digits, and PIECE counts from 0. The head is, in the terms of
- * wire.h: "WEIRHEAD", the version (varint), the owner (u64), a serial number (varint), a count
- * (varint), for each file its path (slice), ID (u64), size (varint) and XXH3-64 (u64), and the
- * XXH3-64 of all that precedes (u64). */
+ * wire.h: "WEIRHEAD", the version (varint), the owner and its predecessor (u64 each), a serial
+ * number (varint), a count (varint), for each file its path (slice), ID (u64), size (varint) and
+ * XXH3-64 (u64), and the XXH3-64 of all that precedes (u64). */
 #pragma once
 #include "runtime/base/arena.h"
 #include "runtime/base/buffer.h"
@@ -26,8 +26,9 @@ typedef struct MirrorFile {
 typedef LIST(MirrorFile) MirrorFiles;
 
 typedef struct MirrorHead {
-    uint64_t owner;  /* Random, for each process. */
-    uint64_t serial; /* No two heads of an owner have the same. */
+    uint64_t owner;       /* Random, for each process. 0 once it has given the job back. */
+    uint64_t predecessor; /* Who gets the job back if the owner cannot start it, or 0. */
+    uint64_t serial;      /* No two heads of an owner have the same. */
     MirrorFiles files;
 } MirrorHead;
 

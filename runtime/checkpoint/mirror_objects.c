@@ -53,15 +53,13 @@ cleanup:
     return succeeded;
 }
 
-static bool is_on_disk(const MirrorFile *file, const char *path, Buffer *piece) {
+static bool is_on_disk(const MirrorFile *file, const char *path) {
     Error ignored;
     FileStream *stream = NULL;
-    bool is_same =
-        file_stream_open(path, &stream, &ignored) && file_stream_left(stream) == file->size;
-    while (is_same && file_stream_left(stream) > 0) {
-        is_same = read_piece(stream, piece, &ignored);
-    }
-    is_same = is_same && file_stream_checksum(stream) == file->checksum;
+    const bool is_same = file_stream_open(path, &stream, &ignored) &&
+                         file_stream_left(stream) == file->size &&
+                         file_stream_read(stream, NULL, file->size, &ignored) &&
+                         file_stream_checksum(stream) == file->checksum;
     file_stream_close(stream);
     return is_same;
 }
@@ -91,7 +89,7 @@ bool mirror_objects_download(S3Client *client, const char *uri, const MirrorFile
     /* The old file is not written over, since a savepoint may hold a second link to it. The new one
      * needs no sync, since every start checks it. */
     const bool succeeded =
-        is_on_disk(file, path, &piece) ||
+        is_on_disk(file, path) ||
         (file_remove(path, error) && file_stream_create(path, file->size, &stream, error) &&
          fetch_pieces(client, uri, file, stream, &piece, error));
     file_stream_close(stream);

@@ -30,6 +30,6 @@ typedef struct RecoveryRequest {
     bool is_fresh;
 } RecoveryRequest;
 
-/* Fences earlier copies of the job, but only if the marker fits the local state, and settles a
- * pending checkpoint. Free the recovery's checkpoint even after a failure. */
+/* Fences earlier copies of the job, but only if the job and the marker fit the stored state, and
+ * settles a pending checkpoint. Free the recovery's checkpoint even after a failure. */
 MUST_CHECK bool recovery_decide(const RecoveryRequest *request, Recovery *recovery, Error *error);

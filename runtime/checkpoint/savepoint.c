@@ -3,8 +3,6 @@
 #include "runtime/base/crash_point.h"
 #include "runtime/base/file_stream.h"
 #include "runtime/base/files.h"
-#include "runtime/base/log.h"
-#include "runtime/base/random.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -74,7 +72,7 @@ static bool copy_out(Snapshot *snapshot, const char *draft, json_t *files, uint6
     *bytes = 0;
     for (size_t i = 0; i < paths.count; i++) {
         SavedFile file = {paths.items[i]};
-        TRY(copy_file(snapshot->scratch, draft, &file, error));
+        TRY(copy_file(snapshot->scratch.path, draft, &file, error));
         json_array_append_new(files, json_pack("{s:s, s:I, s:o}", "path", file.path, "bytes",
                                                (json_int_t)file.bytes, "xxh3",
                                                json_sprintf("%016" PRIx64, file.checksum)));
@@ -103,19 +101,14 @@ bool savepoint_write(Snapshot *snapshot, const char *target, uint64_t *bytes, Er
         return error_hint(error, "Name a new folder for the savepoint.");
     }
     const char *parent = dirname(arena_strdup(arena, target));
-    const char *draft =
-        arena_printf(arena, "%s/.savepoint-%016" PRIx64 ".inprogress", parent, random_u64());
-    if (write_draft(snapshot, draft, bytes, error)) {
-        crash_point("savepoint-written");
-        if (file_rename(draft, target, error)) {
-            return file_sync(parent, error);
-        }
-    }
-    Error removal;
-    if (!file_remove(draft, &removal)) {
-        log_warning("%s", removal.message);
-    }
-    return false;
+    TempFolder draft = {0};
+    const bool is_written = folder_create(parent, error) &&
+                            temp_folder_create(parent, ".weir-savepoint", &draft, error) &&
+                            write_draft(snapshot, draft.path, bytes, error);
+    crash_point("savepoint-written");
+    const bool is_moved = is_written && file_rename(draft.path, target, error);
+    temp_folder_remove(&draft);
+    return is_moved && file_sync(parent, error);
 }
 
 bool savepoint_exists(const char *folder) {
@@ -135,8 +128,16 @@ static bool read_file_entry(Savepoint *savepoint, json_t *entry) {
     const SavedFile file = {arena_strdup(&savepoint->arena, path), (uint64_t)bytes,
                             strtoull(checksum, NULL, 16)};
     ARENA_PUSH(&savepoint->arena, &savepoint->files, file);
-    savepoint->is_published |= strstr(path, ".published") != NULL;
     return true;
+}
+
+static bool lists_file(const Savepoint *savepoint, const char *pattern) {
+    for (size_t i = 0; i < savepoint->files.count; i++) {
+        if (fnmatch(pattern, savepoint->files.items[i].path, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool read_index(Savepoint *savepoint, json_t *index, const char *path, json_int_t *id,
@@ -174,7 +175,10 @@ bool savepoint_open(const char *folder, Savepoint *savepoint, Error *error) {
     json_decref(index);
     buffer_free(&text);
     path = arena_printf(&savepoint->arena, "%s/weir-state/%lld.delta", folder, id);
-    return succeeded && checkpoint_read(path, &savepoint->checkpoint, error);
+    TRY(succeeded && checkpoint_read(path, &savepoint->checkpoint, error));
+    savepoint->is_published = lists_file(savepoint, "*.published");
+    savepoint->checkpoint.is_sent = lists_file(savepoint, "*.sent");
+    return true;
 }
 
 void savepoint_free(Savepoint *savepoint) {

@@ -1,24 +1,18 @@
 #include "runtime/checkpoint/scratch_database.h"
 
 #include "runtime/base/files.h"
-#include "runtime/base/log.h"
 
 static bool open_scratch(ScratchDatabase *scratch, const Settings *settings, Error *error) {
-    const char *parent = folder_for_spills();
-    char *folder = memory_printf("%s/weir-spill-XXXXXX", parent);
-    if (mkdtemp(folder) == NULL) {
-        error_errno(error, "cannot make a folder in %s for state that does not fit in memory",
-                    parent);
-        free(folder);
+    if (!temp_folder_create(folder_for_spills(), "weir-spill", &scratch->folder, error)) {
+        error_context(error, "the state does not fit in memory");
         return error_hint(error, "Set TMPDIR, pass --state-dir, or raise 'memory.limit'.");
     }
-    scratch->folder = folder;
-    return database_open(folder, settings, &scratch->database, error);
+    return database_open(scratch->folder.path, settings, &scratch->database, error);
 }
 
 bool scratch_database_apply(ScratchDatabase *scratch, const Settings *settings,
                             const Checkpoint *checkpoint, Error *error) {
-    TRY(scratch->folder != NULL || open_scratch(scratch, settings, error));
+    TRY(scratch->database != NULL || open_scratch(scratch, settings, error));
     const atomic_bool is_urgent = false;
     DeltaSum sum;
     const bool succeeded =
@@ -30,10 +24,6 @@ bool scratch_database_apply(ScratchDatabase *scratch, const Settings *settings,
 
 void scratch_database_close(ScratchDatabase *scratch) {
     database_close(scratch->database);
-    Error error;
-    if (scratch->folder != NULL && !file_remove(scratch->folder, &error)) {
-        log_warning("%s", error.message);
-    }
-    free(scratch->folder);
+    temp_folder_remove(&scratch->folder);
     *scratch = (ScratchDatabase){0};
 }

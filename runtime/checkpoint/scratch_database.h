@@ -1,11 +1,12 @@
 /* A database in a temporary folder, for a job that has no state folder and outgrows its memory. */
 #pragma once
+#include "runtime/base/temp_folder.h"
 #include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/checkpoint/database.h"
 
 /* All zeroes is one that has not been needed yet. */
 typedef struct ScratchDatabase {
-    char *folder;
+    TempFolder folder;
     Database *database;
 } ScratchDatabase;
 

@@ -3,7 +3,6 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
-#include "runtime/base/log.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -64,6 +63,10 @@ static bool find_next_id(Snapshot *snapshot, uint64_t *next_id, Error *error) {
     return true;
 }
 
+static bool has_file(Snapshot *snapshot, uint64_t id, const char *suffix) {
+    return file_exists(path_in(snapshot, snapshot->folder, checkpoint_name(snapshot, id, suffix)));
+}
+
 static bool has_pending(Snapshot *snapshot, uint64_t id) {
     struct stat status;
     const char *path =
@@ -116,7 +119,7 @@ static bool link_file(Snapshot *snapshot, const char *name, bool *is_found, Erro
         return errno == ENOENT || error_errno(error, "cannot open %s", path);
     }
     LIST_PUSH(&snapshot->descriptors, descriptor);
-    const char *link = path_in(snapshot, snapshot->scratch, name);
+    const char *link = path_in(snapshot, snapshot->scratch.path, name);
     return symlink(arena_printf(&snapshot->arena, "/proc/self/fd/%d", descriptor), link) == 0 ||
            error_errno(error, "cannot create %s", link);
 }
@@ -133,10 +136,10 @@ static bool write_file(const char *path, Slice contents, Error *error) {
 static bool copy_file(Snapshot *snapshot, const char *name, Error *error) {
     const char *path = path_in(snapshot, snapshot->folder, name);
     Buffer contents = {0};
-    const bool succeeded =
-        file_read_all(path, &contents, error)
-            ? write_file(path_in(snapshot, snapshot->scratch, name), buffer_slice(&contents), error)
-            : !file_exists(path);
+    const bool succeeded = file_read_all(path, &contents, error)
+                               ? write_file(path_in(snapshot, snapshot->scratch.path, name),
+                                            buffer_slice(&contents), error)
+                               : !file_exists(path);
     buffer_free(&contents);
     return succeeded;
 }
@@ -165,11 +168,11 @@ static void close_files(Snapshot *snapshot) {
 
 static bool clear_scratch(Snapshot *snapshot, Error *error) {
     close_files(snapshot);
-    const char *state = path_in(snapshot, snapshot->scratch, STATE);
+    const char *state = path_in(snapshot, snapshot->scratch.path, STATE);
     return file_remove(state, error) &&
            ((mkdir(state, 0700) == 0 &&
-             mkdir(path_in(snapshot, snapshot->scratch, DATABASE), 0700) == 0) ||
-            error_errno(error, "cannot create a folder in %s", snapshot->scratch));
+             mkdir(path_in(snapshot, snapshot->scratch.path, DATABASE), 0700) == 0) ||
+            error_errno(error, "cannot create a folder in %s", snapshot->scratch.path));
 }
 
 /* While the database stays as it is, its files and the deltas that it lacks are all there. So what
@@ -203,8 +206,8 @@ static bool link_files(Snapshot *snapshot, uint64_t *next_id, Error *error) {
 static bool name_real_folder(const Snapshot *snapshot, Error *error) {
     Buffer text = {0};
     const char *rest = error->message;
-    for (const char *at; (at = strstr(rest, snapshot->scratch)) != NULL;
-         rest = at + strlen(snapshot->scratch)) {
+    for (const char *at; (at = strstr(rest, snapshot->scratch.path)) != NULL;
+         rest = at + strlen(snapshot->scratch.path)) {
         buffer_printf(&text, "%.*s%s", (int)(at - rest), rest, snapshot->name);
     }
     buffer_append_text(&text, rest);
@@ -214,17 +217,41 @@ static bool name_real_folder(const Snapshot *snapshot, Error *error) {
 }
 
 static bool read_delta(Snapshot *snapshot, uint64_t id, Checkpoint *checkpoint, Error *error) {
-    const char *path = path_in(snapshot, snapshot->scratch, checkpoint_name(snapshot, id, "delta"));
+    const char *path =
+        path_in(snapshot, snapshot->scratch.path, checkpoint_name(snapshot, id, "delta"));
     return (checkpoint_read(path, checkpoint, error) &&
             (checkpoint->id == id || error_set(error, ERROR_STATE, "%s holds checkpoint %" PRIu64,
                                                path, checkpoint->id))) ||
            name_real_folder(snapshot, error);
 }
 
+static bool find_whether_sent(Snapshot *snapshot, bool *is_sent, Error *error) {
+    const uint64_t id = snapshot->last.id;
+    uint64_t next_id = 0;
+    TRY(find_next_id(snapshot, &next_id, error));
+    /* No checkpoint is written before the output of the last has been sent. */
+    *is_sent = next_id > id + 1 || has_pending(snapshot, id + 1) ||
+               has_file(snapshot, id, "sent") || has_file(snapshot, id, "published");
+    return true;
+}
+
+/* A job that starts from a savepoint may no longer be able to find that out. */
+static bool await_sending(Snapshot *snapshot, Error *error) {
+    const int64_t deadline_ms = clock_steady_ms() + PATIENCE_MS;
+    while (snapshot->last.outbox.count > 0) {
+        TRY(find_whether_sent(snapshot, &snapshot->last.is_sent, error));
+        if (snapshot->last.is_sent || !snapshot->is_running || clock_steady_ms() > deadline_ms) {
+            break;
+        }
+        clock_sleep_ms(PAUSE_MS);
+    }
+    return true;
+}
+
 static bool read_last(Snapshot *snapshot, uint64_t id, Error *error) {
     TRY(read_delta(snapshot, id, &snapshot->last, error));
-    snapshot->is_published = file_exists(
-        path_in(snapshot, snapshot->folder, checkpoint_name(snapshot, id, "published")));
+    TRY(await_sending(snapshot, error));
+    snapshot->is_published = has_file(snapshot, id, "published");
     snapshot->is_in_doubt =
         !snapshot->is_running && snapshot->last.has_marker && has_pending(snapshot, id + 1);
     snapshot->has_checkpoint = true;
@@ -241,10 +268,7 @@ static void allow_many_descriptors(void) {
 }
 
 static bool create_scratch(Snapshot *snapshot, Error *error) {
-    const char *base = getenv("TMPDIR");
-    base = base == NULL || base[0] == '\0' ? "/tmp" : base;
-    snapshot->scratch = mkdtemp(arena_printf(&snapshot->arena, "%s/weir-snapshot-XXXXXX", base));
-    return snapshot->scratch != NULL || error_errno(error, "cannot create a folder in %s", base);
+    return temp_folder_create(folder_for_spills(), "weir-snapshot", &snapshot->scratch, error);
 }
 
 bool snapshot_take(const char *folder, Snapshot *snapshot, Error *error) {
@@ -259,24 +283,22 @@ bool snapshot_take(const char *folder, Snapshot *snapshot, Error *error) {
     return next_id == 0 || read_last(snapshot, next_id - 1, error);
 }
 
-bool snapshot_download(Mirror *mirror, Snapshot *snapshot, Error *error) {
+bool snapshot_download(Mirror *mirror, MirrorExtent extent, Snapshot *snapshot, Error *error) {
     *snapshot = (Snapshot){0};
     snapshot->name = arena_strdup(&snapshot->arena, mirror_uri(mirror));
     TRY(create_scratch(snapshot, error));
-    snapshot->folder = snapshot->scratch;
+    snapshot->folder = snapshot->scratch.path;
     bool is_found = false;
     uint64_t next_id = 0;
-    TRY(mirror_download(mirror, path_in(snapshot, snapshot->scratch, STATE), &is_found, error) &&
+    TRY(mirror_download(mirror, extent, path_in(snapshot, snapshot->scratch.path, STATE), &is_found,
+                        error) &&
         find_next_id(snapshot, &next_id, error));
     return next_id == 0 || read_last(snapshot, next_id - 1, error);
 }
 
 void snapshot_free(Snapshot *snapshot) {
     database_close(snapshot->database);
-    Error ignored;
-    if (snapshot->scratch != NULL && !file_remove(snapshot->scratch, &ignored)) {
-        log_warning("%s", ignored.message);
-    }
+    temp_folder_remove(&snapshot->scratch);
     close_files(snapshot);
     free(snapshot->descriptors.items);
     checkpoint_free(&snapshot->last);
@@ -323,7 +345,7 @@ static bool settle(Snapshot *snapshot, Error *error) {
     if (snapshot->database != NULL) {
         return true;
     }
-    const char *path = path_in(snapshot, snapshot->scratch, DATABASE);
+    const char *path = path_in(snapshot, snapshot->scratch.path, DATABASE);
     TRY(database_open_image(path, &snapshot->database, error) || name_real_folder(snapshot, error));
     const uint64_t next_id = database_next_checkpoint(snapshot->database);
     TRY(next_id <= snapshot->last.id + 1 ||
@@ -352,11 +374,12 @@ bool snapshot_list_files(Snapshot *snapshot, PathList *paths, Error *error) {
     snapshot->database = NULL;
     const uint64_t id = snapshot->last.id;
     ARENA_PUSH(&snapshot->arena, paths, checkpoint_name(snapshot, id, "delta"));
-    if (snapshot->is_published) {
-        const char *name = checkpoint_name(snapshot, id, "published");
-        TRY(write_file(path_in(snapshot, snapshot->scratch, name), SLICE(""), error));
+    if (snapshot->is_published || snapshot->last.is_sent) {
+        const char *name =
+            checkpoint_name(snapshot, id, snapshot->is_published ? "published" : "sent");
+        TRY(write_file(path_in(snapshot, snapshot->scratch.path, name), SLICE(""), error));
         ARENA_PUSH(&snapshot->arena, paths, name);
     }
-    return list_names(snapshot, snapshot->scratch, DATABASE, "@(CURRENT|MANIFEST-*|*.sst)", paths,
-                      error);
+    return list_names(snapshot, snapshot->scratch.path, DATABASE, "@(CURRENT|MANIFEST-*|*.sst)",
+                      paths, error);
 }

@@ -1,8 +1,8 @@
 /* A still picture of a state folder or a savepoint, taken without a lock and without writing there,
  * so the job may be running. It holds the folder's files open, and they are never changed in place,
- * so the job may go on to delete them. A scratch folder in $TMPDIR has links to those open files.
- */
+ * so the job may go on to delete them. A scratch folder has links to those open files. */
 #pragma once
+#include "runtime/base/temp_folder.h"
 #include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/checkpoint/database.h"
 #include "runtime/checkpoint/mirror.h"
@@ -20,15 +20,17 @@ typedef struct Snapshot {
     /* The rest is its own. */
     Arena arena;
     const char *folder;
-    const char *scratch;
+    TempFolder scratch;
     LIST(int) descriptors;
     Database *database;
 } Snapshot;
 
 /* A folder that is absent has no checkpoint. Free the snapshot even after a failure. */
 MUST_CHECK bool snapshot_take(const char *folder, Snapshot *snapshot, Error *error);
-/* The same for state in S3, which is downloaded to the scratch folder. */
-MUST_CHECK bool snapshot_download(Mirror *mirror, Snapshot *snapshot, Error *error);
+/* The same for state in S3, which is downloaded to the scratch folder. Unless that is all of it,
+ * the snapshot is good for `last` alone. */
+MUST_CHECK bool snapshot_download(Mirror *mirror, MirrorExtent extent, Snapshot *snapshot,
+                                  Error *error);
 void snapshot_free(Snapshot *snapshot);
 
 /* Visits the entries as of `last`, table by table. The first call applies the deltas to a copy of

@@ -38,8 +38,10 @@ typedef struct Path {
     char text[PATH_MAX + 64];
 } Path;
 
-static const char *const suffixes[] = {
-    [STORED_PENDING] = ".pending", [STORED_DELTA] = ".delta", [STORED_PUBLISHED] = ".published"};
+static const char *const suffixes[] = {[STORED_PENDING] = ".pending",
+                                       [STORED_DELTA] = ".delta",
+                                       [STORED_SENT] = ".sent",
+                                       [STORED_PUBLISHED] = ".published"};
 
 static Path path_of(const Store *store, uint64_t id, StoredKind kind) {
     Path path;
@@ -116,15 +118,19 @@ void store_set_mirror(Store *store, Mirror *mirror) {
     store->mirror = mirror;
 }
 
-bool store_peek(const Store *store, bool ignores_damage, Checkpoint *checkpoint, bool *is_found,
-                Error *error) {
-    *checkpoint = (Checkpoint){0};
-    *is_found = false;
-    TRY(store->mirror == NULL ||
-        mirror_peek(store->mirror, suffixes[STORED_DELTA], store->transfer_path, is_found, error) ||
-        (ignores_damage && error->code == ERROR_STATE));
-    TRY(!*is_found || checkpoint_read(store->transfer_path, checkpoint, error));
-    return file_remove(store->transfer_path, error);
+bool store_peek(const Store *store, Store **view, Error *error) {
+    *view = NULL;
+    if (store->mirror == NULL) {
+        return true;
+    }
+    bool is_found = false;
+    TRY(mirror_download(store->mirror, MIRROR_LAST_CHECKPOINTS, store->transfer_path, &is_found,
+                        error));
+    if (is_found) {
+        *view = MEMORY_NEW(Store, 1);
+        **view = (Store){.state_path = store->transfer_path, .lock = -1};
+    }
+    return true;
 }
 
 /* Notes whether the folder is a working copy. */
@@ -161,6 +167,10 @@ bool store_claim(const Store *store, bool is_fresh, Error *error) {
     return store->mirror == NULL ||
            (mirror_claim(store->mirror, delta_end > 0 ? CLAIM_EXISTING : CLAIM_ANY, error) &&
             note_remote(store, error) && mirror_restore(store->mirror, store->state_path, error));
+}
+
+bool store_settle(const Store *store, Error *error) {
+    return store->mirror == NULL || mirror_settle(store->mirror, error);
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -253,10 +263,15 @@ bool store_promote(const Store *store, const Checkpoint *checkpoint, Error *erro
     return checkpoint->has_marker || file_sync(store->state_path, error);
 }
 
+bool store_mark_sent(const Store *store, uint64_t id, Error *error) {
+    return create_empty(path_of(store, id, STORED_SENT).text, error);
+}
+
 bool store_mark_published(const Store *store, uint64_t id, Error *error) {
     const Path path = path_of(store, id, STORED_PUBLISHED);
     TRY(create_empty(path.text, error));
     TRY(store->mirror == NULL || mirror_put_file(store->mirror, name_in(&path), path.text, error));
+    TRY(file_remove(path_of(store, id, STORED_SENT).text, error));
     TRY(file_remove(path_of(store, id + 1, STORED_PENDING).text, error));
     return file_sync(store->state_path, error);
 }
@@ -285,6 +300,7 @@ bool store_remove_before(const Store *store, uint64_t id, Error *error) {
     Arena arena = {0};
     NameList names = {0};
     bool succeeded =
+        list_names_before(store, STORED_SENT, id, &arena, &names, error) &&
         list_names_before(store, STORED_PUBLISHED, id, &arena, &names, error) &&
         list_names_before(store, STORED_DELTA, id, &arena, &names, error) &&
         (store->mirror == NULL || mirror_remove(store->mirror, names.items, names.count, error));
@@ -301,7 +317,8 @@ bool store_remove_database(const Store *store, Error *error) {
 }
 
 bool store_wipe(const Store *store, Error *error) {
-    TRY(remove_remote(store, "", error));
+    /* An earlier owner would have nothing left to go on from. */
+    TRY(store_settle(store, error) && remove_remote(store, "", error));
     if (rmdir(store->state_path) != 0) {
         TRY(file_rename(store->state_path, store->discarded_path, error));
     }

@@ -5,6 +5,8 @@
  *   weir-state/N.pending     checkpoint N, which may or may not count. It is there, if empty, from
  *                            the commit of N - 1 on, so that the loss of that one is noticed.
  *   weir-state/N.delta       checkpoint N, which counts; the newest is always kept
+ *   weir-state/N.sent        says that the sinks have been through N's outbox. It is neither synced
+ *                            nor mirrored, so its absence says nothing.
  *   weir-state/N.published   says that the job ended after N, with nothing left to publish
  *   weir-state/rocksdb/      the sum of all deltas up to the one that it records
  *   weir-state.staged/       a savepoint's weir-state/, while it is being copied
@@ -21,6 +23,7 @@ typedef struct Store Store;
 typedef enum StoredKind {
     STORED_PENDING,
     STORED_DELTA,
+    STORED_SENT,
     STORED_PUBLISHED,
 } StoredKind;
 
@@ -34,14 +37,14 @@ const char *store_database_path(const Store *store);
 
 /* Borrows the mirror, which may be NULL. */
 void store_set_mirror(Store *store, Mirror *mirror);
-/* Reads the mirror's newest delta, if there is one, without disturbing a copy of the job that may
- * be running. With `ignores_damage`, a damaged or missing object counts as no delta. Free the
- * checkpoint even after a failure. */
-MUST_CHECK bool store_peek(const Store *store, bool ignores_damage, Checkpoint *checkpoint,
-                           bool *is_found, Error *error);
+/* Sets *view to a store that has the files of the mirror's last checkpoints, in the transfer path,
+ * or to NULL. It is for reading only, and the caller closes it. */
+MUST_CHECK bool store_peek(const Store *store, Store **view, Error *error);
 /* Comes before all that follows. It fences the mirror's earlier owner, and, unless `is_fresh` says
  * that store_wipe() is to follow, makes the folder equal to the mirror. */
 MUST_CHECK bool store_claim(const Store *store, bool is_fresh, Error *error);
+/* Once the job has shown that it can run. See mirror_settle(). */
+MUST_CHECK bool store_settle(const Store *store, Error *error);
 
 /* One more than the highest id of its kind, or 0 if there is none. */
 MUST_CHECK bool store_next_id(const Store *store, StoredKind kind, uint64_t *next_id, Error *error);
@@ -57,6 +60,7 @@ MUST_CHECK bool store_write_pending(const Store *store, const Checkpoint *checkp
                                     Error *error);
 /* Turns N.pending into N.delta. */
 MUST_CHECK bool store_promote(const Store *store, const Checkpoint *checkpoint, Error *error);
+MUST_CHECK bool store_mark_sent(const Store *store, uint64_t id, Error *error);
 MUST_CHECK bool store_mark_published(const Store *store, uint64_t id, Error *error);
 /* Durably empties or creates N.pending. */
 MUST_CHECK bool store_clear_pending(const Store *store, uint64_t id, Error *error);

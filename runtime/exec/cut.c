@@ -96,9 +96,7 @@ static bool make_count(Cut *cut, const Store *store, Error *error) {
 bool cut_commit(Cut *cut, const Store *store, Error *error) {
     const Endpoints *endpoints = cut->endpoints;
     crash_point("checkpoint-cut");
-    for (size_t i = 0; i < endpoints->sources.count; i++) {
-        TRY(source_run_verify(endpoints->sources.items[i], error));
-    }
+    TRY(endpoints_verify_sources(endpoints, error));
     for (size_t i = 0; i < endpoints->sinks.count; i++) {
         TRY(sink_run_prepare(endpoints->sinks.items[i], &cut->checkpoint, error));
     }
@@ -106,6 +104,8 @@ bool cut_commit(Cut *cut, const Store *store, Error *error) {
     for (size_t i = 0; i < endpoints->sinks.count; i++) {
         TRY(sink_run_publish(endpoints->sinks.items[i], &cut->checkpoint, error));
     }
+    TRY(store == NULL || cut->checkpoint.outbox.count == 0 ||
+        store_mark_sent(store, cut->checkpoint.id, error));
     crash_point("published");
     for (size_t i = 0; i < endpoints->sources.count; i++) {
         const SourceRun *run = endpoints->sources.items[i];

@@ -107,6 +107,21 @@ bool edit_abandons(const Edit *edit, const OutboxEntry *entry) {
     return true;
 }
 
+bool edit_check_replacing(const Edit *edit, const Checkpoint *last, const char *place,
+                          Error *error) {
+    for (size_t i = 0; i < last->outbox.count; i++) {
+        if (edit_abandons(edit, &last->outbox.items[i])) {
+            error_set(error, ERROR_STATE,
+                      "the state in %s has committed rows, which may be unpublished, for a table "
+                      "that the job no longer writes",
+                      place);
+            return error_hint(error, "Run the job as it was, and stop it with SIGTERM. Or give "
+                                     "those rows up with " EDIT_CONSENT_FLAG ".");
+        }
+    }
+    return true;
+}
+
 static bool has_abandoned_output(const Edit *edit, const EditBase *base, const ManifestItem *item) {
     for (size_t i = 0; !base->is_published && i < base->checkpoint->outbox.count; i++) {
         const OutboxEntry *entry = &base->checkpoint->outbox.items[i];

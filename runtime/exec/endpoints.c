@@ -72,7 +72,8 @@ static bool has_sink(const Endpoints *endpoints, uint64_t key) {
     return false;
 }
 
-bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, Error *error) {
+bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, bool is_left_behind,
+                       Error *error) {
     for (size_t i = 0; i < last->outbox.count; i++) {
         if (!has_sink(endpoints, last->outbox.items[i].sink)) {
             error_set(error, ERROR_STATE,
@@ -82,7 +83,20 @@ bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, Error
         }
     }
     for (size_t i = 0; i < endpoints->sinks.count; i++) {
-        TRY(sink_run_recover(endpoints->sinks.items[i], last, error));
+        TRY(sink_run_recover(endpoints->sinks.items[i], last, is_left_behind, error));
+    }
+    return true;
+}
+
+bool endpoints_verify_sources(const Endpoints *endpoints, Error *error) {
+    for (size_t i = 0; i < endpoints->sources.count; i++) {
+        const SourceRun *run = endpoints->sources.items[i];
+        if (run->type->begin_verifying != NULL) {
+            run->type->begin_verifying(run->source);
+        }
+    }
+    for (size_t i = 0; i < endpoints->sources.count; i++) {
+        TRY(source_run_verify(endpoints->sources.items[i], error));
     }
     return true;
 }

@@ -27,8 +27,12 @@ void endpoints_close(Endpoints *endpoints);
 MUST_CHECK bool endpoints_discover(Endpoints *endpoints, const Lineup *lineup, Error *error);
 /* Of a script and of the input that its job has found. */
 uint64_t endpoints_fingerprint(const Endpoints *endpoints, uint64_t script_hash);
-/* Has every sink publish again what `last` holds for it, and discard all that came after. */
-MUST_CHECK bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last, Error *error);
+/* Has every sink publish again what `last` holds for it, and discard all that came after. See
+ * SinkRecovery. */
+MUST_CHECK bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *last,
+                                  bool is_left_behind, Error *error);
+/* Before a commit. See SourceType. */
+MUST_CHECK bool endpoints_verify_sources(const Endpoints *endpoints, Error *error);
 /* Whether a sink holds all the output that it can until the next checkpoint. */
 bool endpoints_need_cut(const Endpoints *endpoints);
 MUST_CHECK bool endpoints_finish(const Endpoints *endpoints, Error *error);

@@ -133,7 +133,7 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
     if (recovery->is_published) {
         last->outbox.count = 0;
     }
-    TRY(endpoints_recover(&job->endpoints, last, error));
+    TRY(endpoints_recover(&job->endpoints, last, false, error));
     TRY(open_workers(job, error));
     TRY(load_state(job, last->id, error));
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {
@@ -156,12 +156,19 @@ static bool note_fresh_start(const JobOptions *options, bool is_done, Error *err
            options->note_fresh_start(options->fresh_context, is_done, error);
 }
 
+/* For a job that crashed after its last commit. */
+static bool complete_finish(Job *job, const Checkpoint *last, Error *error) {
+    TRY(endpoints_recover(&job->endpoints, last, false, error) && record_end(job, last, error));
+    /* With no outbox left, the sinks discard what they kept in order to recover it. */
+    const Checkpoint emptied = {.id = last->id, .instance = last->instance};
+    return endpoints_recover(&job->endpoints, &emptied, false, error);
+}
+
 /* What was stored before is wiped only once nothing else stands in the way of starting. */
 static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, Error *error) {
     const bool follows_finish = recovery->kind == RECOVERY_FINISHED;
     if (follows_finish && recovery->has_checkpoint && !recovery->is_published) {
-        TRY(endpoints_recover(&job->endpoints, &recovery->checkpoint, error));
-        TRY(record_end(job, &recovery->checkpoint, error));
+        TRY(complete_finish(job, &recovery->checkpoint, error));
     }
     TRY(endpoints_discover(&job->endpoints, &job->resumption.edit.lineup, error));
     const uint64_t fingerprint = endpoints_fingerprint(&job->endpoints, job->options->script_hash);
@@ -179,7 +186,7 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
                    follows_finish ? " (its script or input changed since it finished)" : "",
                    store_name(job->store));
     }
-    return endpoints_recover(&job->endpoints, &job->stepper.next, error);
+    return endpoints_recover(&job->endpoints, &job->stepper.next, false, error);
 }
 
 static bool prepare(Job *job, bool *was_finished, Error *error) {
@@ -263,6 +270,7 @@ static bool launch(Job *job, Error *error) {
     }
     eviction_open(&job->stepper.eviction, job->workers, job->archive, &job->control);
     TRY(commit_first(job, error) && note_fresh_start(job->options, true, error));
+    TRY(job->store == NULL || store_settle(job->store, error));
     status_board_set_phase(&job->board, JOB_RUNNING);
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {
         SourceRun *source = job->endpoints.sources.items[i];

@@ -4,6 +4,7 @@
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/checkpoint/marker.h"
+#include "runtime/checkpoint/store_tip.h"
 #include "runtime/state/table_layout.h"
 
 static bool judge_edit(Resumption *resumption, const EditBase *base, Error *error) {
@@ -54,55 +55,43 @@ static void forget_abandoned_output(const Edit *edit, Checkpoint *checkpoint) {
 }
 
 /* What the store holds before a savepoint may take its place. */
-typedef struct Incumbent {
-    bool exists;
-    Checkpoint checkpoint;
-    bool is_published;
-} Incumbent;
-
-static bool read_incumbent(const Store *store, Incumbent *incumbent, Error *error) {
-    TRY(store_peek(store, false, &incumbent->checkpoint, &incumbent->exists, error));
-    uint64_t next_id = 0;
-    TRY(incumbent->exists || store_next_id(store, STORED_DELTA, &next_id, error));
-    if (next_id > 0) {
-        TRY(store_read(store, next_id - 1, STORED_DELTA, &incumbent->checkpoint, error));
-        incumbent->exists = true;
-    }
-    incumbent->is_published = store_has(store, incumbent->checkpoint.id, STORED_PUBLISHED);
-    return true;
+static bool read_incumbent(const Store *store, StoreTip *incumbent, Error *error) {
+    bool is_found = false;
+    TRY(store_tip_peek(store, incumbent, &is_found, error));
+    return is_found || store_tip_read(store, incumbent, error);
 }
 
-/* A savepoint may well be deleted once a job has started from it, and the command stay as it is. */
-static bool began_at_path(Resumption *resumption, const Incumbent *incumbent) {
+bool resumption_outlives_savepoint(Arena *arena, const JobOptions *options,
+                                   const Checkpoint *last) {
     Manifest manifest;
     Error malformed;
-    return incumbent->exists &&
-           manifest_read(&resumption->arena, incumbent->checkpoint.manifest, &manifest,
-                         &malformed) &&
-           strcmp(manifest.savepoint_path, resumption->options->savepoint_path) == 0;
+    return !options->is_fresh && !savepoint_exists(options->savepoint_path) &&
+           manifest_read(arena, last->manifest, &manifest, &malformed) &&
+           strcmp(manifest.savepoint_path, options->savepoint_path) == 0;
 }
 
-static bool is_restore_due(Resumption *resumption, const Store *store, Incumbent *incumbent,
+static bool is_restore_due(Resumption *resumption, const Store *store, StoreTip *incumbent,
                            bool *is_due, Error *error) {
     const JobOptions *options = resumption->options;
     if (!read_incumbent(store, incumbent, error)) {
         TRY(options->is_fresh ||
-            error_hint(error, "With --fresh too, the savepoint replaces this state."));
-        incumbent->exists = false;
+            error_hint(error, "Restore what is missing or damaged. With --fresh too, the savepoint "
+                              "replaces this state, after which output may repeat."));
+        store_tip_free(incumbent);
     }
-    if (!options->is_fresh && !savepoint_exists(options->savepoint_path) &&
-        began_at_path(resumption, incumbent)) {
+    if (incumbent->has_latest &&
+        resumption_outlives_savepoint(&resumption->arena, options, &incumbent->latest)) {
         return true;
     }
     TRY(savepoint_open(options->savepoint_path, &resumption->savepoint, error));
-    *is_due = options->is_fresh || !incumbent->exists ||
-              incumbent->checkpoint.origin != resumption->savepoint.checkpoint.nonce;
+    *is_due = options->is_fresh || !incumbent->has_latest ||
+              incumbent->latest.origin != resumption->savepoint.checkpoint.nonce;
     return true;
 }
 
 /* The job's first checkpoint after a savepoint holds no rows. */
-static bool take_over_marker(const Resumption *resumption, const Store *store, bool *has_gone_on,
-                             Error *error) {
+static bool check_marker(const Resumption *resumption, const Store *store, bool *has_gone_on,
+                         Error *error) {
     const Committer *committer = &resumption->endpoints->committer;
     const Checkpoint *saved = &resumption->savepoint.checkpoint;
     if (committer->type == NULL) {
@@ -120,48 +109,53 @@ static bool take_over_marker(const Resumption *resumption, const Store *store, b
                                  "back to the savepoint, after which output may repeat.");
     }
     *has_gone_on |= marker[0] != '\0' && !marker_names(marker, saved);
-    return committer->type->fence(committer->self, error);
+    return true;
 }
 
-static bool check_incumbent_output(const Resumption *resumption, const Store *store,
-                                   const Incumbent *incumbent, Error *error) {
-    const Checkpoint *last = &incumbent->checkpoint;
-    const bool has_outbox = incumbent->exists && !incumbent->is_published;
-    for (size_t i = 0; has_outbox && i < last->outbox.count; i++) {
-        if (edit_abandons(&resumption->edit, &last->outbox.items[i]) &&
-            !resumption->options->allows_state_loss) {
-            error_set(error, ERROR_STATE,
-                      "the state in %s has committed rows, which may be unpublished, for a table "
-                      "that the job no longer writes",
-                      store_name(store));
-            return error_hint(error, "Run the job as it was, and stop it with SIGTERM. Or give "
-                                     "those rows up with " EDIT_CONSENT_FLAG ".");
-        }
-    }
-    return true;
+static bool take_over(const Resumption *resumption, const Store *store, Error *error) {
+    const Committer *committer = &resumption->endpoints->committer;
+    /* In this order, since a copy that is fenced asks the mirror whether it may hope to go on. */
+    TRY(store_claim(store, true, error));
+    return committer->type == NULL || committer->type->fence(committer->self, error);
 }
 
 static bool publish_output(const Resumption *resumption, Checkpoint *checkpoint, bool is_published,
                            Error *error) {
     forget_abandoned_output(&resumption->edit, checkpoint);
-    return is_published || endpoints_recover(resumption->endpoints, checkpoint, error);
+    return is_published || endpoints_recover(resumption->endpoints, checkpoint, true, error);
+}
+
+/* Of two checkpoints of one job, the later accounts for the other's output. Going by the earlier
+ * would discard rows that the later has committed. */
+static bool publish_what_is_left(Resumption *resumption, StoreTip *incumbent, Error *error) {
+    Savepoint *savepoint = &resumption->savepoint;
+    Checkpoint *saved = &savepoint->checkpoint;
+    Checkpoint *last = &incumbent->latest;
+    if (!incumbent->has_latest || last->instance != saved->instance) {
+        TRY(!incumbent->has_latest ||
+            publish_output(resumption, last, incumbent->is_published, error));
+    } else if (last->id > saved->id) {
+        return publish_output(resumption, last, incumbent->is_published, error);
+    } else if (last->nonce == saved->nonce) {
+        saved->is_sent |= last->is_sent;
+    }
+    return publish_output(resumption, saved, savepoint->is_published, error);
 }
 
 /* Nothing is changed until the edit has been accepted and the whole savepoint found sound. */
-static bool restore(Resumption *resumption, Store *store, Incumbent *incumbent, Recovery *recovery,
+static bool restore(Resumption *resumption, Store *store, StoreTip *incumbent, Recovery *recovery,
                     Error *error) {
     Savepoint *savepoint = &resumption->savepoint;
     Checkpoint *saved = &savepoint->checkpoint;
     resumption->place = savepoint->folder;
     TRY(judge_edit(resumption, &(EditBase){saved, savepoint->is_published, true}, error));
-    TRY(check_incumbent_output(resumption, store, incumbent, error));
+    TRY(incumbent->is_published || resumption->options->allows_state_loss ||
+        edit_check_replacing(&resumption->edit, &incumbent->latest, store_name(store), error));
     TRY(savepoint_copy(savepoint, store_staging_folder(store), error));
-    bool has_gone_on = incumbent->exists && incumbent->checkpoint.nonce != saved->nonce;
-    TRY(take_over_marker(resumption, store, &has_gone_on, error));
-    TRY(store_claim(store, true, error));
-    TRY(!incumbent->exists ||
-        publish_output(resumption, &incumbent->checkpoint, incumbent->is_published, error));
-    TRY(publish_output(resumption, saved, savepoint->is_published, error));
+    bool has_gone_on = incumbent->has_latest && incumbent->latest.nonce != saved->nonce;
+    TRY(check_marker(resumption, store, &has_gone_on, error));
+    TRY(take_over(resumption, store, error));
+    TRY(publish_what_is_left(resumption, incumbent, error));
     TRY(store_take_staged(store, error));
     crash_point("savepoint-staged");
     if (has_gone_on) {
@@ -183,11 +177,11 @@ static bool restore(Resumption *resumption, Store *store, Incumbent *incumbent, 
 }
 
 static bool restore_if_due(Resumption *resumption, Store *store, Recovery *recovery, Error *error) {
-    Incumbent incumbent = {0};
+    StoreTip incumbent = {0};
     bool is_due = false;
     const bool succeeded = is_restore_due(resumption, store, &incumbent, &is_due, error) &&
                            (!is_due || restore(resumption, store, &incumbent, recovery, error));
-    checkpoint_free(&incumbent.checkpoint);
+    store_tip_free(&incumbent);
     return succeeded;
 }
 

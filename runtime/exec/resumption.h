@@ -24,6 +24,9 @@ typedef struct Resumption {
  * that lacks consent, and gives the graph its state names. `store` is NULL if nothing is stored. */
 MUST_CHECK bool resumption_decide(Resumption *resumption, Store *store, Recovery *recovery,
                                   Error *error);
+/* Whether the job began at the savepoint, which has since been deleted. Its command may stay as it
+ * is, and resumes it from `last`. */
+bool resumption_outlives_savepoint(Arena *arena, const JobOptions *options, const Checkpoint *last);
 /* Fails if the job, which is about to start as a new one, was to start from a savepoint. */
 MUST_CHECK bool resumption_check_new_start(const Resumption *resumption, Error *error);
 void resumption_free(Resumption *resumption);

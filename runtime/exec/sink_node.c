@@ -84,7 +84,8 @@ bool sink_run_publish(const SinkRun *run, const Checkpoint *checkpoint, Error *e
     return visit_outbox(run, checkpoint, run->type->publish, error);
 }
 
-bool sink_run_recover(const SinkRun *run, const Checkpoint *last, Error *error) {
+bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
+                      Error *error) {
     if (run->type->recover == NULL) {
         return sink_run_publish(run, last, error);
     }
@@ -94,8 +95,12 @@ bool sink_run_recover(const SinkRun *run, const Checkpoint *last, Error *error) 
             LIST_PUSH(&outbox, last->outbox.items[i].bytes);
         }
     }
-    const SinkRecovery recovery = {hash_more(last->instance, slice_of(run->name)), last->id,
-                                   outbox.items, outbox.count};
+    const SinkRecovery recovery = {.instance_id = hash_more(last->instance, slice_of(run->name)),
+                                   .checkpoint = last->id,
+                                   .outbox = outbox.items,
+                                   .outbox_count = outbox.count,
+                                   .is_sent = last->is_sent,
+                                   .is_left_behind = is_left_behind};
     const bool succeeded = run->type->recover(run->sink, &recovery, error);
     free(outbox.items);
     return succeeded || name_table(run, error);

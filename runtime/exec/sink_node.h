@@ -23,7 +23,8 @@ MUST_CHECK bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, co
                               const JobOptions *job, Committer *committer, Error *error);
 void sink_run_close(SinkRun *run);
 /* `last` is the last checkpoint that counts, and may have an empty outbox. */
-MUST_CHECK bool sink_run_recover(const SinkRun *run, const Checkpoint *last, Error *error);
+MUST_CHECK bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
+                                 Error *error);
 /* Each calls the sink for its entries of the outbox. */
 MUST_CHECK bool sink_run_prepare(const SinkRun *run, const Checkpoint *checkpoint, Error *error);
 MUST_CHECK bool sink_run_publish(const SinkRun *run, const Checkpoint *checkpoint, Error *error);

@@ -63,6 +63,11 @@ typedef struct SinkRecovery {
     uint64_t checkpoint; /* The last that counts. */
     const Slice *outbox; /* What the writers' cut() gave for it, empty ones left out. */
     size_t outbox_count;
+    bool is_sent; /* publish() is known to have returned for all of it. */
+    /* A savepoint is taking over. The checkpoint may be of any age, and its job may have gone on
+     * since, so the traces of what became of its output may be gone. That must not stop the job.
+     * Another call follows, for the instance that is to run. */
+    bool is_left_behind;
 } SinkRecovery;
 
 /* A row that the sink's store would never take. */

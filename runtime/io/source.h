@@ -86,7 +86,8 @@ struct SourceType {
     MUST_CHECK bool (*read)(void *reader, Split *split, const ReadRequest *request,
                             ReadResult *result, Error *error);
     /* Before a commit, on the checkpoint thread: fails if the input has been swapped under the job.
-     * May be NULL. */
+     * All sources begin before any is waited for. Both may be NULL. */
+    void (*begin_verifying)(void *source);
     MUST_CHECK bool (*verify)(void *source, Error *error);
     /* After a commit, on the checkpoint thread, with the splits that moved. May be NULL. */
     void (*committed)(void *source, const SplitPosition *positions, size_t count);

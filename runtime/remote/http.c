@@ -102,8 +102,6 @@ static void set_config(CURL *handle, const HttpConfig *config) {
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME,
                      (long)(MIN(config->stall_timeout_ms, INT32_MAX) + 999) / 1000);
-    curl_easy_setopt(handle, CURLOPT_USERNAME, config->user);
-    curl_easy_setopt(handle, CURLOPT_PASSWORD, config->password);
     if (config->ca_file != NULL) {
         curl_easy_setopt(handle, CURLOPT_CAINFO, config->ca_file);
     }
@@ -116,6 +114,8 @@ static void set_transfer(CURL *handle, Transfer *transfer) {
     const HttpRequest *request = transfer->request;
     curl_easy_setopt(handle, CURLOPT_URL, request->url);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(handle, CURLOPT_USERNAME, request->user);
+    curl_easy_setopt(handle, CURLOPT_PASSWORD, request->password);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->problem);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);

@@ -10,15 +10,16 @@ typedef struct HttpConfig {
     int64_t connect_timeout_ms;
     int64_t stall_timeout_ms; /* For a transfer that moves no bytes. */
     const char *ca_file;      /* NULL for the system's. */
-    const char *user;         /* NULL for no login. */
-    const char *password;
-    /* libcurl's "aws:amz:REGION:SERVICE" signs requests with the login, in place of sending it. */
+    /* libcurl's "aws:amz:REGION:SERVICE" signs requests with their login, in place of sending it.
+     */
     const char *signing;
 } HttpConfig;
 
 typedef struct HttpRequest {
     const char *method;
     const char *url;
+    const char *user; /* NULL for no login. */
+    const char *password;
     PropertyList headers;
     Slice body;                      /* Sent with PUT and POST only. */
     const atomic_bool *is_cancelled; /* May be NULL. */

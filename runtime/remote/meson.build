@@ -2,5 +2,6 @@ sources += files(
   'http.c',
   's3_address.c',
   's3_client.c',
+  's3_login.c',
   'xml.c',
 )

@@ -58,26 +58,6 @@ static bool read_uri(Arena *arena, const char *uri, const char **bucket, S3Addre
     return true;
 }
 
-/* A login comes whole from one place, so that a token is never paired with other keys. */
-static bool find_login(const S3Settings *settings, S3Address *address, Error *error) {
-    const bool is_set = is_given(settings->access_key) || is_given(settings->secret_key);
-    const char *token = is_set ? settings->session_token : getenv("AWS_SESSION_TOKEN");
-    address->http.user = is_set ? settings->access_key : getenv("AWS_ACCESS_KEY_ID");
-    address->http.password = is_set ? settings->secret_key : getenv("AWS_SECRET_ACCESS_KEY");
-    address->session_token = is_given(token) ? token : NULL;
-    if (!is_given(address->http.user) || !is_given(address->http.password)) {
-        error_set(error, ERROR_SQL, "%s needs an access key and a secret key", address->uri);
-        return error_hint(error, "Set 's3.access-key' and 's3.secret-key', or else "
-                                 "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.");
-    }
-    const char *const parts[] = {address->http.user, address->http.password, token};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        TRY(parts[i] == NULL || strpbrk(parts[i], "\r\n") == NULL ||
-            error_set(error, ERROR_SQL, "the login for %s holds a line break", address->uri));
-    }
-    return true;
-}
-
 /* NULL if the URL lacks it. */
 static const char *url_part(Arena *arena, CURLU *url, CURLUPart part) {
     char *text = NULL;
@@ -148,6 +128,7 @@ bool s3_address_resolve(Arena *arena, const S3Settings *settings, const char *ur
                                     .ca_file = or_variable(NULL, "AWS_CA_BUNDLE"),
                                     .signing = arena_printf(arena, "aws:amz:%s:s3", region)}};
     const char *bucket = NULL;
-    return read_uri(arena, uri, &bucket, address, error) && find_login(settings, address, error) &&
+    return read_uri(arena, uri, &bucket, address, error) &&
+           s3_login_find(arena, settings, address->uri, &address->login, error) &&
            find_bucket_url(arena, settings, region, bucket, address, error);
 }

@@ -1,14 +1,14 @@
 /* Where an s3:// URI leads, and with which login, by the settings or else AWS's environment
- * variables. No other source of credentials is asked. */
+ * variables. */
 #pragma once
-#include "runtime/config/s3_settings.h"
 #include "runtime/remote/http.h"
+#include "runtime/remote/s3_login.h"
 
 typedef struct S3Address {
     const char *uri;        /* For messages: s3://BUCKET/PATH, without a slash at its end. */
     const char *prefix;     /* Of all keys below it: empty, or PATH and a slash. */
     const char *bucket_url; /* A slash and a key follow it. It holds no secret. */
-    const char *session_token;
+    S3Login login;
     int64_t most_attempts;
     HttpConfig http;
 } S3Address;

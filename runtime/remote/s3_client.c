@@ -83,9 +83,6 @@ static Call call_new(S3Client *client, const char *verb, const char *method, con
     call.request.url = arena_printf(&call.arena, "%s/%s", client->address->bucket_url,
                                     escaped(&call.arena, key_of(&call), "/"));
     add_digest(&call);
-    if (client->address->session_token != NULL) {
-        add_header(&call, "x-amz-security-token", client->address->session_token);
-    }
     return call;
 }
 
@@ -99,9 +96,14 @@ static const char *leaf_text(const PropertyList *leaves, const char *name) {
     return leaf == NULL ? "" : leaf->value;
 }
 
-static bool may_pass(long status, const char *code) {
+static bool may_pass(const Call *call, const char *code) {
+    const long status = call->reply.status;
+    const bool has_expired = strcmp(code, "ExpiredToken") == 0 ||
+                             strcmp(code, "TokenRefreshRequired") == 0 ||
+                             strcmp(code, "InvalidAccessKeyId") == 0;
     return (status >= 500 && status != 501) || status == 408 || status == 409 || status == 429 ||
-           strcmp(code, "RequestTimeout") == 0;
+           strcmp(code, "RequestTimeout") == 0 ||
+           (has_expired && call->client->address->login.file != NULL);
 }
 
 static void add_hint(const Call *call, const char *code, Error *error) {
@@ -131,7 +133,7 @@ static bool judge_reply(Call *call, Error *error) {
         call->answer = ANSWER_ABSENT;
         return true;
     }
-    error_set(error, may_pass(status, code) ? ERROR_UNAVAILABLE : ERROR_REFUSED,
+    error_set(error, may_pass(call, code) ? ERROR_UNAVAILABLE : ERROR_REFUSED,
               "status %ld%s%.80s%s%.200s", status, code[0] == '\0' ? "" : " ", code,
               message[0] == '\0' ? "" : ": ", message);
     add_hint(call, code, error);
@@ -156,11 +158,24 @@ static bool pause_unless_cancelled(const atomic_bool *is_cancelled, int64_t paus
     return error_set(error, ERROR_CANCELLED, "the job is ending");
 }
 
+static bool send_once(Call *call, Error *error) {
+    S3Login login = call->client->address->login;
+    TRY(s3_login_renew(&call->arena, &login, error));
+    call->request.user = login.access_key;
+    call->request.password = login.secret_key;
+    const size_t header_count = call->request.headers.count;
+    if (login.session_token != NULL) {
+        add_header(call, "x-amz-security-token", login.session_token);
+    }
+    const bool is_answered = http_send(call->client->http, &call->request, &call->reply, error);
+    call->request.headers.count = header_count;
+    return is_answered && judge_reply(call, error);
+}
+
 static bool call_send(Call *call, Error *error) {
     int64_t pause_ms = FIRST_PAUSE_MS;
     for (int64_t attempt = 1;; attempt++) {
-        if (http_send(call->client->http, &call->request, &call->reply, error) &&
-            judge_reply(call, error)) {
+        if (send_once(call, error)) {
             return true;
         }
         name_call(call, error);

@@ -62,11 +62,11 @@ static void test_settings_win_over_the_environment(void **state) {
     assert_string_equal(address.prefix, "x/y/");
     assert_string_equal(address.bucket_url, "http://first/b");
     assert_string_equal(address.http.signing, "aws:amz:first:s3");
-    assert_string_equal(address.session_token, "token");
+    assert_string_equal(address.login.session_token, "token");
 
     ASSERT_OK(s3_address_resolve(&arena, &plain, "s3://b", &address, &error));
-    assert_string_equal(address.http.password, "secret");
-    assert_null(address.session_token);
+    assert_string_equal(address.login.secret_key, "secret");
+    assert_null(address.login.session_token);
     arena_free(&arena);
 }
 
