@@ -320,29 +320,17 @@ class Judge:
         """).fetchall()
         return sum(count for count, _ in splits), min(watermark for _, watermark in splits)
 
-    def check(self, may_lag=False):
-        """Fails unless the output is the answer for a prefix. Returns that prefix's length.
-
-        Operators with cold state hold the watermark back while they fetch what is due. With
-        `may_lag`, a query's answer is therefore taken at the latest watermark that its rows show.
-        """
+    def check(self):
+        """Fails unless the output is the answer for a prefix. Returns that prefix's length."""
         count, watermark = self.choose_prefix()
         queries = self.job.queries | {"read": Query("SELECT id, k, v, pk FROM events")}
         answers = " UNION ALL ".join(
-            f"SELECT '{name}', *{'' if query.waits else ', 0'} FROM ({query.model or query.flink})"
+            f"SELECT '{name}', a, b, c, d, -1 FROM ({query.model or query.flink}) "
+            + (f"t(a, b, c, d, due) WHERE due <= {watermark}" if query.waits else "t(a, b, c, d)")
             for name, query in queries.items()
         )
-        self.database.execute(f"""CREATE OR REPLACE TABLE answer AS
-            FROM ({answers}) t(q, a, b, c, d, due) WHERE due <= {watermark}""")
-        if may_lag:
-            self.database.execute("""DELETE FROM answer WHERE due > (
-                SELECT COALESCE(MAX(shown.due), 0) FROM answer shown JOIN output o
-                ON shown.q = o.q AND shown.a = o.a
-                AND [shown.b, shown.c, shown.d] IS NOT DISTINCT FROM [o.b, o.c, o.d]
-                WHERE shown.q = answer.q)""")
-        surplus = self.database.execute("""
-            SELECT q, a, b, c, d, SUM(weight)
-            FROM (FROM output UNION ALL SELECT q, a, b, c, d, -1 FROM answer)
+        surplus = self.database.execute(f"""
+            SELECT q, a, b, c, d, SUM(weight) FROM (FROM output UNION ALL {answers})
             GROUP BY ALL HAVING SUM(weight) <> 0 ORDER BY ALL""").fetchall()
         assert not surplus, (
             f"after {count} events, at the watermark {watermark}, {len(surplus)} rows are there "

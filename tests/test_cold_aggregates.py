@@ -1,4 +1,4 @@
-"""Aggregates and OVER whose state does not fit within memory.limit."""
+"""Aggregates, OVER, patterns and sorts whose state does not fit within memory.limit."""
 
 import pytest
 
@@ -13,11 +13,11 @@ sizes = pytest.mark.parametrize(
 )
 
 
-def events(keys, key_bytes):
+def events(keys, key_bytes, delay="'1' SECOND"):
     """Key number m has two rows, n = m and n = m + keys. Each pass takes a minute of event time."""
     columns = f""", ts AS TO_TIMESTAMP_LTZ(n * 60000 / {keys}, 3),
         m AS MOD(n, {keys}), k AS {key_of(f"MOD(n, {keys})", key_bytes)},
-        WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"""
+        WATERMARK FOR ts AS ts - INTERVAL {delay}"""
     return "SET 'table.local-time-zone' = 'UTC';" + numbers("events", 2 * keys, columns)
 
 
@@ -76,7 +76,48 @@ def test_a_window_of_calls_that_keep_their_values(weir, limit_mb, key_bytes, key
 
 @pytest.mark.slow
 @sizes
-def test_over(weir, limit_mb, key_bytes, keys):
+@pytest.mark.parametrize("delay", ["'1' SECOND", "'1' HOUR"], ids=["partitions", "waiting_rows"])
+def test_over(weir, limit_mb, key_bytes, keys, delay):
     query = """SELECT n - MIN(n) OVER (
         PARTITION BY k ORDER BY ts RANGE INTERVAL '2' MINUTE PRECEDING) AS x FROM events"""
-    assert_totals(weir, limit_mb, events(keys, key_bytes), query, 2 * keys, keys * keys)
+    assert_totals(weir, limit_mb, events(keys, key_bytes, delay), query, 2 * keys, keys * keys)
+
+
+@pytest.mark.slow
+@sizes
+def test_pattern(weir, limit_mb, key_bytes, keys):
+    query = f"""SELECT x FROM events MATCH_RECOGNIZE (PARTITION BY k ORDER BY ts
+        MEASURES B.n - A.n AS x PATTERN (A B) WITHIN INTERVAL '2' MINUTE DEFINE A AS n < {keys})"""
+    assert_totals(weir, limit_mb, events(keys, key_bytes), query, keys, keys * keys)
+
+
+@pytest.mark.slow
+@sizes
+def test_batch_mode_ranks_and_sorts(weir, limit_mb, key_bytes, keys):
+    job = f"""SET 'execution.runtime-mode' = 'batch'; {events(keys, key_bytes)}
+        SELECT m, x FROM (SELECT m, k, n, n - LEAD(n) OVER (PARTITION BY m ORDER BY n DESC, k) AS x
+            FROM events)
+        WHERE x IS NOT NULL ORDER BY k DESC;"""
+    wanted = [{"m": m, "x": keys} for m in sorted(range(keys), key=str, reverse=True)]
+    assert final_rows(weir, job, limit_mb) == wanted
+
+
+def test_timers_on_disk_are_committed_with_the_rows_that_make_them_due(weir):
+    """Rows wait for half of the input, and each commit has a file of its own."""
+    keys = 40_000
+    job = f"""{events(keys, 1000, "'1' MINUTE")}
+        CREATE TABLE answer (is_sorted BOOLEAN, n BIGINT, length INT) WITH (
+            'connector' = 'filesystem', 'path' = 'answer', 'format' = 'csv',
+            'sink.rolling-policy.rollover-interval' = '1 ms',
+            'sink.rolling-policy.check-interval' = '1 ms');
+        INSERT INTO answer SELECT false, n, 0 FROM events
+        UNION ALL SELECT true, n, CHAR_LENGTH(k) FROM (SELECT * FROM events ORDER BY ts);"""
+    run = weir.run(job, settings={"memory.limit": "64 mb", "parallelism.default": 1})
+    assert "kept on disk" in run.stderr
+    lags = []
+    for path in (weir.folder / "answer").iterdir():
+        rows = [line.split(",") for line in path.read_text().splitlines()]
+        last = {is_sorted: int(n) for is_sorted, n, _ in rows}
+        if keys < last.get("false", 0) < 2 * keys - 1:
+            lags.append(last["false"] - last.get("true", 0))
+    assert set(lags) == {keys}

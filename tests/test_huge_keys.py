@@ -63,13 +63,14 @@ def test_an_anti_join_takes_its_rows_back_and_gives_them_again(weir, limit_mb, c
     assert last_rows(weir, job, limit_mb, count) == [every, (0, None), every]
 
 
-def test_the_changes_reach_a_table_with_a_primary_key(weir, limit_mb, count, row_bytes):
+@pytest.mark.parametrize("facts", ["unique_facts", "facts"], ids=["its_key", "another_key"])
+def test_the_changes_reach_a_table_with_a_primary_key(weir, limit_mb, count, row_bytes, facts):
     job = f"""{facts_and_dimension(count, row_bytes)}
         CREATE TABLE answer (n BIGINT PRIMARY KEY NOT ENFORCED, text STRING, version BIGINT)
         WITH ('connector' = 'filesystem', 'path' = 'answer', 'format' = 'debezium-json');
         CREATE VIEW unique_facts AS
         SELECT * FROM facts QUALIFY ROW_NUMBER() OVER (PARTITION BY n ORDER BY arrival) = 1;
-        INSERT INTO answer SELECT n, text, version FROM unique_facts JOIN dimension USING (k);"""
+        INSERT INTO answer SELECT n, text, version FROM {facts} JOIN dimension USING (k);"""
     for stop_after in (count, 1, 0):
         run_within(weir, job, limit_mb, stop_after)
     written = Counter()

@@ -263,7 +263,9 @@ def test_a_sink_outside_the_jobs_transaction_never_guesses(weir, kafka, source, 
     note = tmp_path / ".weir/job/weir-state/1.sent"
     note.unlink()  # As if the kill had come just before it.
 
-    edited = job.sql.replace(f"'{job.prefix}'", f"'{job.prefix}', 'sink.delivery-guarantee' = 'none'")
+    edited = job.sql.replace(
+        f"'{job.prefix}'", f"'{job.prefix}', 'sink.delivery-guarantee' = 'none'"
+    )
     assert "a transaction of this table's own" in weir.run(edited, status=1).stderr
     job.expire_marker()
     assert "no longer has this table's commit marker" in weir.run(job.sql, status=1).stderr

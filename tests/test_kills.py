@@ -10,7 +10,6 @@ import shutil
 import signal
 import time
 from contextlib import closing
-from typing import NamedTuple
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -97,12 +96,6 @@ class TopicOutput(endpoints.Topic):
         return [each.value() for each in messages if each.offset() < mark[each.partition()]]
 
 
-class Kill(NamedTuple):
-    marks: list  # Of the outputs, just after it.
-    has_committed: bool  # Its run.
-    may_lag: bool  # See Judge.check().
-
-
 class Round:
     """One job on one input, from its first run until it has finished."""
 
@@ -127,7 +120,7 @@ class Round:
         self.script = kill_jobs.script(job, self.source.source_options(), *sinks)
         self.judge = kill_jobs.Judge(job, events, self.folder)
         self.marks = self.mark()
-        self.may_lag = False
+        # Of each kill that is not checked yet: the marks after it, and whether its run committed.
         self.unchecked = []
         self.kill_count = 0
         self.start_up_s = 0.1
@@ -149,10 +142,7 @@ class Round:
     def run_and_kill(self, is_early):
         """An early kill lands in start-up or recovery. Returns False if the job has finished."""
         started_at = time.monotonic()
-        evicts = self.rng.random() < 0.3
-        # After an early kill, the last commit may still be that of the run before.
-        self.may_lag = evicts or (is_early and self.may_lag)
-        if evicts:
+        if self.rng.random() < 0.3:
             # It takes a checkpoint after every batch, so larger ones are slow enough.
             process = self.start(batch_rows=self.rng.choice([20, 200]), evicts=True)
         else:
@@ -170,27 +160,27 @@ class Round:
         self.marks = self.mark()
         if not is_early:
             self.check_earlier_kills()
-        self.unchecked.append(Kill(self.marks, not is_early, self.may_lag))
+        self.unchecked.append((self.marks, not is_early))
         return True
 
-    def check(self, marks, may_lag=False):
+    def check(self, marks):
         """Returns whether input was left."""
         pairs = zip(self.outputs, marks, strict=True)
         self.judge.add([line for output, mark in pairs for line in output.take(mark)])
-        return self.judge.check(may_lag) < self.judge.event_count
+        return self.judge.check() < self.judge.event_count
 
     def check_earlier_kills(self):
         """All that a killed run committed can be seen once a later one has recovered."""
-        for kill in self.unchecked:
-            was_input_left = self.check(kill.marks, kill.may_lag)
-            self.kill_count += kill.has_committed and was_input_left
+        for marks, has_committed in self.unchecked:
+            was_input_left = self.check(marks)
+            self.kill_count += has_committed and was_input_left
         self.unchecked.clear()
 
     def play(self, wanted_kills):
         """Returns how many kills have counted."""
-        while self.kill_count + sum(kill.has_committed for kill in self.unchecked) < wanted_kills:
-            if not self.run_and_kill(is_early=self.rng.random() < 0.2):
-                break
+        is_running = True
+        while is_running and self.kill_count + sum(n for _, n in self.unchecked) < wanted_kills:
+            is_running = self.run_and_kill(is_early=self.rng.random() < 0.2)
         self.start(batch_rows=1024).wait()
         self.check_earlier_kills()
         assert not self.check(self.mark()), "the job has finished without reading all its input"

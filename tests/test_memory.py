@@ -95,7 +95,7 @@ def test_deduplication(weir, limit_mb, key_bytes):
     assert rows == [{"firsts": keys, "total": keys * (keys - 1) // 2}]
 
 
-@pytest.mark.parametrize(("limit_mb", "key_bytes"), [pytest.param(256, 100, marks=SOAK)])
+@sizes
 def test_join(weir, limit_mb, key_bytes):
     """Every eighth right row finds a left row, which came at quite another time."""
     count = keys_for(limit_mb, key_bytes) // 16 * 8 + 8
@@ -181,7 +181,9 @@ def test_a_restart_emits_before_it_has_loaded_its_state(weir, state_mb, key_byte
     """
     arguments = ("--format", "json", "--state-dir", "state")
     settings = {"execution.stop-after-records": keys, "state.apply-threshold": "8 mb"}
-    weir.start(job, *arguments, settings=limited(256) | settings).wait(timeout_s=LONG_S)
+    # The limit bounds the last delta, which a restart does read whole.
+    settings |= limited(min(256, state_mb // 2))
+    weir.start(job, *arguments, settings=settings).wait(timeout_s=LONG_S)
     second = weir.start(job, *arguments, settings={"memory.limit": "16 gb"})
     wait_within(second, state_mb / 2, lambda: second.returncode is not None)
     assert second.wait().changes()[-1]["row"] == {"firsts": keys + 500}

@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from tests import aggregate_model, over_model
+from tests.eviction import eviction, with_and_without_eviction
 from tests.over_model import UNBOUNDED, Frame
 from tests.test_aggregates import (
     DELAY_MS,
@@ -132,6 +133,21 @@ def test_updating_input(weir, runs):
     calls = ["SUM(v)", "MAX(s)", "LISTAGG(s, '; ')", "LAG(s)"]
     given = final_rows(weir, definition + over_query("changes", "v", frame, calls), runs)
     assert given == expected_rows(rows, lambda row: row["v"], frame, calls)
+
+
+@with_and_without_eviction
+@pytest.mark.parametrize("stops", [[0], [2, 2, 2, 0]], ids=["one_run", "resumed"])
+def test_a_very_late_row_begins_a_partition_that_lasts_while_it_waits(weir, stops, evicts):
+    """The watermark frees the key's old rows in the very batch that has its first late one."""
+    arrivals = [("a", 1, 10), ("b", 0, 14), ("b", 0, 100), ("a", 2, 11), ("a", 4, 12), ("b", 0, 99)]
+    arrivals += [("b", 0, 200)]
+    rows = [{"k": key, "v": v, "t": seconds * 1000} for key, v, seconds in arrivals]
+    job = f"""{table(weir, rows)} SELECT v, total FROM (
+        SELECT k, v, SUM(v) OVER (PARTITION BY k ORDER BY ts RANGE {interval(5000)} PRECEDING) total
+        FROM input_rows) WHERE v > 0;"""
+    settings = eviction(evicts) | {"execution.batch-rows": 2}
+    runs = [settings | {"execution.stop-after-records": count} for count in stops]
+    assert final_rows(weir, job, runs) == Counter([(1, 1), (2, 2), (4, 6)])
 
 
 def test_partitions_expire(weir):

@@ -110,7 +110,9 @@ def test_the_same_command_resumes_once_the_savepoint_is_deleted(weir, tmp_path, 
     weir.run(sql, settings=stop_after(20))
     shutil.rmtree(saved)
     assert "no savepoint" in weir.run(sql, "--state-dir", "other", status=1).stderr
-    assert "lose nothing" in weir.spawn("explain", "job.sql", "--state-dir", ".weir/job").wait().stdout
+    assert (
+        "lose nothing" in weir.spawn("explain", "job.sql", "--state-dir", ".weir/job").wait().stdout
+    )
     weir.run(sql)
     assert net_rows(tmp_path / "out") == sums()
 

@@ -79,7 +79,7 @@ int64_t window_clock_find_horizon(WindowClock *clock, int64_t watermark) {
 
 int64_t window_clock_step_horizon(WindowClock *clock, const Operator *self) {
     const bool follows_clock = clock->is_processing_time && self->watermark != WATERMARK_END;
-    return window_clock_horizon(clock, follows_clock ? self->step->now_ms - 1 : self->watermark);
+    return window_clock_horizon(clock, follows_clock ? self->step->timers_ms - 1 : self->watermark);
 }
 
 static int64_t find_closing_watermark(WindowClock *clock, int64_t end) {

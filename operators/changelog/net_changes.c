@@ -53,7 +53,9 @@ static bool spill(NetChanges *self, Error *error) {
         const RowChanges *row = self->rows.records.items[i];
         const SpilledChange change = {hash_table_key(&self->keys, row->key),
                                       hash_table_key(&self->rows, row), row->balance};
-        TRY(row->balance == 0 || spilled_changes_add(&self->spilled, change, error));
+        /* The top bits chose the worker, and the low half chooses a table's slot. */
+        const size_t share = (hash_bytes(change.key) >> 32) % SPILLED_SHARE_COUNT;
+        TRY(row->balance == 0 || spilled_changes_add(&self->spilled, share, change, error));
     }
     forget_all(self);
     return true;

@@ -1,6 +1,7 @@
-/* Changes of one step that are too many for memory, in a file that has no name and so goes with the
- * process. They are divided into shares by their keys' hashes, and read back a share at a time. */
+/* Changes of one step that are too many for memory, in a file. They are divided into shares by
+ * their keys, and read back a share at a time. */
 #pragma once
+#include "runtime/base/spill_file.h"
 #include "runtime/exec/operator.h"
 
 #define SPILLED_SHARE_COUNT 256
@@ -23,14 +24,13 @@ typedef struct SpilledShare {
 
 /* All zeroes is empty. */
 typedef struct SpilledChanges {
-    SpilledShare *shares; /* NULL while there is no file. */
-    char *path;           /* For messages. */
-    int descriptor;
-    int64_t size;
+    SpilledShare *shares; /* NULL while there are none. */
+    SpillFile file;
 } SpilledChanges;
 
 /* Copies the change. */
-MUST_CHECK bool spilled_changes_add(SpilledChanges *spilled, SpilledChange change, Error *error);
+MUST_CHECK bool spilled_changes_add(SpilledChanges *spilled, size_t share, SpilledChange change,
+                                    Error *error);
 
 /* Borrows the change for the call. */
 typedef void (*TakeSpilledChange)(Operator *owner, SpilledChange change);

@@ -345,7 +345,7 @@ static bool interval_end_step(Operator *self, Error *error) {
         join->plan->interval.is_processing_time && self->watermark != WATERMARK_END;
     for (Side side = SIDE_LEFT; side < SIDE_COUNT; side++) {
         IntervalSide *kept = &join->sides[side];
-        const int64_t watermark = follows_clock ? self->step->now_ms : self->watermark;
+        const int64_t watermark = follows_clock ? self->step->timers_ms : self->watermark;
         if (join->plan->interval.is_processing_time && !follows_clock && is_outer(join, side)) {
             state_table_wake(kept->rows.table, watermark - 1); /* The clock would take longer. */
         }

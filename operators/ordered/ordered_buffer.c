@@ -126,7 +126,7 @@ static bool release_to(OrderedBuffer *buffer, int64_t bound, Error *error) {
     TimedItem *places = buffer->held.taken.items;
     const size_t count = buffer->held.taken.count;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        end = MIN(first + (size_t)buffer->owner->settings->batch_rows, count);
+        end = MIN(first + operator_batch_rows(buffer->owner), count);
         while (end < count && places[end].time == places[end - 1].time) {
             end++;
         }
@@ -206,7 +206,7 @@ bool ordered_buffer_end_step(OrderedBuffer *buffer, Error *error) {
     const bool follows_clock =
         buffer->spec->is_processing_time && owner->watermark != WATERMARK_END;
     /* More rows may yet arrive in the current millisecond. */
-    TRY(release_to(buffer, follows_clock ? owner->step->now_ms - 1 : owner->watermark, error));
+    TRY(release_to(buffer, follows_clock ? owner->step->timers_ms - 1 : owner->watermark, error));
     if (follows_clock) {
         const int64_t wake_at_ms = clock_after(waiting_rows_first_due(&buffer->held), 1);
         owner->wake_at_ms = MIN(owner->wake_at_ms, wake_at_ms);

@@ -256,9 +256,10 @@ static void store_rows(WaitingRows *held, Arena *arena, WaitingRow *rows, size_t
     Slice *slices = ARENA_ARRAY(arena, Slice, count);
     uint16_t *groups = ARENA_ARRAY(arena, uint16_t, count);
     for (size_t i = 0; i < count; i++) {
-        const Slice key = rows[i].key;
-        char *start = arena_bytes(arena, key.length + 2 * (size_t)VARINT_MAX_BYTES);
-        char *end = varint_write(bytes_copy(start, key.data, key.length), rows[i].checkpoint);
+        const size_t hash_length = sizeof(rows[i].key_hash);
+        char *start = arena_bytes(arena, hash_length + 2 * (size_t)VARINT_MAX_BYTES);
+        char *end =
+            varint_write(mempcpy(start, &rows[i].key_hash, hash_length), rows[i].checkpoint);
         slices[i] = (Slice){start, (size_t)(varint_write(end, rows[i].sequence) - start)};
         groups[i] = key_group_of_hash(rows[i].key_hash);
     }

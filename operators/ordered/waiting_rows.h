@@ -2,9 +2,10 @@
  * one allocation, a "run", which is sorted by when they are due, and the runs are in a heap. A row
  * enters the state table only if it is still held when a checkpoint is cut.
  *
- * A stored key is the row's key, and then its checkpoint and its sequence number (varints). The
- * value is the time, and how much later the row is due (signed varints), those two numbers, and the
- * key and the row (slices). A cold row comes back into memory just before it is due. */
+ * A stored key is the hash of the row's key (u64), and then its checkpoint and its sequence number
+ * (varints). The value is the time, and how much later the row is due (signed varints), those two
+ * numbers, and the key and the row (slices). A cold row comes back into memory just before it is
+ * due. */
 #pragma once
 #include "runtime/data/timed_items.h"
 #include "runtime/exec/operator.h"

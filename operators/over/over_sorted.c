@@ -10,8 +10,8 @@
 #include "runtime/data/row_codec.h"
 #include "runtime/exec/expiry.h"
 
-/* In batch mode no result is shown until the input ends. Cold rows then come due a key group at a
- * time, just short of the last watermark, so that they need not all be in memory at once. */
+/* In batch mode no result is shown until the input ends. Rows then come due a key group at a time,
+ * just short of the last watermark, so that they need not all be in memory at once. */
 #define FIRST_DUE_AT_END (WATERMARK_END - KEY_GROUP_COUNT)
 
 typedef struct KeptRow {
@@ -316,12 +316,27 @@ static bool is_due(const OverSorted *self) {
            (!self->plan->spec.may_emit_per_checkpoint || self->base.step->checkpoint_follows);
 }
 
+/* Puts the changed partitions that are not due yet before the others, and returns their number. */
+static size_t set_aside_undue(OverSorted *self) {
+    HashTable *changed = &self->changed;
+    const bool is_batch = self->base.settings->runtime_mode == RUNTIME_BATCH;
+    size_t count = 0;
+    for (size_t i = 0; is_batch && i < changed->records.count; i++) {
+        const uint16_t group = record_head(changed->records.items[i])->key_group;
+        if (FIRST_DUE_AT_END + group > self->base.watermark) {
+            hash_table_swap(changed, count++, i);
+        }
+    }
+    return count;
+}
+
 static bool sorted_end_step(Operator *base, Error *error) {
     OverSorted *self = (OverSorted *)base;
     if (!is_due(self)) {
         return true;
     }
-    for (size_t next = 0; next < self->changed.records.count;) {
+    const size_t undue_count = set_aside_undue(self);
+    for (size_t next = undue_count; next < self->changed.records.count;) {
         arena_reset(&self->chunk_arena);
         Chunk chunk = {0};
         while (next < self->changed.records.count && chunk.rows.count < GROUPS_PER_CHUNK) {
@@ -330,7 +345,7 @@ static bool sorted_end_step(Operator *base, Error *error) {
         }
         TRY(chunk.rows.count == 0 || publish(self, &chunk, error));
     }
-    hash_table_clear(&self->changed);
+    hash_table_truncate(&self->changed, undue_count);
     ordered_maps_sweep(&self->rows);
     frames_sweep(&self->frames);
     return true;

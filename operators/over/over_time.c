@@ -458,7 +458,7 @@ static bool time_end_step(Operator *base, Error *error) {
         TRY(ordered_buffer_end_step(&self->buffer, error));
         free_passed(self, base->watermark);
     } else {
-        base->wake_at_ms = free_passed(self, base->step->now_ms);
+        base->wake_at_ms = free_passed(self, base->step->timers_ms);
     }
     frames_sweep(&self->frames);
     return queue_pages_check(&self->pages, error);

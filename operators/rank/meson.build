@@ -6,6 +6,7 @@ sources += files(
   'rank.c',
   'standings.c',
   'stored_tables.c',
+  'top_backlog.c',
   'top_list.c',
   'updating_top.c',
 )

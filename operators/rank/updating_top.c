@@ -6,44 +6,16 @@
  *
  * A retraction may overtake its row, so counts may be negative within a step. One that still is at
  * the end retracted a row that was never there or has expired, and is forgotten. */
-#include "operators/rank/kinds.h"
-#include "operators/rank/standings.h"
+#include "operators/rank/updating_top.h"
+
 #include "runtime/base/hash.h"
 #include "runtime/data/row_codec.h"
-#include "runtime/state/ordered_map.h"
 
-typedef struct IndexedRow IndexedRow;
-
-typedef struct StoredRow {
+struct StoredRow {
     int64_t count;
     size_t length;
     char bytes[];
-} StoredRow;
-
-typedef struct Entry {
-    IndexedRow *row;
-    StoredRow *stored; /* In place of `row`, until the entry is adopted. */
-} Entry;
-
-/* A record of the index, whose key is the row. */
-struct IndexedRow {
-    Entry *entry;
-    int64_t count;
-    bool is_spent; /* In `spent`. */
 };
-
-typedef struct UpdatingTop {
-    Operator base;
-    OrderedMaps maps;
-    HashTable index;
-    uint64_t next_arrival;
-    Buffer entry_key;
-    LIST(IndexedRow *) spent; /* Their count has been 0 or less. */
-    HashTable changed;        /* Partitions that are in the log. */
-    StateTable *lifetimes;    /* With a TTL, an empty record per partition. */
-    StandingsLog log;
-    RowOutput output;
-} UpdatingTop;
 
 static void encode_entry(void *context, const void *record, Buffer *value) {
     const UpdatingTop *self = context;
@@ -122,6 +94,13 @@ static void expire_partition(Operator *base, StateScope *scope, void *record) {
     UpdatingTop *self = (UpdatingTop *)base;
     const Slice key = hash_table_key(state_scope_entries(scope), record);
     const KeyBatch keys = keys_of_slices(&base->arena, &key, 1);
+    void *changed = NULL;
+    hash_table_find(&self->changed, &keys, &changed);
+    if (changed != NULL) {
+        /* Its change waits with a backlog, and the log points to its rows. */
+        state_touch(scope, record);
+        return;
+    }
     forget_partition(self, ordered_maps_open(&self->maps, &base->arena, &keys)[0]);
     state_remove(scope, record);
 }
@@ -140,6 +119,7 @@ static bool updating_open(Operator *base, Error *error) {
     self->lifetimes = operator_open_table(base, "partitions", &empty_codec, NULL);
     state_table_allow_cold(self->lifetimes, (ColdRules){0});
     operator_expire_table(base, self->lifetimes, rank_spec(base)->ttl_ms, expire_partition);
+    top_backlog_open(self);
     return true;
 }
 
@@ -215,40 +195,58 @@ static void apply_change(UpdatingTop *self, OrderedMap *map, IndexedRow *row, Sl
     }
     if (row->count <= 0 && !row->is_spent) {
         row->is_spent = true;
+        row->key_group = record_head(map)->key_group;
         LIST_PUSH(&self->spent, row);
     }
 }
 
-static bool updating_process(Operator *base, size_t input, const Batch *batch, Error *error) {
-    UpdatingTop *self = (UpdatingTop *)base;
-    const RankSpec *spec = rank_spec(base);
-    Arena *arena = &base->arena;
+void updating_top_apply(UpdatingTop *self, const Batch *batch, const KeyBatch *partitions,
+                        const Slice *encoded) {
+    const RankSpec *spec = rank_spec(&self->base);
+    Arena *arena = &self->base.arena;
     const size_t count = batch->row_count;
-    const KeyBatch keys = rank_partitions(base, batch);
-    OrderedMap **maps = ordered_maps_open(&self->maps, arena, &keys);
+    OrderedMap **maps = ordered_maps_open(&self->maps, arena, partitions);
     if (spec->timing == RANK_CONTINUOUS) {
-        note_changes(self, &keys, maps);
+        note_changes(self, partitions, maps);
     }
     const Slice *orders = sort_keys_encode(arena, batch, spec->keys, spec->key_count);
-    const KeyBatch rows = keys_of_slices(
-        arena, rows_encode(arena, batch->columns, batch->column_count, count), count);
+    const KeyBatch rows = keys_of_slices(arena, encoded, count);
     void **records = ARENA_ARRAY(arena, void *, count);
     hash_table_upsert(&self->index, &rows, records);
     for (size_t row = 0; row < count; row++) {
         apply_change(self, maps[row], records[row], orders[row],
                      change_adds(batch_change(batch, row)));
     }
+}
+
+static bool updating_process(Operator *base, size_t input, const Batch *batch, Error *error) {
+    UpdatingTop *self = (UpdatingTop *)base;
+    const KeyBatch partitions = rank_partitions(base, batch);
+    const Slice *encoded =
+        rows_encode(&base->arena, batch->columns, batch->column_count, batch->row_count);
+    if (UNLIKELY(top_backlog_takes(self, encoded, batch->row_count))) {
+        return top_backlog_add(self, batch, &partitions, encoded, error);
+    }
+    updating_top_apply(self, batch, &partitions, encoded);
     return true;
 }
 
-static bool publish_changes(UpdatingTop *self, Error *error) {
-    for (size_t i = 0; i < self->log.changed.count; i++) {
+bool updating_top_publish(UpdatingTop *self, size_t first_changed, size_t first_spent,
+                          Error *error) {
+    for (size_t i = first_changed; i < self->log.changed.count; i++) {
         stand(self, self->log.changed.items[i].partition, &self->log.after);
         TRY(standings_emit_changes(&self->log, &self->log.changed.items[i], &self->output, error));
     }
-    standings_log_clear(&self->log);
-    hash_table_clear(&self->changed);
-    return row_output_flush(&self->output, error);
+    TRY(row_output_flush(&self->output, error));
+    for (size_t i = first_spent; i < self->spent.count; i++) {
+        IndexedRow *row = self->spent.items[i];
+        row->is_spent = false;
+        if (row->count <= 0) {
+            forget_row(self, row);
+        }
+    }
+    self->spent.count = first_spent;
+    return true;
 }
 
 /* Where a scan stands. It meets each partition's entries together, and in their order. */
@@ -307,24 +305,18 @@ static bool publish_all(UpdatingTop *self, Error *error) {
     return !state_scope_is_cold(self->maps.scope) || publish_partitions_on_disk(self, error);
 }
 
-static void forget_spent_rows(UpdatingTop *self) {
-    for (size_t i = 0; i < self->spent.count; i++) {
-        IndexedRow *row = self->spent.items[i];
-        row->is_spent = false;
-        if (row->count <= 0) {
-            forget_row(self, row);
-        }
-    }
-    self->spent.count = 0;
-}
-
 static bool updating_end_step(Operator *base, Error *error) {
     UpdatingTop *self = (UpdatingTop *)base;
+    self->backlog.excess_bytes = 0;
+    if (UNLIKELY(self->backlog.spilled.shares != NULL)) {
+        return !base->step->checkpoint_follows || top_backlog_work_off(self, error);
+    }
     if (rank_waits_for_checkpoint(base)) {
         return true;
     }
-    TRY(publish_changes(self, error));
-    forget_spent_rows(self);
+    TRY(updating_top_publish(self, 0, 0, error));
+    standings_log_clear(&self->log);
+    hash_table_clear(&self->changed);
     if (rank_spec(base)->timing == RANK_AT_END && base->watermark == WATERMARK_END) {
         TRY(publish_all(self, error));
     }
@@ -341,6 +333,7 @@ static void updating_close(Operator *base) {
     free(self->spent.items);
     standings_log_free(&self->log);
     row_output_free(&self->output);
+    top_backlog_free(&self->backlog);
 }
 
 static void updating_describe_state(const Node *node, Buffer *text) {

@@ -3,6 +3,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/huge_pages.h"
+#include "runtime/base/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -109,6 +110,7 @@ bool file_stream_write(FileStream *stream, Slice bytes, Error *error) {
         const size_t length = MIN(bytes.length, BLOCK_BYTES - at);
         memcpy(stream->block + at, bytes.data, length);
         XXH3_64bits_update(stream->hasher, bytes.data, length);
+        mapped_files_note_read(length);
         bytes = slice_skip(bytes, length);
         stream->position += length;
         if (at + length == BLOCK_BYTES || stream->position == stream->size) {
@@ -132,6 +134,10 @@ bool file_stream_read(FileStream *stream, void *to, size_t length, Error *error)
         stream->position += count;
     }
     return true;
+}
+
+Slice file_stream_map(const FileStream *stream) {
+    return mapped_file_open(stream->descriptor, stream->size);
 }
 
 size_t file_stream_left(const FileStream *stream) {

@@ -15,8 +15,11 @@ void file_stream_close(FileStream *stream);
 
 /* The file is complete, but not synced, once all of its `size` bytes have been written. */
 MUST_CHECK bool file_stream_write(FileStream *stream, Slice bytes, Error *error);
-/* `length` may not exceed what is left. If `to` is NULL, the bytes only enter the checksum. */
+/* `length` may not exceed what is left. `to` is NULL for bytes that only the checksum needs. */
 MUST_CHECK bool file_stream_read(FileStream *stream, void *to, size_t length, Error *error);
+
+/* The whole of one that is being read. See mapped_file.h. */
+Slice file_stream_map(const FileStream *stream);
 
 /* The bytes that have yet to be written or read. */
 size_t file_stream_left(const FileStream *stream);

@@ -14,9 +14,10 @@
 /* The job waits while so many times the threshold has gathered behind an application. */
 #define MOST_WAITING_THRESHOLDS 2
 /* A restart with large state has to apply the deltas before it reads a row, so fewer may gather. */
-#define LARGE_DATABASE_BYTES (1536 * MIB)
-#define LARGE_DATABASE_ENTRIES 12000000
-#define LARGE_DATABASE_THRESHOLD_BYTES (32 * MIB)
+#define LARGE_STATE_BYTES (1536 * MIB)
+#define LARGE_STATE_ENTRIES 12000000
+#define LARGE_STATE_THRESHOLD_BYTES (32 * MIB)
+#define LARGE_STATE_DELTA_BYTES (64 * MIB)
 /* Deltas are read into memory until they take one part in so many of `memory.limit`. */
 #define OPEN_DELTAS_SHARE 8
 /* A larger database is not loaded before the job starts. This takes a few tenths of a second. */
@@ -46,9 +47,11 @@ struct Archive {
     Backlog backlog;
     uint64_t apply_count;
     uint64_t next_to_apply;
-    bool is_large;
+    size_t database_bytes;
+    bool has_many_entries;
     uint64_t next_unhurried; /* The checkpoints before this are due at once. */
     bool is_applying;
+    size_t applying_bytes;
 };
 
 typedef struct OpenDeltas {
@@ -133,10 +136,12 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
         TRY(is_open && apply_deltas(archive, &deltas, error));
     }
     const Disk *disk = database_disk(archive->database);
-    const bool is_large = disk_stored_bytes(disk) >= LARGE_DATABASE_BYTES ||
-                          disk_entry_count(disk) >= LARGE_DATABASE_ENTRIES;
+    const size_t database_bytes = disk_stored_bytes(disk);
+    const bool has_many_entries = disk_entry_count(disk) >= LARGE_STATE_ENTRIES;
     pthread_mutex_lock(&archive->mutex);
-    archive->is_large = is_large;
+    archive->database_bytes = database_bytes;
+    archive->has_many_entries = has_many_entries;
+    archive->applying_bytes = 0;
     archive->next_to_apply = last + 1;
     pthread_mutex_unlock(&archive->mutex);
     TRY(upload_database(archive, error) && store_remove_before(archive->store, last, error));
@@ -144,9 +149,14 @@ static bool apply_through(Archive *archive, uint64_t last, Error *error) {
     return true;
 }
 
+static bool is_large(const Archive *archive, size_t coming_bytes) {
+    const size_t delta_bytes = archive->applying_bytes + archive->backlog.bytes + coming_bytes;
+    return archive->has_many_entries || archive->database_bytes + delta_bytes >= LARGE_STATE_BYTES;
+}
+
 static size_t threshold_bytes(const Archive *archive) {
     const size_t given = (size_t)archive->settings->apply_threshold_bytes;
-    return archive->is_large ? MIN(given, LARGE_DATABASE_THRESHOLD_BYTES) : given;
+    return is_large(archive, 0) ? MIN(given, LARGE_STATE_THRESHOLD_BYTES) : given;
 }
 
 static int64_t backlog_due_ms(const Archive *archive) {
@@ -172,6 +182,7 @@ static bool await_backlog(Archive *archive, uint64_t *last) {
         const bool is_due = due_ms <= clock_steady_ms();
         if (is_due && !is_closing) {
             archive->is_applying = true;
+            archive->applying_bytes = archive->backlog.bytes;
             *last = archive->backlog.last_checkpoint;
             archive->backlog = (Backlog){0};
         }
@@ -251,6 +262,14 @@ bool archive_has_room(Archive *archive) {
         !archive->is_applying || archive->backlog.bytes / MOST_WAITING_THRESHOLDS <= threshold;
     pthread_mutex_unlock(&archive->mutex);
     return has_room;
+}
+
+bool archive_wants_delta(Archive *archive, size_t in_flight_bytes, size_t changed_bytes) {
+    pthread_mutex_lock(&archive->mutex);
+    const bool is_wanted = changed_bytes >= LARGE_STATE_DELTA_BYTES &&
+                           is_large(archive, in_flight_bytes + changed_bytes);
+    pthread_mutex_unlock(&archive->mutex);
+    return is_wanted;
 }
 
 void archive_hurry(Archive *archive, uint64_t checkpoint) {

@@ -25,6 +25,9 @@ void archive_add(Archive *archive, uint64_t checkpoint, size_t size);
 /* False while deltas gather faster than they are applied. The job should wait then, which bounds
  * them and so the time that a restart takes. */
 bool archive_has_room(Archive *archive);
+/* Whether a checkpoint should be cut ahead of its time, since a restart would have to apply its
+ * delta at once. `in_flight_bytes` are those of a checkpoint that is still to be added. */
+bool archive_wants_delta(Archive *archive, size_t in_flight_bytes, size_t changed_bytes);
 /* Has the checkpoint applied as soon as it has been added. */
 void archive_hurry(Archive *archive, uint64_t checkpoint);
 /* NULL until the database holds the checkpoint. It is valid until the archive is destroyed. */

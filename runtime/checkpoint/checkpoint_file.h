@@ -4,7 +4,7 @@
  *
  *   the format's version (varint)
  *   id, nonce, instance, origin, fingerprint (u64 each), the time of its cut (signed varint)
- *   flags (varint: 1 finished, 2 blank, 4 has marker)
+ *   flags (varint: 1 finished, 2 blank, 4 has marker, 8 huge)
  *   the manifest (slice; see manifest.h)
  *   the outbox: a count (varint), then for each entry its sink (u64) and its bytes (slice)
  *
@@ -28,11 +28,15 @@ typedef struct Checkpoint {
     bool is_finished;     /* The input has ended. It then holds no changes. */
     bool is_blank;        /* No record has been read up to here. */
     bool has_marker;      /* A committer's transaction decides whether it counts. */
+    /* Its changes may not fit in memory, so they are read through a mapping. Most are in order of
+     * their key groups. */
+    bool is_huge;
     Slice manifest;
     LIST(OutboxEntry) outbox;
     LIST(Slice) changes;
     /* Of one that was read: what its slices point into, and the size of its file. */
     Arena arena;
+    Slice mapping;
     size_t size;
     bool is_sent; /* Not in its file: the sinks are known to have been through its outbox. */
 } Checkpoint;
@@ -42,5 +46,5 @@ MUST_CHECK bool checkpoint_write(const Checkpoint *checkpoint, const char *path,
                                  Error *error);
 /* Fails with ERROR_STATE if the file is damaged. Free the checkpoint even then. */
 MUST_CHECK bool checkpoint_read(const char *path, Checkpoint *checkpoint, Error *error);
-/* Frees the lists and the arena, and leaves all zeroes. */
+/* Frees the lists, the arena and the mapping, and leaves all zeroes. */
 void checkpoint_free(Checkpoint *checkpoint);

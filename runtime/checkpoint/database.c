@@ -164,6 +164,7 @@ static bool open_as(const char *path, const Settings *settings, bool is_image, D
     rocksdb_options_set_disable_auto_compactions(opened->options, is_image);
     TRY(!is_image || remove_unused_files(opened, error));
     TRY(open_handle(opened, error) || open_after_failed_ingestion(opened, error));
+    disk_look_for_drops(disk);
     DeadWeight dead = {0};
     TRY(file_remove(opened->ingesting_path, error) && read_applied(opened, &dead, error));
     opened->reclaimer = reclaimer_start(disk, settings->apply_interval_ms, dead);
@@ -294,6 +295,7 @@ static bool apply_drops(Database *database, const DeltaSum *sum, Error *error) {
     }
     char *problem = NULL;
     if (!disk_reader_has_failed(&dropping.reader) && rocksdb_writebatch_count(dropping.batch) > 0) {
+        database->disk.may_have_drops = true;
         write_and_flush(database, dropping.batch, &problem);
         reclaimer_add(database->reclaimer, (DeadWeight){.dropped_bytes = dropping.bytes});
     }

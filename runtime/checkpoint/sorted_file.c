@@ -2,6 +2,7 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/mapped_file.h"
 #include "runtime/checkpoint/entry_sort.h"
 #include "runtime/state/wake_index.h"
 
@@ -63,6 +64,7 @@ static bool gather_section(Loader *loader, const LiveSection *section, Error *er
             note_entry(loader, &loader->groups[entry.key_group], start);
         }
     }
+    mapped_files_note_read(section->entries.length);
     return true;
 }
 
@@ -140,13 +142,16 @@ static void write_entry(Loader *loader, ScopeAddress address, const PlacedEntry 
 static void write_group(Loader *loader, ScopeAddress address, const GroupEntries *group) {
     arena_reset(&loader->group_arena);
     const DeltaEntry **sorted = sort_group(&loader->group_arena, group);
+    size_t bytes = 0;
     for (size_t i = 0; i < group->count; i++) {
+        bytes += sorted[i]->key.length + sorted[i]->value.length;
         slice_prefetch(sorted[MIN(i + 2, group->count - 1)]->value);
         if (i + 1 == group->count || sorted[i]->owner_hash != sorted[i + 1]->owner_hash ||
             !slice_equal(sorted[i]->key, sorted[i + 1]->key)) {
             write_entry(loader, address, (const PlacedEntry *)sorted[i]);
         }
     }
+    mapped_files_note_read(bytes);
 }
 
 static void write_scope(Loader *loader, ScopeAddress address) {

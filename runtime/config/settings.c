@@ -60,8 +60,8 @@ const Option settings_options[] = {
      .help = "The older name of `execution.state-recovery.ignore-unclaimed-state`."},
     {"state.apply-threshold", OPTION_SIZE, AT(apply_threshold_bytes), .default_value = "256 mb",
      .help = "Committed deltas are written to RocksDB once this much has gathered, or an eighth "
-             "of `memory.limit`. The job waits while twice as much has gathered behind those being "
-             "written."},
+             "of `memory.limit`, or 32 MB once the state has 1.5 GB. The job waits while twice as "
+             "much has gathered behind those being written."},
     {"state.apply-interval", OPTION_DURATION, AT(apply_interval_ms), .default_value = "1 min",
      .help = "Committed deltas are also written to RocksDB once the oldest is this old."},
     {"table.exec.state.ttl", OPTION_DURATION, AT(state_ttl_ms),

@@ -211,6 +211,15 @@ void hash_table_remove(HashTable *table, void *record) {
     pool_give_back(&table->entries, head, entry_size(table, head->key_length));
 }
 
+void hash_table_truncate(HashTable *table, size_t count) {
+    if (count == 0) {
+        hash_table_clear(table);
+    }
+    while (table->records.count > count) {
+        hash_table_remove(table, table->records.items[table->records.count - 1]);
+    }
+}
+
 /* In three stages: the entry's head, what that leads to, and the entry that may close the gap. */
 ALWAYS_INLINE void prefetch_removals(const HashTable *table, void *const *records, size_t count) {
     const size_t distance = SLOT_PREFETCH_DISTANCE / 2;

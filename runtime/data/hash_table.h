@@ -30,6 +30,8 @@ HashTable hash_table_new(size_t record_size);
 void hash_table_free(HashTable *table);
 /* Removes every entry, and keeps room for about as many. */
 void hash_table_clear(HashTable *table);
+/* Removes all but the first so many of `records`. */
+void hash_table_truncate(HashTable *table, size_t count);
 /* Makes room for so many entries in all, which saves growing step by step. */
 void hash_table_reserve(HashTable *table, size_t entry_count);
 

@@ -38,6 +38,13 @@ void cut_destroy(Cut *cut) {
     free(cut);
 }
 
+void cut_add_state(Cut *cut, Worker *worker) {
+    /* A delta of its own, since those of the workers share cache lines. */
+    Delta delta = {0};
+    state_set_write_delta(&worker->state, cut->checkpoint.id, &delta);
+    cut->deltas[worker->member.index] = delta;
+}
+
 bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
     const Endpoints *endpoints = cut->endpoints;
     const size_t index = worker->member.index;
@@ -46,10 +53,7 @@ bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
                           &cut->outboxes[index * endpoints->sinks.count + i], error));
     }
     if (cut->keeps_state) {
-        /* A delta of its own, since those of the workers share cache lines. */
-        Delta delta = {0};
-        state_set_write_delta(&worker->state, cut->checkpoint.id, &delta);
-        cut->deltas[index] = delta;
+        cut_add_state(cut, worker);
     }
     return true;
 }
@@ -60,6 +64,7 @@ void cut_seal(Cut *cut, StateSet *state) {
         state_set_write_delta(state, cut->checkpoint.id, &cut->deltas[cut->worker_count]);
     }
     for (size_t i = 0; i <= cut->worker_count; i++) {
+        cut->checkpoint.is_huge |= cut->deltas[i].shed.length > 0;
         for (size_t section = 0; section < cut->deltas[i].sections.count; section++) {
             LIST_PUSH(&cut->checkpoint.changes, cut->deltas[i].sections.items[section]);
         }

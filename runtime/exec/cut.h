@@ -30,6 +30,8 @@ void cut_destroy(Cut *cut);
 
 /* Each worker adds its part on its own thread, all at once. */
 MUST_CHECK bool cut_add_worker(Cut *cut, Worker *worker, Error *error);
+/* The worker's changes to its state, which that adds if the cut keeps state. */
+void cut_add_state(Cut *cut, Worker *worker);
 /* Then one thread adds the splits and the watermarks, which are in `state`. */
 void cut_seal(Cut *cut, StateSet *state);
 /* Stores the checkpoint, commits it, and publishes its output. */

@@ -23,25 +23,38 @@ typedef struct OperatorSize {
     bool is_evictable;
 } OperatorSize;
 
-/* By node id, over all workers. Free the result. */
-static OperatorSize *measure_operators(const Eviction *eviction) {
-    OperatorSize *sizes = MEMORY_NEW(OperatorSize, eviction->workplace->graph->nodes.count);
+static OperatorSize measure_operator(const Eviction *eviction, size_t id) {
+    OperatorSize size = {0};
     for (size_t worker = 0; worker < eviction->workplace->worker_count; worker++) {
-        const StateSet *state = &eviction->workers[worker].state;
-        for (size_t i = 0; i < state->tables.count; i++) {
-            const StateTable *table = state->tables.items[i];
-            sizes[state_table_owner(table)].bytes += state_table_bytes(table);
-            sizes[state_table_owner(table)].is_evictable |= state_table_may_be_cold(table);
+        const TableList *tables = &eviction->workers[worker].operators[id]->tables;
+        for (size_t i = 0; i < tables->count; i++) {
+            size.bytes += state_table_bytes(tables->items[i]);
+            size.is_evictable |= state_table_may_be_cold(tables->items[i]);
         }
     }
-    return sizes;
+    return size;
+}
+
+/* NULL if none holds anything. */
+static const Node *find_largest(const Eviction *eviction, bool must_be_evictable, size_t *bytes) {
+    const Graph *graph = eviction->workplace->graph;
+    const Node *largest = NULL;
+    *bytes = 0;
+    for (size_t id = 0; id < graph->nodes.count; id++) {
+        const OperatorSize size = measure_operator(eviction, id);
+        if (size.bytes > *bytes && (size.is_evictable || !must_be_evictable)) {
+            largest = graph->nodes.items[id];
+            *bytes = size.bytes;
+        }
+    }
+    return largest;
 }
 
 static void settle_gauge(Eviction *eviction) {
     MemoryGauge *gauge = &eviction->workplace->memory;
     eviction->has_freed_little = memory_gauge_settle(gauge) > gauge->limit_bytes / 3 * 2;
     if (settings_of(eviction)->evicts_always && eviction->has_evictable) {
-        gauge->full_bytes = 0;
+        gauge->is_always_full = true;
         eviction->has_freed_little = true;
     }
 }
@@ -61,14 +74,9 @@ void eviction_open(Eviction *eviction, Worker *workers, Archive *archive, Contro
 }
 
 static void name_largest_operator(const Eviction *eviction, Error *failure) {
-    const Graph *graph = eviction->workplace->graph;
-    OperatorSize *sizes = measure_operators(eviction);
-    size_t largest = 0;
-    for (size_t id = 0; id < graph->nodes.count; id++) {
-        largest = sizes[id].bytes > sizes[largest].bytes ? id : largest;
-    }
-    const Node *node = graph->nodes.items[largest];
-    if (sizes[largest].bytes > 0) {
+    size_t bytes = 0;
+    const Node *node = find_largest(eviction, false, &bytes);
+    if (node != NULL) {
         Buffer text = {0};
         if (node->type->describe != NULL) {
             node->type->describe(node, &text);
@@ -77,7 +85,6 @@ static void name_largest_operator(const Eviction *eviction, Error *failure) {
                       buffer_string(&text));
         buffer_free(&text);
     }
-    free(sizes);
 }
 
 void eviction_close(Eviction *eviction, Error *failure) {
@@ -102,50 +109,66 @@ static size_t choose_warm_bytes(const Eviction *eviction) {
     return fits ? SIZE_MAX : limit / SMALL_TABLE_SHARE;
 }
 
-void eviction_plan_step(Eviction *eviction) {
+/* Caps each node's watermark too. */
+static WakeTimes find_horizons(const Eviction *eviction) {
     Workplace *workplace = eviction->workplace;
-    workplace->woken_until_ms = workplace->step.now_ms;
+    WakeTimes least = {.timers_ms = workplace->step.now_ms, .expiry_ms = workplace->step.now_ms};
     for (size_t id = 0; id < workplace->graph->nodes.count; id++) {
-        workplace->nodes[id].watermark_cap = WATERMARK_END;
-    }
-    if (eviction->disk == NULL) {
-        return;
-    }
-    for (size_t worker = 0; worker < workplace->worker_count; worker++) {
-        const StateSet *state = &eviction->workers[worker].state;
-        for (size_t i = 0; i < state->tables.count; i++) {
-            const WakeTimes horizon = state_table_wake_horizon(state->tables.items[i]);
-            NodeRun *node = &workplace->nodes[state_table_owner(state->tables.items[i])];
-            node->watermark_cap = MIN(node->watermark_cap, horizon.watermark);
-            workplace->woken_until_ms = MIN(workplace->woken_until_ms, horizon.clock_ms);
+        NodeRun *node = &workplace->nodes[id];
+        node->watermark_cap = WATERMARK_END;
+        for (size_t worker = 0; eviction->disk != NULL && worker < workplace->worker_count;
+             worker++) {
+            const TableList *tables = &eviction->workers[worker].operators[id]->tables;
+            for (size_t i = 0; i < tables->count; i++) {
+                const WakeTimes horizon = state_table_wake_horizon(tables->items[i]);
+                node->watermark_cap = MIN(node->watermark_cap, horizon.watermark);
+                least.timers_ms = MIN(least.timers_ms, horizon.timers_ms);
+                least.expiry_ms = MIN(least.expiry_ms, horizon.expiry_ms);
+            }
         }
     }
-    if (clock_steady_ms() >= eviction->next_review_ms) {
+    return least;
+}
+
+void eviction_plan_step(Eviction *eviction, bool is_held) {
+    Workplace *workplace = eviction->workplace;
+    Step *step = &workplace->step;
+    const WakeTimes horizon = find_horizons(eviction);
+    const bool is_expiry_behind = horizon.expiry_ms < step->now_ms;
+    workplace->expired_until_ms = horizon.expiry_ms;
+    /* No timer may fire while its rows could meet a record that has expired. Neither should a
+     * backlog of them grow the state further when an eviction is coming. */
+    if (is_expiry_behind || (is_held && memory_gauge_is_short(&workplace->memory))) {
+        for (size_t id = 0; id < workplace->graph->nodes.count; id++) {
+            workplace->nodes[id].watermark_cap = workplace->nodes[id].watermark;
+        }
+    } else {
+        step->timers_ms = MAX(step->timers_ms, horizon.timers_ms);
+    }
+    workplace->is_catching_up = is_held || is_expiry_behind || step->timers_ms < step->now_ms;
+    if (eviction->disk != NULL && clock_steady_ms() >= eviction->next_review_ms) {
         workplace->warm_below_bytes = choose_warm_bytes(eviction);
         eviction->next_review_ms = clock_steady_ms() + REVIEW_INTERVAL_MS;
     }
 }
 
-bool eviction_is_needed(Eviction *eviction, bool has_changed) {
-    return memory_gauge_is_full(&eviction->workplace->memory) &&
-           (has_changed || !settings_of(eviction)->evicts_always);
+bool eviction_is_needed(Eviction *eviction) {
+    Workplace *workplace = eviction->workplace;
+    return workplace->must_evict || memory_gauge_is_short(&workplace->memory);
 }
 
 /* The sizes leave out what records point to. So if they have misled once, all operators go. */
 static void choose_operators(Eviction *eviction) {
-    const size_t node_count = eviction->workplace->graph->nodes.count;
-    OperatorSize *sizes = measure_operators(eviction);
+    Workplace *workplace = eviction->workplace;
     size_t largest_bytes = 0;
-    for (size_t id = 0; id < node_count; id++) {
-        largest_bytes = MAX(largest_bytes, sizes[id].is_evictable ? sizes[id].bytes : 0);
+    if (!atomic_exchange(&workplace->must_evict, false) && !eviction->has_freed_little) {
+        find_largest(eviction, true, &largest_bytes);
     }
-    const size_t least_bytes =
-        eviction->has_freed_little ? 0 : largest_bytes / SMALL_OPERATOR_SHARE;
-    for (size_t id = 0; id < node_count; id++) {
-        eviction->workplace->nodes[id].is_to_be_evicted =
-            sizes[id].is_evictable && sizes[id].bytes >= least_bytes;
+    for (size_t id = 0; id < workplace->graph->nodes.count; id++) {
+        const OperatorSize size = measure_operator(eviction, id);
+        workplace->nodes[id].is_to_be_evicted =
+            size.is_evictable && size.bytes >= largest_bytes / SMALL_OPERATOR_SHARE;
     }
-    free(sizes);
 }
 
 void eviction_begin(Eviction *eviction, Cut *cut) {

@@ -28,10 +28,11 @@ void eviction_open(Eviction *eviction, Worker *workers, Archive *archive, Contro
  * operator took the most. Accepts all zeroes. */
 void eviction_close(Eviction *eviction, Error *failure);
 
-/* Between steps: decides how much cold state the next one wakes and warms up. */
-void eviction_plan_step(Eviction *eviction);
-/* When the step has read its rows. `has_changed` is whether anything has since the last cut. */
-bool eviction_is_needed(Eviction *eviction, bool has_changed);
+/* Between steps: decides how far the next one's clocks move, how much cold state it wakes and warms
+ * up, and whether it reads. `is_held` is whether the watermarks are behind the sources'. */
+void eviction_plan_step(Eviction *eviction, bool is_held);
+/* When the step has read its rows. */
+bool eviction_is_needed(Eviction *eviction);
 /* Between steps. Takes over the sealed cut, and submits it once the operators are closed. */
 void eviction_begin(Eviction *eviction, Cut *cut);
 /* Then on each worker's thread. */

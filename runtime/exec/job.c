@@ -45,6 +45,8 @@ Job *job_create(const Graph *graph, const JobOptions *options) {
                                  .nodes = MEMORY_NEW(NodeRun, graph->nodes.count),
                                  .step = {.now_ms = clock_wall_ms()},
                                  .record_allowance = stop_after > 0 ? stop_after : INT64_MAX};
+    /* What waits in a queue when memory is full still becomes state. */
+    team_limit_queues(job->workplace.team, 2 * batch_size_new(graph->settings).most_bytes);
     job->workers = MEMORY_NEW(Worker, worker_count);
     job->state = state_set_new(0, 1);
     job->control =

@@ -42,7 +42,7 @@ static size_t read_gauge(MemoryGauge *gauge) {
         return gauge->resident_bytes;
     }
     size_t resident = process_memory_resident();
-    if (resident >= gauge->full_bytes && gauge->full_bytes > 0) {
+    if (resident >= gauge->full_bytes) {
         huge_pages_trim();
         resident = process_memory_resident();
     }
@@ -52,8 +52,12 @@ static size_t read_gauge(MemoryGauge *gauge) {
     return resident;
 }
 
-bool memory_gauge_is_full(MemoryGauge *gauge) {
+bool memory_gauge_is_short(MemoryGauge *gauge) {
     return gauge->limit_bytes > 0 && read_gauge(gauge) >= gauge->full_bytes;
+}
+
+bool memory_gauge_is_full(MemoryGauge *gauge) {
+    return gauge->is_always_full || memory_gauge_is_short(gauge);
 }
 
 bool memory_gauge_check(MemoryGauge *gauge, Error *error) {

@@ -14,6 +14,7 @@ typedef struct MemoryGauge {
     size_t fatal_bytes; /* From here on it had better stop than be killed. */
     size_t growth_per_ms;
     size_t most_delta_bytes;
+    bool is_always_full; /* For `debug.evict-always`. */
     atomic_size_t resident_bytes;
     atomic_int_fast64_t next_reading_ms;
     atomic_bool has_failed;
@@ -23,5 +24,7 @@ void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_st
 /* While no other thread asks, and when all is freed that can be: sets how far memory may grow from
  * here. Returns what is resident. */
 size_t memory_gauge_settle(MemoryGauge *gauge);
+bool memory_gauge_is_short(MemoryGauge *gauge);
+/* The same, unless it is always full. */
 bool memory_gauge_is_full(MemoryGauge *gauge);
 MUST_CHECK bool memory_gauge_check(MemoryGauge *gauge, Error *error);

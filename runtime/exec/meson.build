@@ -1,4 +1,6 @@
 sources += files(
+  'batch_size.c',
+  'cold_care.c',
   'control.c',
   'cut.c',
   'discovery.c',

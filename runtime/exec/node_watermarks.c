@@ -127,6 +127,21 @@ static void combine_inputs(const NodeRun *nodes, const Node *node, NodeRun *run)
     run->watermark = run->is_idle ? highest_idle : least_active;
 }
 
+void node_watermarks_set_paces(NodeWatermarks *watermarks) {
+    const Graph *graph = watermarks->workplace->graph;
+    NodeRun *nodes = watermarks->workplace->nodes;
+    for (size_t id = graph->nodes.count; id-- > 0;) {
+        const Node *node = graph->nodes.items[id];
+        const int64_t cap = nodes[id].watermark_cap;
+        int64_t pace = cap == WATERMARK_END ? cap : nodes[id].watermark / 2 + cap / 2 + 1;
+        for (size_t i = 0; i < node->outputs.count; i++) {
+            const NodeRun *consumer = &nodes[node->outputs.items[i].consumer->id];
+            pace = MIN(pace, clock_after(consumer->watermark_pace, node->watermark_delay_ms));
+        }
+        nodes[id].watermark_pace = pace;
+    }
+}
+
 /* By node id: the most by which its watermark is delayed behind a source's. Free the result. */
 static int64_t *lags_behind_sources(const Graph *graph) {
     int64_t *lags_ms = MEMORY_NEW(int64_t, graph->nodes.count);

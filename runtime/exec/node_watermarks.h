@@ -15,6 +15,9 @@ void node_watermarks_open(NodeWatermarks *watermarks, Workplace *workplace, Stat
 void node_watermarks_start(NodeWatermarks *watermarks);
 void node_watermarks_close(NodeWatermarks *watermarks);
 
+/* Before a step, once the nodes have their caps: has reading stop well short of them, so that only
+ * a leap of a watermark has to be held back. */
+void node_watermarks_set_paces(NodeWatermarks *watermarks);
 /* Once the sources' NodeRuns are up to date: lowers their watermarks as far as the nodes' caps ask.
  * Returns whether it lowered any. */
 bool node_watermarks_hold_back(NodeWatermarks *watermarks);

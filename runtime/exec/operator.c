@@ -17,12 +17,17 @@ static bool deliver(const Operator *self, const Batch *batch, Error *error) {
         consumer->counters[COUNTER_ROWS_IN] += given.row_count;
         arena_reset(&consumer->arena);
         TRY(edge.consumer->type->process(consumer, edge.input, &given, error));
+        batch_size_note(&self->worker->batch_size, &consumer->arena, given.row_count);
     }
     return true;
 }
 
+size_t operator_batch_rows(const Operator *self) {
+    return self->worker->batch_size.rows;
+}
+
 bool operator_emit(Operator *self, const Batch *batch, Error *error) {
-    const size_t most_rows = (size_t)self->settings->batch_rows;
+    const size_t most_rows = operator_batch_rows(self);
     self->counters[COUNTER_ROWS_OUT] += batch->row_count;
     if (batch->row_count <= most_rows) {
         return batch->row_count == 0 || deliver(self, batch, error);
@@ -41,11 +46,21 @@ bool operator_emit(Operator *self, const Batch *batch, Error *error) {
 
 StateTable *operator_open_table(Operator *self, const char *name, const StateCodec *codec,
                                 void *codec_context) {
-    return state_set_open(&self->worker->state, self->node->state_name, name, self->node->id, codec,
-                          codec_context);
+    StateTable *table = state_set_open(&self->worker->state, self->node->state_name, name,
+                                       self->node->id, codec, codec_context);
+    LIST_PUSH(&self->tables, table);
+    return table;
 }
 
 bool operator_owns_key_group(const Operator *self, uint16_t group) {
     const Worker *worker = self->worker;
     return key_group_owner(group, worker->workplace->worker_count) == worker->member.index;
+}
+
+bool operator_is_short_of_memory(const Operator *self) {
+    return memory_gauge_is_full(&self->worker->workplace->memory);
+}
+
+void operator_demand_eviction(Operator *self) {
+    self->worker->workplace->must_evict = true;
 }

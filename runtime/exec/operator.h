@@ -10,12 +10,15 @@
 #pragma once
 #include "runtime/exec/graph.h"
 #include "runtime/metrics/job_status.h"
-#include "runtime/state/cold_state.h"
+#include "runtime/state/state_set.h"
 #include "runtime/state/table_layout.h"
 
 /* The same on all workers. */
 typedef struct Step {
-    int64_t now_ms;          /* Processing time. It never goes back. */
+    int64_t now_ms; /* Processing time. It never goes back. */
+    /* The processing time up to which end_step() fires. It is behind `now_ms` only in a step that
+     * reads nothing, while cold records that are due or expired are being dealt with. */
+    int64_t timers_ms;
     uint64_t checkpoint;     /* The one that will hold this step's work. Not known in start(). */
     bool checkpoint_follows; /* Known in end_step(): one is cut right after this step. */
 } Step;
@@ -28,6 +31,7 @@ typedef struct Operator {
     const Settings *settings;
     const Step *step;
     Worker *worker;
+    TableList tables; /* Those that it has opened. */
     /* Scratch memory. The runtime resets it before each process() and end_step(). */
     Arena arena;
     /* The least of the inputs' watermarks, over all workers. It moves just before end_step(), and
@@ -68,6 +72,8 @@ struct OperatorType {
     void (*close)(Operator *self);
 };
 
+/* How many rows are best handled together at present. It is at most settings->batch_rows. */
+size_t operator_batch_rows(const Operator *self);
 /* Hands a batch of any size to the node's consumers, which borrow it until this returns. */
 MUST_CHECK bool operator_emit(Operator *self, const Batch *batch, Error *error);
 
@@ -77,6 +83,10 @@ StateTable *operator_open_table(Operator *self, const char *name, const StateCod
 
 /* Whether exchanges send this key group's rows to this operator's worker. */
 bool operator_owns_key_group(const Operator *self, uint16_t group);
+
+bool operator_is_short_of_memory(const Operator *self);
+/* Has a checkpoint follow this step or the next, and all operators evicted right after it. */
+void operator_demand_eviction(Operator *self);
 
 /* Reports a row that cannot be processed, which the caller then leaves out. It goes to the
  * dead-letter table, or without one this fails with a message that says where the row came from.

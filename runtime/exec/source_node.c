@@ -95,6 +95,7 @@ static bool read_split(SourceNode *source, SplitRun *split, size_t most_records,
         split->dry_at_ms = clock_steady_ms();
         return true;
     }
+    batch_size_note(&self->worker->batch_size, &self->arena, result.record_count);
     split->was_read = true;
     split->read_count++;
     split->active_at_ms = clock_steady_ms();
@@ -106,13 +107,17 @@ bool source_node_read(Operator *self, bool *has_more, Error *error) {
     const size_t most_records =
         source->turns.count == 0
             ? 0
-            : claim_records(self->worker->workplace, self->settings->batch_rows);
+            : claim_records(self->worker->workplace, (int64_t)operator_batch_rows(self));
     if (most_records == 0) {
         return true;
     }
     SplitRun *split = source->turns.items[--source->turns.count];
+    /* One that is past the pace already does not hold the watermark, and may go on. */
+    const int64_t pace = operator_node_run(self)->watermark_pace;
+    const bool was_within_pace = split->watermark <= pace;
     TRY(read_split(source, split, most_records, error));
-    if (!split->is_dry && !split->split.is_finished &&
+    const bool has_passed_pace = was_within_pace && split->watermark > pace;
+    if (!split->is_dry && !split->split.is_finished && !has_passed_pace &&
         split->watermark <= source->run->drift_limit) {
         queue_turn(source, split);
     }

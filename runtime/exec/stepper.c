@@ -54,15 +54,15 @@ static void plan_next_cut(Stepper *stepper) {
 static void begin_step(Stepper *stepper) {
     Workplace *workplace = stepper->workplace;
     workplace->step = (Step){.now_ms = MAX(workplace->step.now_ms, clock_wall_ms()),
+                             .timers_ms = workplace->step.timers_ms,
                              .checkpoint = stepper->next.id};
     stepper->has_changed |= earliest_timer_ms(stepper) <= workplace->step.now_ms;
     for (size_t i = 0; i < stepper->endpoints->sources.count; i++) {
         stepper->has_changed |=
             source_run_begin_step(stepper->endpoints->sources.items[i], workplace->worker_count);
     }
-    eviction_plan_step(&stepper->eviction);
-    workplace->is_catching_up =
-        stepper->is_held || workplace->woken_until_ms < workplace->step.now_ms;
+    eviction_plan_step(&stepper->eviction, stepper->is_held);
+    node_watermarks_set_paces(stepper->watermarks);
     stepper->has_changed |= workplace->is_catching_up;
     plan_next_cut(stepper);
     stepper->began_at_ms = clock_steady_ms();
@@ -111,10 +111,44 @@ static void name_silent_splits(Stepper *stepper) {
     }
 }
 
+/* State is taken to change as fast as it did for the last checkpoint. */
+static bool has_changed_much(const Stepper *stepper) {
+    const size_t changed_bytes = stepper->last_delta_bytes * (size_t)stepper->reading_ms /
+                                 (size_t)MAX(stepper->last_reading_ms, LONGEST_READ_MS);
+    const size_t in_flight_bytes =
+        control_has_cut_in_flight(stepper->control) ? stepper->last_delta_bytes : 0;
+    return stepper->archive != NULL && stepper->has_changed &&
+           archive_wants_delta(stepper->archive, in_flight_bytes, changed_bytes);
+}
+
+/* While the watermarks are held back, the output lacks results that the input read so far calls
+ * for. So it is committed only if the job cannot go on otherwise. */
+static void decide_on_cut(Stepper *stepper, bool is_finished) {
+    Workplace *workplace = stepper->workplace;
+    Eviction *eviction = &stepper->eviction;
+    const bool needs_eviction = eviction_is_needed(eviction);
+    const bool needs_cut = needs_eviction || endpoints_need_cut(stepper->endpoints);
+    eviction->is_due = false;
+    if (stepper->is_held && !needs_cut && !workplace->graph->is_query) {
+        return;
+    }
+    const bool is_last =
+        is_finished || workplace->record_allowance <= 0 || control_is_stop_wanted(stepper->control);
+    eviction->is_due =
+        !is_last && (needs_eviction || (workplace->memory.is_always_full && stepper->has_changed));
+    if (is_last || needs_cut || eviction->is_due || clock_steady_ms() >= stepper->cut_due_ms ||
+        has_changed_much(stepper)) {
+        stepper->cut = new_cut(stepper, is_last);
+        stepper->cut->keeps_state |= eviction->is_due && eviction->has_evictable;
+        workplace->step.checkpoint_follows = true;
+    }
+}
+
 /* Other workers may be handling parcels meanwhile, so this touches no operator. */
 static bool after_reading(void *context, Error *error) {
     Stepper *stepper = context;
     Workplace *workplace = stepper->workplace;
+    stepper->reading_ms += clock_steady_ms() - stepper->began_at_ms;
     const bool has_read_all = hear_sources(stepper);
     stepper->is_held = node_watermarks_hold_back(stepper->watermarks);
     const bool is_finished = has_read_all && !stepper->is_held;
@@ -127,16 +161,7 @@ static bool after_reading(void *context, Error *error) {
         stepper->next.is_finished = true;
         stepper->next.fingerprint = endpoints_fingerprint(stepper->endpoints, stepper->script_hash);
     }
-    const bool is_last =
-        is_finished || workplace->record_allowance <= 0 || control_is_stop_wanted(stepper->control);
-    stepper->eviction.is_due =
-        !is_last && eviction_is_needed(&stepper->eviction, stepper->has_changed);
-    if (is_last || stepper->eviction.is_due || clock_steady_ms() >= stepper->cut_due_ms ||
-        endpoints_need_cut(stepper->endpoints)) {
-        stepper->cut = new_cut(stepper, is_last);
-        stepper->cut->keeps_state |= stepper->eviction.is_due && stepper->eviction.has_evictable;
-        workplace->step.checkpoint_follows = true;
-    }
+    decide_on_cut(stepper, is_finished);
     return true;
 }
 
@@ -166,11 +191,22 @@ static size_t change_bytes(const Checkpoint *checkpoint) {
 static bool prepare_step(void *context, Error *error) {
     Stepper *stepper = context;
     control_await_room(stepper->control, stepper->archive);
-    if (stepper->began_at_ms != 0 && !stepper->has_backlog) {
+    if (stepper->began_at_ms != 0 && !stepper->has_backlog && !stepper->workplace->must_evict) {
         wait_for_work(stepper);
     }
     begin_step(stepper);
     return true;
+}
+
+/* An operator may demand it after the cut was decided on. */
+static void evict_after_all(Stepper *stepper, Cut *cut) {
+    stepper->eviction.is_due = true;
+    if (!cut->keeps_state) {
+        cut->keeps_state = true;
+        for (size_t worker = 0; worker < stepper->workplace->worker_count; worker++) {
+            cut_add_state(cut, &stepper->workers[worker]);
+        }
+    }
 }
 
 static bool between_steps(void *context, Error *error) {
@@ -180,8 +216,14 @@ static bool between_steps(void *context, Error *error) {
     if (cut != NULL) {
         stepper->cut = NULL;
         stepper->is_over = cut->is_last;
+        if (stepper->workplace->must_evict && !cut->is_last) {
+            evict_after_all(stepper, cut);
+        }
         cut_seal(cut, stepper->state);
-        stepper->has_changed |= change_bytes(&cut->checkpoint) > MOST_KEPT_DELTA_BYTES;
+        stepper->last_delta_bytes = change_bytes(&cut->checkpoint);
+        stepper->last_reading_ms = stepper->reading_ms;
+        stepper->reading_ms = 0;
+        stepper->has_changed |= stepper->last_delta_bytes > MOST_KEPT_DELTA_BYTES;
         if (stepper->eviction.is_due) {
             eviction_begin(&stepper->eviction, cut);
             return true;

@@ -27,6 +27,9 @@ typedef struct Stepper {
     int64_t cut_at_ms;
     int64_t cut_due_ms;
     int64_t sources_wake_at_ms;
+    int64_t reading_ms;      /* Spent since the last cut. */
+    int64_t last_reading_ms; /* For the last cut, whose changes took `last_delta_bytes`. */
+    size_t last_delta_bytes;
     bool has_backlog;
     bool has_changed; /* Since the last cut. */
     Cut *cut;         /* The one that follows this step, if any. */

@@ -23,6 +23,7 @@ typedef struct Mailbox {
 struct Team {
     size_t worker_count;
     size_t node_count;
+    size_t queue_bytes;
     pthread_mutex_t mutex; /* Guards the rest. */
     Mailbox *mailboxes;
     size_t arrived_count;
@@ -34,6 +35,7 @@ Team *team_create(size_t worker_count, size_t node_count) {
     Team *team = MEMORY_NEW(Team, 1);
     *team = (Team){.worker_count = worker_count,
                    .node_count = node_count,
+                   .queue_bytes = QUEUE_MOST_BYTES,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .mailboxes = MEMORY_NEW(Mailbox, worker_count)};
     for (size_t i = 0; i < worker_count; i++) {
@@ -41,6 +43,10 @@ Team *team_create(size_t worker_count, size_t node_count) {
             (Mailbox){.changed = PTHREAD_COND_INITIALIZER, .queues = MEMORY_NEW(Queue, node_count)};
     }
     return team;
+}
+
+void team_limit_queues(Team *team, size_t bytes) {
+    team->queue_bytes = MIN(MAX(bytes, QUEUE_WAKING_BYTES), QUEUE_MOST_BYTES);
 }
 
 static void free_parcels(Parcel *parcel) {
@@ -153,7 +159,7 @@ bool team_send(const TeamMember *sender, size_t receiver, Parcel *parcel, Error 
     const Queue *queue = &team->mailboxes[receiver].queues[parcel->exchange];
     bool succeeded = true;
     pthread_mutex_lock(&team->mutex);
-    while (succeeded && queue->bytes >= QUEUE_MOST_BYTES) {
+    while (succeeded && queue->bytes >= team->queue_bytes) {
         team->mailboxes[sender->index].awaits_room = true;
         succeeded = work_or_wait(sender, parcel->exchange, error);
     }

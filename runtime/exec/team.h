@@ -30,6 +30,8 @@ typedef struct TeamMember {
 } TeamMember;
 
 Team *team_create(size_t worker_count, size_t node_count);
+/* Before it is used: keeps each queue to about this size, if that is less than usual. */
+void team_limit_queues(Team *team, size_t bytes);
 void team_destroy(Team *team);
 /* From any thread. From then on the calls below fail with ERROR_CANCELLED. */
 void team_cancel(Team *team);

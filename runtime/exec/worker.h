@@ -1,6 +1,7 @@
 /* One thread's share of a job: an operator for every node, and their state. */
 #pragma once
 #include "runtime/base/patience.h"
+#include "runtime/exec/batch_size.h"
 #include "runtime/exec/expiry.h"
 #include "runtime/exec/memory_gauge.h"
 #include "runtime/exec/rejects.h"
@@ -15,6 +16,8 @@ typedef struct NodeRun {
     bool is_idle;
     /* In this step its watermark should go no further, or too many cold records would be due. */
     int64_t watermark_cap;
+    /* For a source: a split that passes this is read no further in this step. */
+    int64_t watermark_pace;
     bool is_to_be_evicted;
     /* The source that all its rows stem from, or NULL if there are several. */
     const Node *sole_source;
@@ -32,11 +35,11 @@ typedef struct Workplace {
     int64_t read_until_ms; /* When this step stops reading, by the steady clock. */
     /* The step reads nothing, since cold records that are due have to be dealt with first. */
     bool is_catching_up;
-    int64_t
-        woken_until_ms; /* The step wakes the cold records that are due by the clock until then. */
-    size_t warm_below_bytes; /* See state_set_survey(). */
+    int64_t expired_until_ms; /* The step fetches the cold records that have expired by then. */
+    size_t warm_below_bytes;  /* See state_set_survey(). */
     MemoryGauge memory;
     atomic_bool has_expired;     /* Some worker has freed state in this step. */
+    atomic_bool must_evict;      /* See operator_demand_eviction(). */
     atomic_bool has_more_survey; /* Some worker has cold state left to go through. */
     /* How many more records may be read before the job stops. */
     atomic_int_fast64_t record_allowance;
@@ -47,6 +50,7 @@ struct Worker {
     TeamMember member;
     Operator **operators; /* By node id. */
     LIST(Operator *) sources;
+    BatchSize batch_size;
     StateSet state;
     LIST(ExpiringTable) expiring;
     Rejects rejects[REJECT_KIND_COUNT];

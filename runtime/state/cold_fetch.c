@@ -16,6 +16,7 @@ void scope_make_warm(StateScope *scope) {
     if (scope->cold != NULL) {
         hash_table_free(&scope->cold->absent);
         hash_table_free(&scope->cold->owners);
+        buffer_free(&scope->cold->warmed_place);
         free(scope->cold);
         scope->cold = NULL;
     }
@@ -307,28 +308,41 @@ const bool *state_fetch_small_owners(StateScope *scope, Arena *arena, const KeyB
     return has_large ? is_large : NULL;
 }
 
+/* Memory tells which parts it has by their key group or owner alone, and so takes them together. */
+static bool may_pause_between(const StateTable *table, const DeltaEntry *last,
+                              const DeltaEntry *next) {
+    if (last->key_group != next->key_group) {
+        return true;
+    }
+    return !table_has_parts(table) &&
+           (!table->rules.keeps_owners_whole || last->owner_hash != next->owner_hash);
+}
+
 void scope_fetch_groups(StateScope *scope, size_t entry_count) {
     StateSet *set = scope->table->set;
+    ColdScope *cold = scope->cold;
     Fetch fetch = {scope};
-    size_t group = scope->cold->first_group;
-    DiskCursor *cursor =
-        disk_open_groups(&set->reader, scope_address(scope), group, set->last_group);
+    DiskCursor *cursor = disk_resume_groups(&set->reader, scope_address(scope), cold->first_group,
+                                            set->last_group, buffer_slice(&cold->warmed_place));
     DeltaEntry entry;
+    DeltaEntry last = {0};
     bool has_entry = disk_next_entry(cursor, &entry);
-    for (size_t count = 0; has_entry && (count < entry_count || entry.key_group == group);
+    for (size_t count = 0;
+         has_entry && (count < entry_count || !may_pause_between(scope->table, &last, &entry));
          count++) {
-        group = entry.key_group;
         if (!scope_hides(scope, &entry)) {
             take_entry(&fetch, &entry);
         }
+        last = entry;
         has_entry = disk_next_entry(cursor, &entry);
     }
-    disk_close(cursor);
     if (has_entry) {
-        scope->cold->first_group = entry.key_group;
+        cold->first_group = entry.key_group;
+        disk_cursor_note_place(cursor, false, &cold->warmed_place);
     } else {
         scope_make_warm(scope);
     }
+    disk_close(cursor);
     finish_fetch(&fetch);
 }
 

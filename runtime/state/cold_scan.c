@@ -18,7 +18,7 @@ static DiskScan *new_scan(StateScope *scope, DiskCursor *cursor) {
     return scan;
 }
 
-StateScan state_scan_groups(StateScope *scope, size_t first_group, size_t last_group) {
+static StateScan scan_from(StateScope *scope, size_t first_group, size_t last_group, Slice place) {
     if (scope->cold == NULL) {
         return (StateScan){0};
     }
@@ -29,8 +29,20 @@ StateScan state_scan_groups(StateScope *scope, size_t first_group, size_t last_g
         return (StateScan){0};
     }
     DiskCursor *cursor =
-        disk_open_groups(&set->reader, scope_address(scope), first_group, last_group);
+        disk_resume_groups(&set->reader, scope_address(scope), first_group, last_group, place);
     return (StateScan){.on_disk = new_scan(scope, cursor)};
+}
+
+StateScan state_scan_groups(StateScope *scope, size_t first_group, size_t last_group) {
+    return scan_from(scope, first_group, last_group, SLICE(""));
+}
+
+StateScan state_scan_resume(StateScope *scope, size_t first_group, Slice place) {
+    return scan_from(scope, first_group, KEY_GROUP_COUNT - 1, place);
+}
+
+void state_scan_note_place(const StateScan *scan, Buffer *place) {
+    disk_cursor_note_place(scan->on_disk->cursor, true, place);
 }
 
 StateScan state_scan(StateScope *scope) {
@@ -80,7 +92,6 @@ static const HashTable *read_chunk(DiskScan *scan) {
         count++;
         bytes += entry.key.length + entry.value.length;
     }
-    disk_cursor_check(scan->cursor);
     return count == 0 || disk_reader_has_failed(&set->reader) ? NULL : &chunk->entries;
 }
 

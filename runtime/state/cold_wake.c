@@ -54,12 +54,12 @@ static void wake_for_good(StateTable *table, WakeClock clock, int64_t until) {
     }
 }
 
-void state_table_wake_by_clock(StateTable *table, int64_t clock_ms) {
+void state_table_wake_by_clock(StateTable *table, int64_t timers_ms, int64_t expiry_ms) {
     if (table->rules.is_due_by_clock) {
-        wake_for_good(table, WAKE_WHEN_DUE, clock_ms);
+        wake_for_good(table, WAKE_WHEN_DUE, timers_ms);
     }
     if (table->ttl_ms != 0) {
-        wake_for_good(table, WAKE_BY_WRITE_TIME, clock_ms - table->ttl_ms);
+        wake_for_good(table, WAKE_BY_WRITE_TIME, expiry_ms - table->ttl_ms);
     }
 }
 
@@ -74,8 +74,8 @@ WakeTimes state_table_wake_horizon(StateTable *table) {
     const int64_t due = wake_cursor_horizon(&table->wake_ups[WAKE_WHEN_DUE], page_count);
     const int64_t expiry_ms = clock_after(
         wake_cursor_horizon(&table->wake_ups[WAKE_BY_WRITE_TIME], page_count), table->ttl_ms);
-    return table->rules.is_due_by_clock ? (WakeTimes){TIME_NEVER, MIN(due, expiry_ms)}
-                                        : (WakeTimes){due, expiry_ms};
+    return table->rules.is_due_by_clock ? (WakeTimes){TIME_NEVER, due, expiry_ms}
+                                        : (WakeTimes){due, TIME_NEVER, expiry_ms};
 }
 
 int64_t state_table_next_cold_due_ms(const StateTable *table) {

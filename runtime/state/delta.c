@@ -1,5 +1,7 @@
 #include "runtime/state/delta.h"
 
+#include "runtime/base/mapped_file.h"
+
 /* Small enough to fill an arena's blocks well, here and when the delta is read back. */
 #define SECTION_BYTES (60 * KIB)
 #define MOST_HEAD_BYTES (1 + sizeof(uint64_t) + (size_t)4 * VARINT_MAX_BYTES)
@@ -125,6 +127,7 @@ void delta_add_progress(Delta *delta, WakeProgress progress) {
 void delta_free(Delta *delta) {
     free(delta->sections.items);
     arena_free(&delta->arena);
+    mapped_file_close(delta->shed);
     *delta = (Delta){0};
 }
 
@@ -297,6 +300,7 @@ bool delta_sum_create(const Slice *deltas, size_t delta_count, DeltaSum *sum, Er
     for (size_t i = 0; i < delta_count; i++) {
         for (WireReader reader = {.rest = deltas[i]}; reader.rest.length > 0;) {
             LiveSection section = get_section(&reader, sum);
+            mapped_files_note_read(section.entries.length);
             if (reader.failed) {
                 return error_set(error, ERROR_STATE, "a checkpoint's changes are malformed");
             }

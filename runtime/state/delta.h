@@ -58,6 +58,7 @@ typedef struct WakeProgress {
 typedef struct Delta {
     LIST(Slice) sections;
     Arena arena;
+    Slice shed;           /* A mapped file of sections, which is among `sections`, or nothing. */
     ScopeAddress address; /* Of the entries. */
     /* The open section, if there is one. */
     char *first_entry;

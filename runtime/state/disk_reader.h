@@ -3,12 +3,18 @@
 #pragma once
 #include "runtime/state/disk_keys.h"
 
+#include <stdatomic.h>
+
 /* An open database. Threads may share it. */
 typedef struct Disk {
     struct rocksdb_t *handle;
     struct rocksdb_column_family_handle_t *family;
     char *path;
+    atomic_bool may_have_drops; /* Set it before a range is deleted. */
 } Disk;
+
+/* Once it is open: sets `may_have_drops`. */
+void disk_look_for_drops(Disk *disk);
 
 /* Takes over RocksDB's error text, if there is one. */
 MUST_CHECK bool disk_check(const Disk *disk, char **problem, Error *error);
@@ -47,6 +53,8 @@ MUST_CHECK static inline bool disk_reader_check(const DiskReader *reader, Error 
     return true;
 }
 
+/* Takes over RocksDB's error text, if there is one. Only the first failure is kept. */
+void disk_reader_note_problem(DiskReader *reader, char *problem);
 /* For a stored value that cannot be decoded. */
 void disk_reader_report_misfit(DiskReader *reader);
 
@@ -59,14 +67,17 @@ void disk_get(DiskReader *reader, Arena *arena, ScopeAddress address, DeltaEntry
 DiskCursor *disk_open_range(DiskReader *reader, Slice first, Slice end);
 DiskCursor *disk_open_groups(DiskReader *reader, ScopeAddress address, size_t first_group,
                              size_t last_group);
+/* The same from a place on that disk_cursor_note_place() gave, if that is further on. */
+DiskCursor *disk_resume_groups(DiskReader *reader, ScopeAddress address, size_t first_group,
+                               size_t last_group, Slice place);
 /* The entries whose owners have this hash. Files that have none are not read. */
 DiskCursor *disk_open_owner(DiskReader *reader, ScopeAddress address, uint16_t group,
                             uint32_t owner_hash);
 /* False at the end. The result is valid until the next call. */
 bool disk_next(DiskCursor *cursor, Slice *key, Slice *value);
 bool disk_next_entry(DiskCursor *cursor, DeltaEntry *entry);
-/* A failure in the middle may go unnoticed until this or disk_close() is called. */
-void disk_cursor_check(DiskCursor *cursor);
+/* Where a later cursor goes on: at the key that this one gave last, or after it. */
+void disk_cursor_note_place(DiskCursor *cursor, bool is_done_with_key, Buffer *place);
 void disk_close(DiskCursor *cursor);
 
 typedef LIST(ScopeId) ScopeIds;

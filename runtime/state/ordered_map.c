@@ -225,7 +225,11 @@ OrderedMap **ordered_maps_open(OrderedMaps *maps, Arena *arena, const KeyBatch *
 }
 
 void ordered_maps_sweep(OrderedMaps *maps) {
-    for (size_t i = 0; i < maps->maybe_empty.count; i++) {
+    ordered_maps_sweep_from(maps, 0);
+}
+
+void ordered_maps_sweep_from(OrderedMaps *maps, size_t first) {
+    for (size_t i = first; i < maps->maybe_empty.count; i++) {
         const size_t ahead = MIN(i + PREFETCH_DISTANCE, maps->maybe_empty.count - 1);
         __builtin_prefetch(record_head(maps->maybe_empty.items[ahead]));
         OrderedMap *map = maps->maybe_empty.items[i];
@@ -234,7 +238,7 @@ void ordered_maps_sweep(OrderedMaps *maps) {
             hash_table_remove(&maps->owners, map);
         }
     }
-    maps->maybe_empty.count = 0;
+    maps->maybe_empty.count = first;
 }
 
 /* It is valid until the next call. */

@@ -51,6 +51,8 @@ void ordered_maps_free(OrderedMaps *maps);
 OrderedMap **ordered_maps_open(OrderedMaps *maps, Arena *arena, const KeyBatch *owners);
 /* Forgets the empty maps. Call it once per step. */
 void ordered_maps_sweep(OrderedMaps *maps);
+/* The same for those that were first found empty since `maybe_empty` had so many. */
+void ordered_maps_sweep_from(OrderedMaps *maps, size_t first);
 /* The entries of all maps in memory, in no order, for reading only. */
 const HashTable *ordered_maps_entries(const OrderedMaps *maps);
 

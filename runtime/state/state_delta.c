@@ -1,5 +1,6 @@
 /* Between a table's records and their stored entries: writing deltas, and restoring. */
 #include "runtime/base/clock.h"
+#include "runtime/base/mapped_file.h"
 #include "runtime/state/table_parts.h"
 
 typedef struct DeltaWriter {
@@ -80,6 +81,13 @@ static void write_scope(DeltaWriter *writer, StateScope *scope) {
     scope->is_stored = true;
 }
 
+void scope_write_delta(StateScope *scope, Delta *delta) {
+    assert(!table_has_parts(scope->table));
+    DeltaWriter writer = {delta};
+    write_scope(&writer, scope);
+    buffer_free(&writer.value);
+}
+
 /* It is the same in all sets, so the first speaks for them. */
 static void write_wake_progress(const StateTable *table, Delta *delta) {
     for (WakeClock clock = 0; table->set->first_group == 0 && clock < WAKE_CLOCK_COUNT; clock++) {
@@ -90,6 +98,12 @@ static void write_wake_progress(const StateTable *table, Delta *delta) {
 }
 
 void state_set_write_delta(StateSet *set, uint64_t checkpoint, Delta *delta) {
+    if (set->shed.size > 0) {
+        assert(delta->shed.length == 0);
+        delta->shed = mapped_file_open(set->shed.descriptor, set->shed.size);
+        LIST_PUSH(&delta->sections, delta->shed);
+        spill_file_close(&set->shed);
+    }
     DeltaWriter writer = {delta, checkpoint};
     for (size_t i = 0; i < set->tables.count; i++) {
         StateTable *table = set->tables.items[i];

@@ -30,18 +30,24 @@ static void empty_table(StateTable *table) {
     for (WakeClock clock = 0; clock < WAKE_CLOCK_COUNT; clock++) {
         wake_cursor_close(&table->wake_ups[clock]);
     }
-    *table = (StateTable){table->set, table->id, table->owner, table->name,
-                          .surveyed_until = table->surveyed_until};
+    *table = (StateTable){table->set,
+                          table->id,
+                          table->owner,
+                          table->name,
+                          .surveyed_until = table->surveyed_until,
+                          .surveyed_place = table->surveyed_place};
 }
 
 void state_set_free(StateSet *set) {
     for (size_t i = 0; i < set->tables.count; i++) {
         empty_table(set->tables.items[i]);
+        buffer_free(&set->tables.items[i]->surveyed_place);
         free(set->tables.items[i]->name);
         free(set->tables.items[i]);
     }
     free(set->tables.items);
     free(set->filter.words);
+    spill_file_close(&set->shed);
     disk_reader_rest(&set->reader);
     *set = (StateSet){0};
 }
@@ -116,7 +122,7 @@ bool state_table_may_be_cold(const StateTable *table) {
     return table->may_be_cold;
 }
 
-static void prepare_filter(StateSet *set) {
+void state_set_prepare_filter(StateSet *set) {
     if (set->filter.words == NULL) {
         set->filter.word_count = set->sizes.filter_bytes / sizeof(uint64_t) + 1;
         set->filter.words = MEMORY_NEW(uint64_t, set->filter.word_count);
@@ -156,28 +162,35 @@ static void renew_full_filter(StateSet *set) {
     filter->owner_count = 0;
     for (size_t i = 0; i < set->tables.count; i++) {
         set->tables.items[i]->surveyed_until = TABLE_START;
+        set->tables.items[i]->surveyed_place.length = 0;
     }
 }
 
+static bool has_cold_scope(const StateTable *table) {
+    for (size_t i = 0; i < table->scopes.count; i++) {
+        if (table->scopes.items[i]->cold != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void evict_table(StateTable *table) {
-    bool has_cold_scope = false;
     for (size_t i = 0; table->may_be_cold && i < table->scopes.count; i++) {
         add_to_filter(table->scopes.items[i]);
-        has_cold_scope |= table->scopes.items[i]->cold != NULL;
     }
-    if (!has_cold_scope) {
+    /* The filter may have just been emptied, so it is whole only if memory had every record. */
+    if (!has_cold_scope(table) && !table->has_shed) {
         table->surveyed_until = TABLE_END;
     }
     empty_table(table);
 }
 
-void state_set_evict(StateSet *set, size_t owner) {
-    prepare_filter(set);
+void state_set_evict(StateSet *set, const TableList *tables) {
+    state_set_prepare_filter(set);
     renew_full_filter(set);
-    for (size_t i = 0; i < set->tables.count; i++) {
-        if (set->tables.items[i]->owner == owner) {
-            evict_table(set->tables.items[i]);
-        }
+    for (size_t i = 0; i < tables->count; i++) {
+        evict_table(tables->items[i]);
     }
     /* They would not see what the disk is about to get. */
     disk_reader_rest(&set->reader);
@@ -233,18 +246,19 @@ static void fetch_untimed(StateScope *scope, const HashTable *chunk) {
     }
 }
 
-/* Returns the first key group that it has not read whole. */
+/* Reads one chunk at least. Returns the first key group that it has not read whole. */
 static size_t survey_groups(StateScope *scope, size_t first_group, int64_t deadline_ms) {
-    StateScan scan = state_scan_groups(scope, first_group, KEY_GROUP_COUNT - 1);
-    size_t group = first_group;
-    for (const HashTable *chunk; group == first_group || clock_steady_ms() < deadline_ms;) {
-        if ((chunk = state_scan_next(&scan)) == NULL) {
-            group = KEY_GROUP_COUNT;
-            break;
-        }
+    Buffer *place = &scope->table->surveyed_place;
+    StateScan scan = state_scan_resume(scope, first_group, buffer_slice(place));
+    size_t group = KEY_GROUP_COUNT;
+    for (const HashTable *chunk; (chunk = state_scan_next(&scan)) != NULL;) {
         add_to_filter(state_scan_chunk_scope(&scan));
         fetch_untimed(scope, chunk);
-        group = record_head(chunk->records.items[chunk->records.count - 1])->key_group;
+        if (clock_steady_ms() >= deadline_ms) {
+            group = record_head(chunk->records.items[chunk->records.count - 1])->key_group;
+            state_scan_note_place(&scan, place);
+            break;
+        }
     }
     state_scan_close(&scan);
     return group;
@@ -260,7 +274,7 @@ static bool survey_table(StateTable *table, int64_t deadline_ms) {
         if (scope->cold == NULL || first_group == KEY_GROUP_COUNT) {
             continue;
         }
-        prepare_filter(table->set);
+        state_set_prepare_filter(table->set);
         table->set->is_surveying = true;
         *place = (TablePlace){scope->id, survey_groups(scope, first_group, deadline_ms)};
         TRY(place->group == KEY_GROUP_COUNT && clock_steady_ms() < deadline_ms);
@@ -280,10 +294,22 @@ static bool warm_up_table(StateTable *table, int64_t deadline_ms) {
     return true;
 }
 
+/* Records in memory have timers of their own, and the index would hold the clocks back for nothing.
+ * The other index stays open, since it is what orders a fetched record for expiry. */
+static void close_needless_indexes(StateSet *set) {
+    for (size_t i = 0; i < set->tables.count; i++) {
+        StateTable *table = set->tables.items[i];
+        if (table->wake_ups[WAKE_WHEN_DUE].reader != NULL && !has_cold_scope(table)) {
+            wake_cursor_close(&table->wake_ups[WAKE_WHEN_DUE]);
+        }
+    }
+}
+
 bool state_set_survey(StateSet *set, size_t warm_below_bytes, int64_t deadline_ms) {
     if (set->reader.disk == NULL) {
         return false;
     }
+    close_needless_indexes(set);
     for (size_t i = 0; i < set->tables.count; i++) {
         StateTable *table = set->tables.items[i];
         if (!(table->cold_bytes < warm_below_bytes ? warm_up_table(table, deadline_ms)

@@ -1,6 +1,7 @@
 /* The state tables of one worker, or the job's own, as checkpoints, recovery and eviction see them.
  * A table's `owner` is a number of the caller's, which stands for an operator. */
 #pragma once
+#include "runtime/base/spill_file.h"
 #include "runtime/state/cold_state.h"
 #include "runtime/state/disk_reader.h"
 #include "runtime/state/owner_filter.h"
@@ -13,16 +14,19 @@ typedef struct ColdSizes {
     size_t wake_pages; /* In one step. */
 } ColdSizes;
 
+typedef LIST(StateTable *) TableList;
+
 /* It may not move once it has a table. */
 typedef struct StateSet {
     size_t first_group; /* The set has all key groups from this to `last_group`. */
     size_t last_group;
-    LIST(StateTable *) tables;
+    TableList tables;
     ColdSizes sizes;
     DiskReader reader; /* Without a disk until state is cold. */
     OwnerFilter filter;
     size_t surveyed_owner_count; /* Of the filter, when it was last filled anew. */
     bool is_surveying;
+    SpillFile shed; /* The first sections of the next delta. See state_shedding_write(). */
 } StateSet;
 
 /* The share of one of `worker_count` workers. */
@@ -59,8 +63,8 @@ size_t state_table_bytes(const StateTable *table);
 /* The rest is for cold state. */
 
 bool state_table_may_be_cold(const StateTable *table);
-/* Frees the owner's tables, whose changes must all be in a delta. Open the same ones again. */
-void state_set_evict(StateSet *set, size_t owner);
+/* Frees these tables, whose changes must all be in a delta. Open the same ones again. */
+void state_set_evict(StateSet *set, const TableList *tables);
 /* For an empty table, when the disk holds all checkpoints before `next_checkpoint`: lists its
  * stored scopes as cold, or loads them if they may not be. */
 void state_table_attach(StateTable *table, const Disk *disk, uint64_t next_checkpoint);
@@ -70,17 +74,18 @@ void state_table_attach(StateTable *table, const Disk *disk, uint64_t next_check
  * and to begin the term of records that were stored without a TTL. Returns whether more is left. */
 bool state_set_survey(StateSet *set, size_t warm_below_bytes, int64_t deadline_ms);
 
-/* A moment by both of a job's clocks. */
+/* A moment by each of the clocks that wake records. */
 typedef struct WakeTimes {
     int64_t watermark;
-    int64_t clock_ms;
+    int64_t timers_ms;
+    int64_t expiry_ms;
 } WakeTimes;
 
 /* How far the clocks may move in one step, so that it wakes a bounded number of records. */
 WakeTimes state_table_wake_horizon(StateTable *table);
 /* Fetches the records that are due or expired by then. Tables in all sets must be told the same
  * times, and the records be dealt with before the next delta. */
-void state_table_wake_by_clock(StateTable *table, int64_t clock_ms);
+void state_table_wake_by_clock(StateTable *table, int64_t timers_ms, int64_t expiry_ms);
 void state_table_wake_by_watermark(StateTable *table, int64_t watermark);
 /* When a cold record is next due by the clock, and when one next expires, or TIME_NEVER. */
 int64_t state_table_next_cold_due_ms(const StateTable *table);

@@ -237,7 +237,9 @@ static void log_removal(StateScope *scope, const void *record) {
 
 void state_remove(StateScope *scope, void *record) {
     assert(!table_has_parts(scope->table));
-    if (record_head(record)->flags & ENTRY_IS_STORED && !scope->is_condemned) {
+    if (UNLIKELY(scope->is_shedding)) {
+        scope_note_shed(scope, record);
+    } else if (record_head(record)->flags & ENTRY_IS_STORED && !scope->is_condemned) {
         log_removal(scope, record);
     }
     list_as_changed(scope, record);

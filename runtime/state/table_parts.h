@@ -12,9 +12,10 @@
 
 /* The rest of a scope that is cold. */
 typedef struct ColdScope {
-    size_t first_group; /* Those before it have been fetched whole. */
-    HashTable absent;   /* Keys that were removed, or that the disk was found to lack. */
-    HashTable owners;   /* Those that were fetched, or are OWNER_IS_LARGE. */
+    size_t first_group;  /* Those before it have been fetched whole. */
+    Buffer warmed_place; /* Where warming up goes on, within that group. */
+    HashTable absent;    /* Keys that were removed, or that the disk was found to lack. */
+    HashTable owners;    /* Those that were fetched, or are OWNER_IS_LARGE. */
 } ColdScope;
 
 #define OWNER_IS_LARGE 1
@@ -30,6 +31,7 @@ struct StateScope {
     Buffer removals; /* As delta entries. */
     bool is_stored;
     bool is_condemned;
+    bool is_shedding;
     bool has_unadopted;
     /* With a TTL. A fetched record is in no order until it changes, or the index wakes it. */
     WriteOrder writes;
@@ -62,8 +64,10 @@ struct StateTable {
     ColdRules rules;
     uint64_t first_warm_checkpoint; /* What this and later ones wrote is in memory. */
     size_t cold_bytes;              /* When it was attached. */
+    bool has_shed;                  /* Some records have left memory since then. */
     /* The set's filter has the owners of the cold entries before this. It outlives an eviction. */
     TablePlace surveyed_until;
+    Buffer surveyed_place; /* Where the survey goes on, within that group. */
     WakeCursor wake_ups[WAKE_CLOCK_COUNT];
     int64_t woken_until[WAKE_CLOCK_COUNT];
 };
@@ -131,8 +135,14 @@ void scope_release_records(StateScope *scope);
 /* Without releasing its records. */
 void scope_free(StateScope *scope);
 
+/* state_set.c */
+
+void state_set_prepare_filter(StateSet *set);
+
 /* state_delta.c */
 
+/* Appends what has changed since the last call. */
+void scope_write_delta(StateScope *scope, Delta *delta);
 /* Gives the record of a stored entry, which is new and zeroed if the scope lacked it. */
 void *scope_record_for(StateScope *scope, const DeltaEntry *entry);
 /* False if the value does not fit. */
@@ -148,10 +158,19 @@ void scope_fetch(StateScope *scope, const KeyBatch *keys, bool notes_absence);
 void scope_note_removal(StateScope *scope, const void *record);
 /* Whether memory has a stored entry already, or knows better. */
 bool scope_hides(const StateScope *scope, const DeltaEntry *entry);
-/* Fetches whole key groups, until it has read so many entries or the scope is no longer cold. */
+/* Fetches records in order, until it has read about so many or the scope is no longer cold. */
 void scope_fetch_groups(StateScope *scope, size_t entry_count);
+
+/* shedding.c */
+
+/* Notes a record that leaves memory, and stays stored. */
+void scope_note_shed(StateScope *scope, const void *record);
 
 /* cold_scan.c */
 
+/* state_scan_groups() up to the last group, from a place that state_scan_note_place() gave. */
+StateScan state_scan_resume(StateScope *scope, size_t first_group, Slice place);
+/* After the scan's last chunk from disk. */
+void state_scan_note_place(const StateScan *scan, Buffer *place);
 /* The scope that holds the records of the scan's last chunk from disk. */
 const StateScope *state_scan_chunk_scope(const StateScan *scan);

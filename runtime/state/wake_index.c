@@ -3,8 +3,8 @@
 #include "runtime/base/clock.h"
 
 #define MOST_PAGE_KEYS ((size_t)256)
-/* A page ends with the key that passes this. */
-#define PAGE_BYTES (16 * KIB)
+/* A page ends with the entry that passes this, since a step fetches those of so many pages. */
+#define PAGE_ENTRY_BYTES (32 * KIB)
 /* Opening pages costs a seek in every file, so several are opened at once. */
 #define FEWEST_PAGES_TO_OPEN 4
 
@@ -50,12 +50,13 @@ static size_t add_page(WakePages *pages, Buffer *value, ScopeId scope, const Tim
     wire_put_signed(value, scope.major);
     wire_put_signed(value, scope.minor);
     size_t count = 0;
-    for (; count < MIN(most, MOST_PAGE_KEYS) && value->length < PAGE_BYTES; count++) {
+    for (size_t bytes = 0; count < MIN(most, MOST_PAGE_KEYS) && bytes < PAGE_ENTRY_BYTES; count++) {
         __builtin_prefetch(items[MIN(count + PREFETCH_DISTANCE, most - 1)].item);
         const DeltaEntry entry = delta_entry_at(items[count].item);
         wire_put_varint(value, (uint64_t)items[count].time - (uint64_t)items[0].time);
         wire_put_varint(value, entry.key_group);
         wire_put_slice(value, entry.key);
+        bytes += entry.key.length + entry.value.length;
     }
     const IndexKey index = index_key(pages->progress.table, pages->progress.clock);
     const uint64_t numbers[] = {ordered_bytes_of(items[0].time),

@@ -5,6 +5,7 @@ unit_tests = [
   'byte_scan',
   'cold_state',
   'data',
+  'disk_cursor',
   'kafka_properties',
   'expr',
   'ordered_state',

@@ -136,6 +136,15 @@ static void a_job_stops_although_a_compaction_never_ends(void **state) {
     assert_int_equal(rig.failure_count, 0);
 }
 
+static void large_state_asks_for_small_deltas(void **state) {
+    assert_false(archive_wants_delta(rig.archive, 0, 500 * MIB));
+    assert_true(archive_wants_delta(rig.archive, 1500 * MIB, 100 * MIB));
+    /* What has not reached the database counts too. */
+    add_checkpoint(1500 * MIB);
+    assert_true(archive_wants_delta(rig.archive, 0, 100 * MIB));
+    assert_false(archive_wants_delta(rig.archive, 0, 50 * MIB));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_job_goes_on_once_the_compaction_is_done, fall_behind,
@@ -144,6 +153,7 @@ int main(void) {
                                         clean_up),
         cmocka_unit_test_setup_teardown(a_job_stops_although_a_compaction_never_ends, fall_behind,
                                         clean_up),
+        cmocka_unit_test_setup_teardown(large_state_asks_for_small_deltas, fall_behind, clean_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

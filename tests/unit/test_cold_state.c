@@ -267,7 +267,7 @@ static void do_something(Rig *rig) {
 }
 
 static void expire(Rig *rig, size_t worker) {
-    state_table_wake_by_clock(rig->tables[worker], rig->now);
+    state_table_wake_by_clock(rig->tables[worker], rig->now, rig->now);
     for (size_t scope = 0; scope < SCOPES; scope++) {
         StateScope *used = scope_of(rig, worker, scope);
         for (void *record; state_scope_next_expiry(used, &record) <= rig->now;) {
@@ -321,12 +321,24 @@ static void run_step(Rig *rig) {
     }
 }
 
-static void run_model(ColdRules rules) {
+static Rig *rig_create(ColdRules rules) {
     Rig *rig = MEMORY_NEW(Rig, 1);
     rig->rules = rules;
     rig->rules.context = rig;
     rig->settings = (Settings){.memory_limit_bytes = 64 * MIB, .apply_interval_ms = TIME_NEVER};
     start(rig);
+    return rig;
+}
+
+static void rig_destroy(Rig *rig) {
+    stop(rig);
+    scratch_database_close(&rig->scratch);
+    arena_free(&rig->arena);
+    free(rig);
+}
+
+static void run_model(ColdRules rules) {
+    Rig *rig = rig_create(rules);
     for (int step = 0; step < STEPS; step++) {
         run_step(rig);
         const size_t action = random_below(&rig->seed, 16);
@@ -334,7 +346,7 @@ static void run_model(ColdRules rules) {
             take_checkpoint(rig);
         }
         for (size_t worker = 0; action < 3 && worker < rig->worker_count; worker++) {
-            state_set_evict(&rig->sets[worker], 0);
+            state_set_evict(&rig->sets[worker], &rig->sets[worker].tables);
             open_tables(rig, worker);
             attach_tables(rig, worker);
         }
@@ -344,10 +356,7 @@ static void run_model(ColdRules rules) {
         }
     }
     assert_true(rig->fetched_count > 1000 && rig->long_list_count > 10);
-    stop(rig);
-    scratch_database_close(&rig->scratch);
-    arena_free(&rig->arena);
-    free(rig);
+    rig_destroy(rig);
 }
 
 static void records_are_fetched_by_key(void **state) {
@@ -363,11 +372,56 @@ static void owners_are_fetched_whole(void **state) {
         .adopt = adopt, .due_time = due_time, .owner_of = owner_of, .keeps_owners_whole = true});
 }
 
+/* One owner's records, and so one key group's, are on disk. Returns the worker that has them. */
+static size_t restart_with_one_owner(Rig *rig, int member_count) {
+    rig->now = 1;
+    for (int member = 0; member < member_count; member++) {
+        const KeyBatch key = key_of(rig, 0, member);
+        void *record = NULL;
+        state_upsert(scope_of(rig, worker_of(rig, 0), 0), &key, &record);
+        ((Record *)record)->due = 100;
+    }
+    take_checkpoint(rig);
+    stop(rig);
+    start(rig);
+    return worker_of(rig, 0);
+}
+
+static size_t count_pieces_of_work(StateSet *set, size_t warm_below_bytes) {
+    size_t count = 0;
+    while (state_set_survey(set, warm_below_bytes, 0)) {
+        count++;
+    }
+    return count;
+}
+
+static void a_huge_key_group_is_surveyed_and_warmed_up_in_pieces(void **state) {
+    Rig *rig = rig_create((ColdRules){.adopt = adopt, .owner_of = owner_of});
+    StateSet *set = &rig->sets[restart_with_one_owner(rig, 120)];
+    assert_in_range(count_pieces_of_work(set, 0), 40, 42);
+    assert_int_equal(rig->fetched_count, 0);
+    assert_int_equal(count_pieces_of_work(set, SIZE_MAX), 10);
+    assert_int_equal(rig->fetched_count, 120);
+    rig_destroy(rig);
+}
+
+static void a_table_that_has_warmed_up_holds_no_watermark_back(void **state) {
+    Rig *rig = rig_create((ColdRules){.due_time = due_time});
+    const size_t worker = restart_with_one_owner(rig, 1);
+    rig->sets[worker].sizes.wake_pages = 0;
+    assert_int_equal(state_table_wake_horizon(rig->tables[worker]).watermark, 100);
+    count_pieces_of_work(&rig->sets[worker], SIZE_MAX);
+    assert_int_equal(state_table_wake_horizon(rig->tables[worker]).watermark, TIME_NEVER);
+    rig_destroy(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_are_fetched_by_key),
         cmocka_unit_test(records_are_fetched_by_key_or_owner),
         cmocka_unit_test(owners_are_fetched_whole),
+        cmocka_unit_test(a_huge_key_group_is_surveyed_and_warmed_up_in_pieces),
+        cmocka_unit_test(a_table_that_has_warmed_up_holds_no_watermark_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

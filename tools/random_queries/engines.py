@@ -22,6 +22,7 @@ Rows = Counter[Row]
 Settings = dict[str, object]
 
 MEMORY_FOLDER = Path("/dev/shm")  # Syncing a checkpoint costs nothing there.
+EVICTING_SHARE = 0.15  # Of the runs. They take several times as long.
 STOP_AFTER = "execution.stop-after-records"
 
 
@@ -54,6 +55,7 @@ def random_settings(source: random.Random) -> Settings:
         "execution.batch-rows": source.choice((1, 2, 5, 1024)),
         # It also bounds a step, so a short one gives many steps.
         "execution.checkpointing.interval": source.choice(("1ms", "1s")),
+        "debug.evict-always": str(source.random() < EVICTING_SHARE).lower(),
     }
 
 
@@ -103,7 +105,9 @@ def run_weir(trial: Trial, queries: list[Relation]) -> str:
         job = case.write_job(weir.folder)
         state = ["--state-dir", "state"] if len(trial.runs) > 1 else []
         return "".join(
-            weir.run(job, "--format", "json", *state, settings=settings).stdout
+            weir.run(
+                job, "--format", "json", *state, settings=settings, env={"TMPDIR": folder}
+            ).stdout
             for settings in trial.runs
         )
 
