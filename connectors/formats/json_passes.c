@@ -28,15 +28,26 @@ ALWAYS_INLINE RecordSet match(const JsonCursors *cursors, RecordSet records, siz
     return matched;
 }
 
+ALWAYS_INLINE void find_candidates(const JsonCursors *cursors, RecordSet records,
+                                   const JsonSpellings *spellings, bool hashes_long_keys,
+                                   const JsonSpelling **candidates, Tests tests) {
+    const uint64_t multiplier = spellings->multiplier;
+    FOR_EACH_RECORD(record, records) {
+        const size_t slot =
+            json_spelling_slot(cursors->at[record] + 1, hashes_long_keys, multiplier, tests.equal);
+        candidates[record] = &spellings->items[spellings->slots[slot]];
+    }
+}
+
 /* Two loops, since in one each record's steps would be too long a chain to overlap with others. */
 ALWAYS_INLINE RecordSet look_up(JsonCursors *cursors, RecordSet records,
                                 const JsonSpellings *spellings, char opening, JsonMembers *members,
                                 Tests tests) {
-    const uint64_t multiplier = spellings->multiplier;
     const JsonSpelling *candidates[JSON_GROUP_RECORDS];
-    FOR_EACH_RECORD(record, records) {
-        const size_t slot = json_spelling_slot(cursors->at[record] + 1, multiplier, tests.equal);
-        candidates[record] = &spellings->items[spellings->slots[slot]];
+    if (spellings->hashes_long_keys) {
+        find_candidates(cursors, records, spellings, true, candidates, tests);
+    } else {
+        find_candidates(cursors, records, spellings, false, candidates, tests);
     }
     RecordSet rest = 0;
     FOR_EACH_RECORD(record, records) {

@@ -4,6 +4,8 @@
 /* Two spellings with one slot would displace each other for ever. So the table starts anew with
  * another hash, but only so often: among many keys some always collide. */
 #define MOST_RESTARTS 16
+/* Keys that collide under so many hashes most likely begin alike. */
+#define MOST_RESTARTS_WITH_SHORT_KEYS 2
 
 JsonSpellings *json_spellings_create(Arena *arena) {
     JsonSpellings *spellings = ARENA_NEW(arena, JsonSpellings, 1);
@@ -14,6 +16,7 @@ JsonSpellings *json_spellings_create(Arena *arena) {
 
 static void restart(JsonSpellings *spellings) {
     spellings->restart_count++;
+    spellings->hashes_long_keys = spellings->restart_count > MOST_RESTARTS_WITH_SHORT_KEYS;
     spellings->multiplier *= MULTIPLIER;
     memset(spellings->items + 1, 0, spellings->count * sizeof(JsonSpelling));
     spellings->count = 0;
@@ -24,8 +27,8 @@ void json_spellings_learn(JsonSpellings *spellings, Slice bytes, const JsonField
     if (bytes.length > BITS_BYTES) {
         return;
     }
-    uint8_t *slot =
-        &spellings->slots[json_spelling_slot(bytes.data, spellings->multiplier, bits_of_equal)];
+    uint8_t *slot = &spellings->slots[json_spelling_slot(bytes.data, spellings->hashes_long_keys,
+                                                         spellings->multiplier, bits_of_equal)];
     if (*slot == 0 && spellings->count < JSON_MOST_SPELLINGS) {
         *slot = (uint8_t)++spellings->count;
     }

@@ -1,6 +1,7 @@
 /* Finds a member's field without parsing its key, for objects whose keys come in any order. A key's
  * spelling is its lead without the brace or comma, such as ` "age": `. It is found by a hash of the
- * bytes before its first colon, and one comparison confirms it. */
+ * bytes before its first colon, and one comparison confirms it. The hash takes eight of those bytes
+ * for as long as they tell the keys apart. */
 #pragma once
 #include "connectors/formats/json_keys.h"
 
@@ -28,6 +29,7 @@ typedef struct JsonSpellings {
     uint64_t multiplier;
     size_t count;
     size_t restart_count;
+    bool hashes_long_keys;
     uint8_t slots[1 << JSON_SPELLING_SLOT_BITS]; /* Indexes into `items`. */
     JsonSpelling items[1 + JSON_MOST_SPELLINGS]; /* The first is too long to match anything. */
 } JsonSpellings;
@@ -45,12 +47,25 @@ static inline uint8_t json_value_traits(char first_byte) {
     return traits[(uint8_t)first_byte];
 }
 
-ALWAYS_INLINE size_t json_spelling_slot(const char *at, uint64_t multiplier,
-                                        BytesComparison *equal) {
+/* The first byte is passed over, being a quote or a space. */
+ALWAYS_INLINE uint64_t json_short_key_bits(const char *at) {
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    const uint64_t word = load_u64(at + 1);
+    const uint64_t unlike = word ^ ones * ':';
+    const uint64_t colons = (unlike - ones) & ~unlike & ones << 7;
+    return word & (colons ^ (colons - 1));
+}
+
+ALWAYS_INLINE uint64_t json_long_key_bits(const char *at, BytesComparison *equal) {
     const uint64_t colons = equal(at, JSON_COLONS) | UINT64_C(1) << BITS_BYTES;
     const char *mask = json_mask((unsigned)__builtin_ctzll(colons));
-    const uint64_t mixed = (load_u64(at) & load_u64(mask)) +
-                           (load_u64(at + 8) & load_u64(mask + 8)) * 5 +
-                           (load_u64(at + 16) & load_u64(mask + 16)) * 9;
-    return mixed * multiplier >> (64 - JSON_SPELLING_SLOT_BITS);
+    return (load_u64(at) & load_u64(mask)) + (load_u64(at + 8) & load_u64(mask + 8)) * 5 +
+           (load_u64(at + 16) & load_u64(mask + 16)) * 9;
+}
+
+ALWAYS_INLINE size_t json_spelling_slot(const char *at, bool hashes_long_keys, uint64_t multiplier,
+                                        BytesComparison *equal) {
+    const uint64_t bits =
+        hashes_long_keys ? json_long_key_bits(at, equal) : json_short_key_bits(at);
+    return bits * multiplier >> (64 - JSON_SPELLING_SLOT_BITS);
 }

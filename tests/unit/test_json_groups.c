@@ -15,7 +15,8 @@ typedef struct Generator {
     uint64_t seed;
     bool shuffles;
     const char *blank;
-    size_t odd_share; /* Of members that are left out, repeated, or of another kind. */
+    const char *key_start; /* Keys that begin alike are hashed in another way. */
+    size_t odd_share;      /* Of members that are left out, repeated, or of another kind. */
     Buffer text;
 } Generator;
 
@@ -83,8 +84,9 @@ static void put_object(Generator *generator, int depth) {
         }
         const bool is_repeated = is_odd(generator) && random_below(&generator->seed, 4) == 0;
         const size_t field = is_repeated ? random_below(&generator->seed, FIELD_COUNT) : order[i];
-        buffer_printf(&generator->text, "%s%s\"%s\":%s%s", before, generator->blank, names[field],
-                      generator->blank, is_odd(generator) ? "\t" : "");
+        buffer_printf(&generator->text, "%s%s\"%s%s\":%s%s", before, generator->blank,
+                      generator->key_start, names[field], generator->blank,
+                      is_odd(generator) ? "\t" : "");
         put_value(generator,
                   is_odd(generator) ? random_below(&generator->seed, FIELD_COUNT) : field, depth);
         before = is_odd(generator) ? " ," : ",";
@@ -111,20 +113,20 @@ static Slice random_record(Generator *generator, bool is_damaged) {
     return padded_copy(buffer_slice(text), SLICE(",\"id\":1}\"\\"));
 }
 
-static const Type *row_type(Arena *arena, size_t field_count, int depth) {
+static const Type *row_type(Arena *arena, const char *key_start, size_t field_count, int depth) {
     const Type *types[FIELD_COUNT] = {&type_string,
                                       &type_double,
                                       &type_boolean,
                                       &type_string,
                                       &type_string,
                                       &type_string,
-                                      depth > 0 ? row_type(arena, field_count, depth - 1)
+                                      depth > 0 ? row_type(arena, key_start, field_count, depth - 1)
                                                 : &type_string,
                                       type_array(arena, &type_int),
                                       type_map(arena, &type_string, &type_int)};
     Field fields[FIELD_COUNT];
     for (size_t i = 0; i < field_count; i++) {
-        fields[i] = (Field){names[i], types[i]};
+        fields[i] = (Field){arena_printf(arena, "%s%s", key_start, names[i]), types[i]};
     }
     return type_row(arena, fields, field_count);
 }
@@ -159,13 +161,16 @@ static void check_against_single(void *single, Arena *arena, const Slice *record
 static void check_round(uint64_t round) {
     static const size_t odd_shares[] = {0, 0, 1, 5, 30};
     static const size_t field_counts[] = {0, 4, 7, FIELD_COUNT, FIELD_COUNT};
-    Generator generator = {
-        .seed = round, .shuffles = round % 2 == 0, .blank = round % 3 == 0 ? " " : ""};
+    Generator generator = {.seed = round,
+                           .shuffles = round % 2 == 0,
+                           .blank = round % 3 == 0 ? " " : "",
+                           .key_start = round % 8 < 2 ? "shipping_" : ""};
     generator.odd_share = PICK(&generator.seed, odd_shares);
     Arena arena = {0};
     const char *options[] = {"ignore-parse-errors", round % 5 == 0 ? "false" : "true", NULL};
     const void *config = format_config(&arena, &json_format, options);
-    const Type *row = row_type(&arena, PICK(&generator.seed, field_counts), (int)(round % 7 % 3));
+    const Type *row = row_type(&arena, generator.key_start, PICK(&generator.seed, field_counts),
+                               (int)(round % 7 % 3));
     void *together = json_format.decoder->open(&json_format, config, row, row);
     void *single = json_format.decoder->open(&json_format, config, row, row);
 
@@ -202,7 +207,7 @@ static void no_damage_passes_in_a_group(void **state) {
     Arena plan = {0};
     Arena arena = {0};
     const void *config = format_config(&plan, &json_format, (const char *[]){NULL});
-    const Type *row = row_type(&plan, 4, 0);
+    const Type *row = row_type(&plan, "", 4, 0);
     void *together = json_format.decoder->open(&json_format, config, row, row);
     void *single = json_format.decoder->open(&json_format, config, row, row);
     Slice records[BATCH_RECORDS];
