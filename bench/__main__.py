@@ -129,7 +129,7 @@ def figures_of(results: list[Result]) -> Iterator[targets.Figure]:
     for name, suite in SUITES.items():
         yield from targets.against_flink(name, [r for r in results if r.workload in suite])
     yield from targets.main_job_rate(results)
-    yield from targets.growth([r for r in results if r.workload not in large_state.WORKLOADS])
+    yield from targets.growth(results)
     yield from large_state.figures_of(results)
 
 

@@ -37,6 +37,7 @@ class Result:
     records: int
     costs: dict[str, Cost] = field(default_factory=dict)  # By engine.
     cost_of_a_tenth: Cost | None = None  # weir's, on a tenth of the records.
+    cost_of_storing: Cost | None = None  # weir's, with engines.STORING_SETTINGS.
     agreeing: list[str] = field(default_factory=list)  # Those whose answer is the first one.
     answer_rows: int = 0
     problems: list[str] = field(default_factory=list)
@@ -98,9 +99,13 @@ class Comparison:
         for result in results:
             answer = self._answer(run, result.workload, transport)
             cost = time_job(run, result.workload, result.records, transport)
-            if not transport.times_the_sink:
+            if not transport.times_the_sink and result.workload.dataset.fits_in_memory:
                 tenth = result.records // 10
                 result.cost_of_a_tenth = time_job(run, result.workload, tenth, transport)
+                storing = partial(run, settings=engines.STORING_SETTINGS)
+                result.cost_of_storing = time_job(
+                    storing, result.workload, result.records, transport
+                )
             yield result, Outcome(answer, cost)
 
     def _on_flink(

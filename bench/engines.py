@@ -22,6 +22,8 @@ FLINK_HEAP = "flink-heap"
 FLINK_BACK_ENDS = {FLINK_ROCKSDB: "rocksdb", FLINK_HEAP: "hashmap"}
 
 CHECKPOINT_INTERVAL = "1 s"  # weir's default.
+# A fast job can end before its first checkpoint, or before RocksDB has any. With these it cannot.
+STORING_SETTINGS = {"execution.checkpointing.interval": "100 ms", "state.apply-interval": "100 ms"}
 FLINK_JVM_OPTIONS = [
     "-Xmx12g",
     "-XX:+UseParallelGC",  # The collector that costs the least CPU.
@@ -70,13 +72,18 @@ def children_cpu_s() -> float:
 
 
 def run_on_weir(
-    job: Job, scratch: Path, env: Mapping[str, str] | None = None, workers: int = CORES
+    job: Job,
+    scratch: Path,
+    env: Mapping[str, str] | None = None,
+    workers: int = CORES,
+    settings: Mapping[str, object] | None = None,
 ) -> Cost:
     """The whole process counts, from its start to its exit."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Weir(Path(folder)) as weir:
         sql = job.sql()
+        settings = {"parallelism.default": workers, **(settings or {})}
         cpu_before_s, started = children_cpu_s(), time.monotonic()
-        process = weir.start(sql, settings={"parallelism.default": workers}, env=env or {})
+        process = weir.start(sql, settings=settings, env=env or {})
         peak_bytes = watch_peak_memory(process.popen.pid, lambda: process.returncode is not None)
         cost = Cost(children_cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
         process.wait()

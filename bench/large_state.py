@@ -63,7 +63,7 @@ def visits(records: int, splits: int) -> Iterator[list[bytes]]:
         yield ["".join(lines[split::splits]).encode() for split in range(splits)]
 
 
-VISITS = Dataset("visits", visits, SQL / "visits.sql", records=RECORDS)
+VISITS = Dataset("visits", visits, SQL / "visits.sql", records=RECORDS, fits_in_memory=False)
 WORKLOADS = [
     Workload("dedup", SQL / "dedup.sql", VISITS, "answer"),
     Workload("join", SQL / "join.sql", VISITS, "answer"),

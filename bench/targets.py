@@ -55,6 +55,13 @@ def against_flink(suite: str, results: Sequence[Result]) -> Iterator[Figure]:
         if least:
             worst = min(ratios, key=ratios.__getitem__)
             yield Figure(f"{name}: the least, {worst}", ratios[worst], least, "×")
+        if storing := [
+            result.costs[flink].cpu_s / result.cost_of_storing.cpu_s
+            for result in results
+            if result.transport == transport and result.ratio(flink) and result.cost_of_storing
+        ]:
+            name += ": the mean if weir stores its state ten times a second"
+            yield Figure(name, statistics.geometric_mean(storing), mean, "×")
 
 
 def main_job_rate(results: Sequence[Result]) -> Iterator[Figure]:
@@ -86,7 +93,7 @@ def of_variations(scratch: Path) -> Iterator[Figure]:
         speedup = variations.second_worker_speedup(edit, scratch)
         yield Figure(f"Two workers against one{name}", speedup, 1.7, "×")
     for name, slowdown in variations.untidy_slowdowns(scratch).items():
-        yield Figure(f"Time with {name}, against tidy input", slowdown, 1.5, "×", is_limit=True)
+        yield Figure(f"CPU time with {name}, against tidy input", slowdown, 1.5, "×", is_limit=True)
 
 
 def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Iterator[Figure]:
@@ -97,8 +104,9 @@ def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Itera
 
 def of_probes(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
     latency = probes.latency(scratch, kafka)
-    name = f"p99 of the latency at {round(latency.records_per_second, -3):,.0f} records a second"
-    yield Figure(name, latency.p99_s * 1000, 250, " ms", is_limit=True)
+    yield Figure("p99 of the latency", latency.p99_s * 1000, 250, " ms", is_limit=True)
+    rate = round(latency.records_per_second, -3)
+    yield Figure("The rate that reached its reader", rate, probes.LATENCY_RECORDS_PER_SECOND, "/s")
     start_up_ms = probes.start_up(scratch).median_s * 1000
     yield Figure("From a file job's start to its first row", start_up_ms, 50, " ms", is_limit=True)
     idle = probes.idle_cost(scratch, kafka)

@@ -65,7 +65,7 @@ def tick_options(seconds: int) -> dict[str, str]:
 def read_through(folder: Path) -> None:
     """Brings the files into the page cache, so that no engine pays for being their first reader."""
     for path in folder.iterdir():
-        with path.open("rb") as file, open(os.devnull, "wb") as nowhere:
+        with path.open("rb") as file, Path(os.devnull).open("wb") as nowhere:
             shutil.copyfileobj(file, nowhere)
 
 

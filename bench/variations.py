@@ -89,12 +89,13 @@ def costs(
     """For each count of workers, those of several runs."""
     files = Files(scratch, PARTITIONS)
     job = files.job(workload, records, is_timed=True)
-    runs = [
-        [engines.run_on_weir(job, scratch, workers=workers) for _ in range(REPEATS)]
-        for workers in worker_counts
+    # In turns, so that a slow spell of the machine falls on all counts alike.
+    turns = [
+        [engines.run_on_weir(job, scratch, workers=workers) for workers in worker_counts]
+        for _ in range(REPEATS)
     ]
     files.delete_sources()
-    return runs
+    return [list(runs) for runs in zip(*turns, strict=True)]
 
 
 def untidy_slowdowns(scratch: Path) -> dict[str, float]:

@@ -20,6 +20,7 @@ class Dataset:
     generate: Callable[[int, int], Iterable[list[bytes]]]
     schema: Path | None = None  # SQL that creates the table, unless each workload does.
     records: int = 10_000_000  # In a timed run.
+    fits_in_memory: bool = True  # The state that its workloads keep.
 
     def lines(self, records: int) -> Iterator[bytes]:
         """What every source holds, without reading it back."""
