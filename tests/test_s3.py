@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from tests.kafka_tables import OFTEN, Numbering, table
+from tests.kafka_tables import OFTEN, Numbering, table, wait_for
 from tests.s3_proxy import EXPIRED, IGNORE_CONDITION, LOSE_REPLY, LOSE_REQUEST, S3Proxy
 from tests.stored_job import (
     ALWAYS_APPLY,
@@ -24,6 +24,7 @@ from tests.stored_job import (
 from tools.services.daemon import HOST
 
 HEAD = "job/weir.head"
+PREDECESSOR = slice(17, 25)  # Of the head.
 PIECE_BYTES = 8 << 20
 SST_MAGIC = bytes.fromhex("f7cff485b741e288")
 
@@ -223,6 +224,31 @@ def test_a_second_copy_that_cannot_start_gives_the_job_back(weir, s3, proxy, den
     job.start().wait()
     job.assert_complete()
     assert_no_garbage(s3)
+
+
+def test_a_copy_that_cannot_start_from_a_savepoint_costs_the_first_no_row(weir, s3, proxy):
+    job = StoredJob(weir, 4000, s3.settings | NO_RESTARTS)
+
+    def newest_delta():
+        return max(int(path.stem) for path in job.state.glob("*.delta"))
+
+    def choose_fault(request):
+        if request.path.endswith("weir.probe"):  # It has read the state, and is about to claim it.
+            seen = newest_delta()
+            wait_for(lambda: newest_delta() > seen + 3)
+        is_final_claim = request.path.endswith(HEAD) and request.body[PREDECESSOR] == bytes(8)
+        return 403 if is_final_claim else None
+
+    proxy.choose_fault = choose_fault
+    first = job.start(rate=20)
+    first.wait_until((job.state / "2.delta").exists)
+    weir.spawn("savepoint", ".weir/job", "saved").wait()
+    second = job.start("--state-dir", "b", "--from-savepoint", "saved", settings=through(proxy))
+    assert "status 403" in second.wait(1).stderr
+    first.wait_until(lambda: "resuming" in first.stderr)
+    first.stop()
+    job.start().wait()
+    job.assert_complete()
 
 
 def test_a_copy_that_was_cut_off_does_not_take_the_job_back(weir, s3, proxy):

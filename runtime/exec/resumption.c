@@ -55,10 +55,18 @@ static void forget_abandoned_output(const Edit *edit, Checkpoint *checkpoint) {
 }
 
 /* What the store holds before a savepoint may take its place. */
-static bool read_incumbent(const Store *store, StoreTip *incumbent, Error *error) {
+static bool read_incumbent(const JobOptions *options, const Store *store, StoreTip *incumbent,
+                           Error *error) {
     bool is_found = false;
-    TRY(store_tip_peek(store, incumbent, &is_found, error));
-    return is_found || store_tip_read(store, incumbent, error);
+    store_tip_free(incumbent);
+    if (store_tip_peek(store, incumbent, &is_found, error) &&
+        (is_found || store_tip_read(store, incumbent, error))) {
+        return true;
+    }
+    store_tip_free(incumbent);
+    return options->is_fresh ||
+           error_hint(error, "Restore what is missing or damaged. With --fresh too, the savepoint "
+                             "replaces this state, after which output may repeat.");
 }
 
 bool resumption_outlives_savepoint(Arena *arena, const JobOptions *options,
@@ -73,12 +81,7 @@ bool resumption_outlives_savepoint(Arena *arena, const JobOptions *options,
 static bool is_restore_due(Resumption *resumption, const Store *store, StoreTip *incumbent,
                            bool *is_due, Error *error) {
     const JobOptions *options = resumption->options;
-    if (!read_incumbent(store, incumbent, error)) {
-        TRY(options->is_fresh ||
-            error_hint(error, "Restore what is missing or damaged. With --fresh too, the savepoint "
-                              "replaces this state, after which output may repeat."));
-        store_tip_free(incumbent);
-    }
+    TRY(read_incumbent(options, store, incumbent, error));
     if (incumbent->has_latest &&
         resumption_outlives_savepoint(&resumption->arena, options, &incumbent->latest)) {
         return true;
@@ -112,11 +115,22 @@ static bool check_marker(const Resumption *resumption, const Store *store, bool 
     return true;
 }
 
-static bool take_over(const Resumption *resumption, const Store *store, Error *error) {
+static bool check_replacing(const Resumption *resumption, const Store *store,
+                            const StoreTip *incumbent, Error *error) {
+    return incumbent->is_published || resumption->options->allows_state_loss ||
+           edit_check_replacing(&resumption->edit, &incumbent->latest, store_name(store), error);
+}
+
+/* Also brings the incumbent up to date, since a running copy commits until it is fenced. Its parts
+ * would otherwise be published short, and it would not notice if it got the job back. */
+static bool take_over(const Resumption *resumption, const Store *store, StoreTip *incumbent,
+                      Error *error) {
     const Committer *committer = &resumption->endpoints->committer;
     /* In this order, since a copy that is fenced asks the mirror whether it may hope to go on. */
     TRY(store_claim(store, true, error));
-    return committer->type == NULL || committer->type->fence(committer->self, error);
+    TRY(committer->type == NULL || committer->type->fence(committer->self, error));
+    TRY(read_incumbent(resumption->options, store, incumbent, error));
+    return check_replacing(resumption, store, incumbent, error);
 }
 
 static bool publish_output(const Resumption *resumption, Checkpoint *checkpoint, bool is_published,
@@ -149,12 +163,11 @@ static bool restore(Resumption *resumption, Store *store, StoreTip *incumbent, R
     Checkpoint *saved = &savepoint->checkpoint;
     resumption->place = savepoint->folder;
     TRY(judge_edit(resumption, &(EditBase){saved, savepoint->is_published, true}, error));
-    TRY(incumbent->is_published || resumption->options->allows_state_loss ||
-        edit_check_replacing(&resumption->edit, &incumbent->latest, store_name(store), error));
+    TRY(check_replacing(resumption, store, incumbent, error));
     TRY(savepoint_copy(savepoint, store_staging_folder(store), error));
     bool has_gone_on = incumbent->has_latest && incumbent->latest.nonce != saved->nonce;
     TRY(check_marker(resumption, store, &has_gone_on, error));
-    TRY(take_over(resumption, store, error));
+    TRY(take_over(resumption, store, incumbent, error));
     TRY(publish_what_is_left(resumption, incumbent, error));
     TRY(store_take_staged(store, error));
     crash_point("savepoint-staged");
