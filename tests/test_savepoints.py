@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests import stateful_job
-from tests.kafka_tables import EARLIEST, OFTEN, committed_ids, copy, records
+from tests.kafka_tables import EARLIEST, OFTEN, committed_ids, copy, records, table
 from tests.stateful_job import MIDWAY, net_rows, take_totals
 from tests.stored_job import stop_after
 
@@ -171,6 +171,18 @@ def test_rows_that_a_killed_job_had_committed_are_published(weir, tmp_path, stat
     assert net_rows(tmp_path / "out") == {}
     start_and_stop_at_savepoint(weir, state_folder)
     assert net_rows(tmp_path / "out") == sums(101)
+
+
+def test_rows_that_only_the_marker_vouches_for_are_published(weir, tmp_path, kafka):
+    sql = table(kafka, "copied", kafka.topic(), columns="n INT")
+    sql += SUMS + "INSERT INTO copied SELECT n FROM numbers;"
+    weir.run(sql, settings=stop_after(30))
+    weir.spawn("savepoint", "job.sql", "saved").wait()
+    settings = stop_after(20) | {"execution.checkpointing.interval": "1 h"}
+    for arguments, point in [((), "transaction-committed:2"), (FROM_SAVED, "savepoint-staged:1")]:
+        crash = {"WEIR_CRASH_AT": point}
+        weir.run(sql, *arguments, settings=settings, env=crash, status=-signal.SIGKILL)
+    assert net_rows(tmp_path / "out") == sums(50)
 
 
 def test_a_savepoint_outlives_the_part_files_that_were_open(weir, tmp_path):

@@ -121,6 +121,23 @@ static bool check_replacing(const Resumption *resumption, const Store *store,
            edit_check_replacing(&resumption->edit, &incumbent->latest, store_name(store), error);
 }
 
+/* A pending checkpoint counts if the marker names it. In S3 that is the rule and not a rare case,
+ * since the head learns of a commit only with the next checkpoint. */
+static bool follow_marker(const Committer *committer, StoreTip *incumbent, Error *error) {
+    if (committer->type == NULL || !incumbent->is_pending_whole) {
+        return true;
+    }
+    char marker[MARKER_BYTES];
+    TRY(committer->type->read_marker(committer->self, marker, error));
+    if (marker_names(marker, &incumbent->pending)) {
+        checkpoint_free(&incumbent->latest);
+        const Checkpoint committed = incumbent->pending;
+        *incumbent =
+            (StoreTip){.has_latest = true, .latest = committed, .pending_id = committed.id + 1};
+    }
+    return true;
+}
+
 /* Also brings the incumbent up to date, since a running copy commits until it is fenced. Its parts
  * would otherwise be published short, and it would not notice if it got the job back. */
 static bool take_over(const Resumption *resumption, const Store *store, StoreTip *incumbent,
@@ -130,6 +147,7 @@ static bool take_over(const Resumption *resumption, const Store *store, StoreTip
     TRY(store_claim(store, true, error));
     TRY(committer->type == NULL || committer->type->fence(committer->self, error));
     TRY(read_incumbent(resumption->options, store, incumbent, error));
+    TRY(follow_marker(committer, incumbent, error));
     return check_replacing(resumption, store, incumbent, error);
 }
 
