@@ -344,6 +344,13 @@ def test_state_in_s3_is_saved_and_replaced(weir, tmp_path, s3):
     assert net_rows(tmp_path / "out") == sums()
 
 
+def test_a_wrong_key_for_s3_is_not_taken_for_lost_state(weir, s3, saved):
+    settings = s3.settings | {"s3.secret-key": "wrong"}
+    said = weir.run(SUMS, *FROM_SAVED, settings=settings, status=1).stderr
+    assert "Check the keys" in said
+    assert "--fresh" not in said
+
+
 def test_explain_judges_an_edit_by_the_state_in_s3(weir, s3):
     def explain(sql):
         (weir.folder / "job.sql").write_text(sql)

@@ -64,6 +64,8 @@ static bool read_incumbent(const JobOptions *options, const Store *store, StoreT
         return true;
     }
     store_tip_free(incumbent);
+    /* State that cannot be reached is not lost. */
+    TRY(error->code != ERROR_UNAVAILABLE && error->code != ERROR_REFUSED);
     return options->is_fresh ||
            error_hint(error, "Restore what is missing or damaged. With --fresh too, the savepoint "
                              "replaces this state, after which output may repeat.");
