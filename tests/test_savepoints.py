@@ -197,6 +197,17 @@ def test_a_savepoint_outlives_the_part_files_that_were_open(weir, tmp_path):
     assert list((tmp_path / "out").iterdir()) == []
 
 
+def test_a_job_whose_open_part_another_copy_has_published_says_so(weir, tmp_path):
+    job = weir.start(ENDLESS_SUMS, settings=OFTEN)
+    await_commit_of(weir, job, 100)
+    weir.spawn("savepoint", "job.sql", "saved").wait()
+    start_and_stop_at_savepoint(weir, "other")
+    (tmp_path / "b.json").write_text('{"n":100}\n')
+    (tmp_path / "b.json").rename(tmp_path / "in/b.json")
+    assert "another copy of the job has published" in job.wait(1).stderr
+    assert net_rows(tmp_path / "out") == sums()
+
+
 def test_an_edit_is_judged_against_the_savepoint(weir, tmp_path, saved):
     edited = SUMS.replace("SUM(n)", "MAX(n)")
     assert "! drops" in weir.run(edited, *FROM_SAVED, status=1).stderr

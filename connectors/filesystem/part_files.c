@@ -172,6 +172,8 @@ static bool prepare_part(Pass *pass, const Part *part, Error *error) {
     if (part->entry.state == PART_UNCHANGED) {
         return true;
     }
+    TRY(!file_exists(part->path) ||
+        error_set(error, ERROR_FENCED, "another copy of the job has published %s", part->path));
     pass->has_acted = true;
     const bool is_complete = part->entry.state == PART_COMPLETE;
     TRY(check_length(part, is_complete, error) && file_sync(part->hidden_path, error));
