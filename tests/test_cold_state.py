@@ -6,9 +6,11 @@ from collections import Counter
 
 import pytest
 
+from tests import lookup_jobs
 from tests.conformance import cases, check
 from tests.eviction import eviction
 from tests.test_aggregates import table
+from tools.endpoints import Topic
 
 STATEFUL = ("aggregation", "changelogs", "joins", "patterns", "ranking", "time_joins", "windows")
 QUICK_EVERY = 16
@@ -62,6 +64,29 @@ def test_a_stop_waits_for_all_that_the_watermark_has_passed(weir):
         INSERT INTO answer SELECT v FROM (SELECT * FROM input_rows ORDER BY ts);"""
     changes = run_cold(weir, job, 201).changes()
     assert [change["row"]["v"] for change in changes] == list(range(200))
+
+
+@pytest.mark.slow
+def test_a_transaction_does_not_wait_for_all_that_the_watermark_has_passed(weir, kafka, redis):
+    """All rows wait for the end of the input. Each batch then takes a second to look up."""
+    rows = [{"v": v, "t": v} for v in range(500)]
+    topic = Topic(kafka, 1)
+    names = "k STRING, name STRING, PRIMARY KEY (k) NOT ENFORCED"
+    job = f"""{table(weir, rows, "v INT")}
+        {lookup_jobs.table("names", names, lookup_jobs.redis_options(redis))}
+        {lookup_jobs.table("answer", "v INT, name STRING", topic.sink_options())}
+        INSERT INTO answer
+        SELECT /*+ LOOKUP('table' = 'd', 'retry-predicate' = 'lookup_miss', 'max-attempts' = '1',
+            'retry-strategy' = 'fixed_delay', 'fixed-delay' = '1 s') */ s.v, d.name
+        FROM (SELECT v, CAST(v AS STRING) AS k, PROCTIME() AS pt
+              FROM (SELECT * FROM input_rows ORDER BY ts)) AS s
+        LEFT JOIN names FOR SYSTEM_TIME AS OF s.pt AS d ON s.k = d.k;"""
+    settings = eviction(True) | {"execution.batch-rows": 20, "parallelism.default": 1}
+    process = weir.start(job, "--state-dir", "state", settings=settings)
+    process.wait_until(lambda: kafka.read(topic.name, settle_s=0))
+    assert len(kafka.read(topic.name, settle_s=0)) < len(rows)
+    process.wait()
+    assert [row["v"] for row in kafka.read_json(topic.name)] == list(range(len(rows)))
 
 
 @pytest.mark.parametrize("ttl", ["0 s", "1 h"])

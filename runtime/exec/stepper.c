@@ -11,6 +11,8 @@
 #define MARKER_REFRESH_MS MILLIS_PER_HOUR
 /* The newest delta stays on disk. So a larger one is followed by another, even in an idle job. */
 #define MOST_KEPT_DELTA_BYTES MIB
+/* A transaction that timed out would do so in its replay too. By default it has 45 s to spare. */
+#define LONGEST_COMMIT_DELAY_MS 10000
 
 static const Settings *settings_of(const Stepper *stepper) {
     return stepper->workplace->graph->settings;
@@ -123,13 +125,19 @@ static bool has_changed_much(const Stepper *stepper) {
 
 /* While the watermarks are held back, the output lacks results that the input read so far calls
  * for. So it is committed only if the job cannot go on otherwise. */
+static bool should_put_off_cut(const Stepper *stepper) {
+    const bool may_time_out = stepper->endpoints->committer.type != NULL &&
+                              clock_steady_ms() - stepper->held_at_ms >= LONGEST_COMMIT_DELAY_MS;
+    return stepper->is_held && !may_time_out && !stepper->workplace->graph->is_query;
+}
+
 static void decide_on_cut(Stepper *stepper, bool is_finished) {
     Workplace *workplace = stepper->workplace;
     Eviction *eviction = &stepper->eviction;
     const bool needs_eviction = eviction_is_needed(eviction);
     const bool needs_cut = needs_eviction || endpoints_need_cut(stepper->endpoints);
     eviction->is_due = false;
-    if (stepper->is_held && !needs_cut && !workplace->graph->is_query) {
+    if (!needs_cut && should_put_off_cut(stepper)) {
         return;
     }
     const bool is_last =
@@ -150,6 +158,9 @@ static bool after_reading(void *context, Error *error) {
     Workplace *workplace = stepper->workplace;
     stepper->reading_ms += clock_steady_ms() - stepper->began_at_ms;
     const bool has_read_all = hear_sources(stepper);
+    if (!stepper->is_held) {
+        stepper->held_at_ms = clock_steady_ms();
+    }
     stepper->is_held = node_watermarks_hold_back(stepper->watermarks);
     const bool is_finished = has_read_all && !stepper->is_held;
     stepper->has_backlog |= atomic_exchange(&workplace->has_more_survey, false) ||

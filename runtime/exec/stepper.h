@@ -31,9 +31,10 @@ typedef struct Stepper {
     int64_t last_reading_ms; /* For the last cut, whose changes took `last_delta_bytes`. */
     size_t last_delta_bytes;
     bool has_backlog;
-    bool has_changed; /* Since the last cut. */
-    Cut *cut;         /* The one that follows this step, if any. */
-    bool is_held;     /* The watermarks are behind the sources', for the sake of cold records. */
+    bool has_changed;   /* Since the last cut. */
+    Cut *cut;           /* The one that follows this step, if any. */
+    bool is_held;       /* The watermarks are behind the sources', for the sake of cold records. */
+    int64_t held_at_ms; /* Since when, if they are. */
     Eviction eviction;
     bool is_over;
 } Stepper;
