@@ -121,3 +121,26 @@ def test_timers_on_disk_are_committed_with_the_rows_that_make_them_due(weir):
         if keys < last.get("false", 0) < 2 * keys - 1:
             lags.append(last["false"] - last.get("true", 0))
     assert set(lags) == {keys}
+
+
+def test_timers_on_disk_slow_both_sources_alike(weir):
+    """The rows of one source wait for the other, which is a minute behind."""
+
+    def source(name, lead_ms):
+        columns = f""", ts AS TO_TIMESTAMP_LTZ(n + {lead_ms}, 3), k AS {key_of("n", 1000)},
+            WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"""
+        return numbers(name, 1_000_000, columns)
+
+    job = f"""{source("ahead", 60_000)} {source("behind", 0)}
+        CREATE VIEW merged AS SELECT k, ts FROM ahead UNION ALL SELECT k, ts FROM behind;
+        SELECT part, SUM(amount) AS total FROM (
+            SELECT 0 AS part, 1 AS amount FROM ahead UNION ALL SELECT 1, 1 FROM behind
+            UNION ALL SELECT 2, CHAR_LENGTH(k) FROM (SELECT * FROM merged ORDER BY ts))
+        GROUP BY part;"""
+    settings = {"memory.limit": "64 mb", "parallelism.default": 1}
+    settings["execution.stop-after-records"] = 300_000
+    run = weir.run(job, "--format", "json", "--state-dir", "state", settings=settings)
+    assert "kept on disk" in run.stderr
+    totals = {change["row"]["part"]: change["row"]["total"] for change in run.changes()}
+    assert totals[0] + totals[1] == 300_000
+    assert totals[1] > 135_000

@@ -130,6 +130,7 @@ static void combine_inputs(const NodeRun *nodes, const Node *node, NodeRun *run)
 void node_watermarks_set_paces(NodeWatermarks *watermarks) {
     const Graph *graph = watermarks->workplace->graph;
     NodeRun *nodes = watermarks->workplace->nodes;
+    watermarks->workplace->has_reached_pace = false;
     for (size_t id = graph->nodes.count; id-- > 0;) {
         const Node *node = graph->nodes.items[id];
         const int64_t cap = nodes[id].watermark_cap;

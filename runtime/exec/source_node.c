@@ -102,6 +102,11 @@ static bool read_split(SourceNode *source, SplitRun *split, size_t most_records,
     return emit_result(self, &split->split, &result, error);
 }
 
+static bool has_turn_within(const SourceNode *source, int64_t pace) {
+    const SplitList *turns = &source->turns;
+    return turns->count > 0 && turns->items[turns->count - 1]->watermark <= pace;
+}
+
 bool source_node_read(Operator *self, bool *has_more, Error *error) {
     SourceNode *source = (SourceNode *)self;
     const size_t most_records =
@@ -117,6 +122,9 @@ bool source_node_read(Operator *self, bool *has_more, Error *error) {
     const bool was_within_pace = split->watermark <= pace;
     TRY(read_split(source, split, most_records, error));
     const bool has_passed_pace = was_within_pace && split->watermark > pace;
+    if (has_passed_pace && !has_turn_within(source, pace)) {
+        self->worker->workplace->has_reached_pace = true;
+    }
     if (!split->is_dry && !split->split.is_finished && !has_passed_pace &&
         split->watermark <= source->run->drift_limit) {
         queue_turn(source, split);

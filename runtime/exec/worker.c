@@ -144,7 +144,8 @@ bool worker_read(Worker *worker, Error *error) {
             TRY(source_node_read(worker->sources.items[i], &has_more, error));
         }
         TRY(team_receive(&worker->member, error));
-    } while (has_more && clock_steady_ms() < worker->workplace->read_until_ms &&
+    } while (has_more && !worker->workplace->has_reached_pace &&
+             clock_steady_ms() < worker->workplace->read_until_ms &&
              !memory_gauge_is_full(&worker->workplace->memory));
     return true;
 }

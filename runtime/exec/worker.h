@@ -41,6 +41,9 @@ typedef struct Workplace {
     atomic_bool has_expired;     /* Some worker has freed state in this step. */
     atomic_bool must_evict;      /* See operator_demand_eviction(). */
     atomic_bool has_more_survey; /* Some worker has cold state left to go through. */
+    /* The splits that hold a watermark have stopped for this step. So all do, or those that are
+     * ahead would get ever further ahead. */
+    atomic_bool has_reached_pace;
     /* How many more records may be read before the job stops. */
     atomic_int_fast64_t record_allowance;
 } Workplace;
