@@ -1,7 +1,7 @@
 #include "app/state/edit_preview.h"
 
 #include "app/state/replan.h"
-#include "runtime/exec/resumption.h"
+#include "runtime/exec/restoration.h"
 
 #include <inttypes.h>
 
@@ -84,7 +84,7 @@ static bool write_for_folder(const Preview *preview, Error *error) {
 static bool write_for_savepoint(const Preview *preview, Error *error) {
     const Snapshot *snapshot = preview->snapshot;
     if (snapshot->has_checkpoint &&
-        resumption_outlives_savepoint(preview->arena, preview->options, &snapshot->last)) {
+        restoration_is_past(preview->arena, preview->options, &snapshot->last)) {
         return write_for_folder(preview, error);
     }
     Savepoint savepoint;

@@ -100,17 +100,27 @@ static bool owns_entry(const Edit *edit, const ManifestItem *item, const OutboxE
     return hash_bytes(slice_of(name)) == entry->sink;
 }
 
-bool edit_abandons(const Edit *edit, const OutboxEntry *entry) {
+static bool abandons(const Edit *edit, const OutboxEntry *entry) {
     for (size_t id = 0; id < edit->lineup.graph->nodes.count; id++) {
         TRY(!owns_entry(edit, &edit->lineup.nodes[id].item, entry));
     }
     return true;
 }
 
+void edit_forget_abandoned_output(const Edit *edit, Checkpoint *checkpoint) {
+    size_t kept_count = 0;
+    for (size_t i = 0; i < checkpoint->outbox.count; i++) {
+        if (!abandons(edit, &checkpoint->outbox.items[i])) {
+            checkpoint->outbox.items[kept_count++] = checkpoint->outbox.items[i];
+        }
+    }
+    checkpoint->outbox.count = kept_count;
+}
+
 bool edit_check_replacing(const Edit *edit, const Checkpoint *last, const char *place,
                           Error *error) {
     for (size_t i = 0; i < last->outbox.count; i++) {
-        if (edit_abandons(edit, &last->outbox.items[i])) {
+        if (abandons(edit, &last->outbox.items[i])) {
             error_set(error, ERROR_STATE,
                       "the state in %s has committed rows, which may be unpublished, for a table "
                       "that the job no longer writes",
@@ -125,7 +135,7 @@ bool edit_check_replacing(const Edit *edit, const Checkpoint *last, const char *
 static bool has_abandoned_output(const Edit *edit, const EditBase *base, const ManifestItem *item) {
     for (size_t i = 0; !base->is_published && i < base->checkpoint->outbox.count; i++) {
         const OutboxEntry *entry = &base->checkpoint->outbox.items[i];
-        if (owns_entry(edit, item, entry) && edit_abandons(edit, entry)) {
+        if (owns_entry(edit, item, entry) && abandons(edit, entry)) {
             return true;
         }
     }

@@ -38,8 +38,8 @@ MUST_CHECK bool edit_create(Arena *arena, const Graph *graph, const EditBase *ba
                             Error *error);
 /* A line for each effect that is at least so grave, and one for its remark. */
 void edit_write(const Edit *edit, Gravity least, Buffer *text);
-/* Whether it is an outbox entry for a sink that the graph does not have. */
-bool edit_abandons(const Edit *edit, const OutboxEntry *entry);
+/* Removes the outbox entries for sinks that the graph does not have. */
+void edit_forget_abandoned_output(const Edit *edit, Checkpoint *checkpoint);
 /* For an edit against a savepoint, which is to replace the state in `place`: fails if `last`, that
  * state's unpublished checkpoint, has such an entry. */
 MUST_CHECK bool edit_check_replacing(const Edit *edit, const Checkpoint *last, const char *place,

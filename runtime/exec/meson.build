@@ -18,6 +18,7 @@ sources += files(
   'rejects.c',
   'resend.c',
   'restart_policy.c',
+  'restoration.c',
   'resumption.c',
   'sink_node.c',
   'source_node.c',

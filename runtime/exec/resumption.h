@@ -24,9 +24,8 @@ typedef struct Resumption {
  * that lacks consent, and gives the graph its state names. `store` is NULL if nothing is stored. */
 MUST_CHECK bool resumption_decide(Resumption *resumption, Store *store, Recovery *recovery,
                                   Error *error);
-/* Whether the job began at the savepoint, which has since been deleted. Its command may stay as it
- * is, and resumes it from `last`. */
-bool resumption_outlives_savepoint(Arena *arena, const JobOptions *options, const Checkpoint *last);
+/* Lines the graph up with stored state, and fails if that takes a consent which is lacking. */
+MUST_CHECK bool resumption_judge_edit(Resumption *resumption, const EditBase *base, Error *error);
 /* Fails if the job, which is about to start as a new one, was to start from a savepoint. */
 MUST_CHECK bool resumption_check_new_start(const Resumption *resumption, Error *error);
 void resumption_free(Resumption *resumption);
