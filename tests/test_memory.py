@@ -212,6 +212,15 @@ def test_expired_state_leaves_the_disk_of_an_idle_job(weir, gains_ttl):
     second.wait_until(lambda: '"firsts":1}' in second.stdout)
 
 
+def assert_flat(name, samples):
+    """Compares the last tenth of a run with its second, if each has enough samples to judge by."""
+    tenth = len(samples) // 10
+    if tenth >= 1000:
+        means = [statistics.fmean(samples[n * tenth : (n + 1) * tenth]) for n in range(10)]
+        print(f"{name}: at most {max(samples)}, and by tenths {[round(mean) for mean in means]}")
+        assert means[-1] <= SLACK * means[1], name
+
+
 @pytest.mark.parametrize("windows", [8, pytest.param(7200, marks=SOAK)])
 def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
     """The bounds are the same for an hour as for some seconds, which already write more."""
@@ -228,12 +237,13 @@ def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
     settings = limited(96) | {"table.exec.state.ttl": "500 ms", "state.apply-interval": "200 ms"}
     settings["execution.batch-rows"] = 128  # Every operator holds a batch, and these rows are long.
     process = weir.start(job, "--format", "json", "--state-dir", "state", settings=settings)
-    disk, descriptors = [], []
+    disk, descriptors, resident = [], [], []
 
     def has_ended():
         with suppress(FileNotFoundError, PermissionError):
             descriptors.append(len(list(Path(f"/proc/{process.popen.pid}/fd").iterdir())))
         disk.append(folder_bytes(weir.folder / "state"))
+        resident.append(status_bytes(process, "VmRSS"))
         time.sleep(0.05)
         return process.returncode is not None
 
@@ -242,6 +252,8 @@ def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
     assert counts == [-1] + [rows_per_window] * windows
     assert max(descriptors) <= 64
     assert statistics.median(disk[len(disk) // 2 :]) <= 12 * rows_per_window * key_bytes
+    for name, samples in {"disk": disk, "descriptors": descriptors, "memory": resident}.items():
+        assert_flat(name, samples)
 
 
 def test_state_that_cannot_spill_is_a_clear_error(weir):
