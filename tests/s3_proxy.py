@@ -1,7 +1,9 @@
 """Stands between weir and the tests' S3 server, notes each request, and spoils some."""
 
 import http.client
+import socket
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -9,6 +11,7 @@ from urllib.parse import urlsplit
 from tools.services.daemon import HOST
 
 LOSE_REQUEST = "lose the request"
+LOSE_BODY = "lose the body"
 LOSE_REPLY = "lose the reply"
 IGNORE_CONDITION = "ignore the condition"
 EXPIRED = "the token has expired"
@@ -38,6 +41,9 @@ class Handler(BaseHTTPRequestHandler):
         elif fault == IGNORE_CONDITION:
             self.answer(200, b"", '"any"')
         elif fault == LOSE_REQUEST:
+            self.close_connection = True
+        elif fault == LOSE_BODY:
+            self.server.forward_headers(request)
             self.close_connection = True
         else:
             reply = self.server.forward(request)
@@ -82,6 +88,14 @@ class S3Proxy(ThreadingHTTPServer):
 
     def handle_error(self, *_):
         """A job that is killed leaves its request half sent."""
+
+    def forward_headers(self, request):
+        """Ends the request there, as the death of its sender would, and waits for the reply."""
+        with closing(http.client.HTTPConnection(self.upstream, timeout=60)) as connection:
+            connection.request(request.method, request.path, None, request.headers)
+            connection.sock.recv(1024)  # 100 Continue
+            connection.sock.shutdown(socket.SHUT_WR)
+            connection.sock.recv(1024)
 
     def forward(self, request):
         connection = http.client.HTTPConnection(self.upstream, timeout=60)

@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 from tests.kafka_tables import OFTEN, Numbering, table, wait_for
-from tests.s3_proxy import EXPIRED, IGNORE_CONDITION, LOSE_REPLY, LOSE_REQUEST, S3Proxy
+from tests.s3_proxy import EXPIRED, IGNORE_CONDITION, LOSE_BODY, LOSE_REPLY, LOSE_REQUEST, S3Proxy
 from tests.stored_job import (
     ALWAYS_APPLY,
     COLUMNS,
@@ -279,6 +279,8 @@ def test_passing_faults_are_outlived(weir, s3, proxy, attempts, count):
             head_writes[HEAD] += 1
             if head_writes[HEAD] % 7 == 3:
                 return LOSE_REPLY
+            if head_writes[HEAD] % 7 == 5:
+                return LOSE_BODY
         return rng.choice(faults) if rng.random() < 0.05 else None
 
     proxy.choose_fault = choose_fault

@@ -178,7 +178,7 @@ def test_rows_that_only_the_marker_vouches_for_are_published(weir, tmp_path, kaf
     sql += SUMS + "INSERT INTO copied SELECT n FROM numbers;"
     weir.run(sql, settings=stop_after(30))
     weir.spawn("savepoint", "job.sql", "saved").wait()
-    settings = stop_after(20) | {"execution.checkpointing.interval": "1 h"}
+    settings = stop_after(20) | {"execution.checkpointing.interval": "5 min"}
     for arguments, point in [((), "transaction-committed:2"), (FROM_SAVED, "savepoint-staged:1")]:
         crash = {"WEIR_CRASH_AT": point}
         weir.run(sql, *arguments, settings=settings, env=crash, status=-signal.SIGKILL)

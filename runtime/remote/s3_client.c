@@ -4,7 +4,9 @@
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/remote/xml.h"
+#include "runtime/text/base64.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 
@@ -66,7 +68,7 @@ static void add_header(Call *call, const char *name, const char *value) {
     ARENA_PUSH(&call->arena, &call->request.headers, (Property){name, value});
 }
 
-/* The server checks the body against this digest, and libcurl signs it. */
+/* libcurl signs this digest of the body. */
 static void add_digest(Call *call) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
     SHA256((const uint8_t *)call->request.body.data, call->request.body.length, digest);
@@ -77,12 +79,28 @@ static void add_digest(Call *call) {
     add_header(call, "x-amz-content-sha256", hex);
 }
 
+/* SeaweedFS checks only this one. Without it, a write whose sender dies just before the body
+ * replaces the object with an empty one. */
+static void add_md5(Call *call) {
+    const Slice body = call->request.body;
+    uint8_t digest[EVP_MAX_MD_SIZE];
+    size_t length = 0;
+    if (EVP_Q_digest(NULL, "MD5", NULL, body.data, body.length, digest, &length)) {
+        char *text = arena_bytes(&call->arena, base64_length(length) + 1);
+        *base64_write(text, (Slice){(const char *)digest, length}) = '\0';
+        add_header(call, "Content-MD5", text);
+    }
+}
+
 static Call call_new(S3Client *client, const char *verb, const char *method, const char *name,
                      Slice body) {
     Call call = {client, verb, name, .request = {.method = method, .body = body}};
     call.request.url = arena_printf(&call.arena, "%s/%s", client->address->bucket_url,
                                     escaped(&call.arena, key_of(&call), "/"));
     add_digest(&call);
+    if (body.length > 0) {
+        add_md5(&call);
+    }
     return call;
 }
 
