@@ -13,6 +13,9 @@
 #define RESERVE_BYTES (12 * MIB)
 /* However much is taken, state may grow by one part in so many of the limit between evictions. */
 #define LEAST_GROWTH_SHARE 8
+/* A step stops reading when it has taken one part in so many of the growth between evictions. Rows
+ * that wait for its end can become several times as much state then. */
+#define STEP_GROWTH_SHARE 6
 
 void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_store) {
     const size_t limit = (size_t)settings->memory_limit_bytes;
@@ -31,6 +34,8 @@ size_t memory_gauge_settle(MemoryGauge *gauge) {
     const size_t room = gauge->limit_bytes - MIN(resident + RESERVE_BYTES, gauge->limit_bytes);
     const size_t growth = room - MIN(room / 2, gauge->most_delta_bytes);
     gauge->full_bytes = resident + MAX(growth, gauge->limit_bytes / LEAST_GROWTH_SHARE);
+    gauge->step_growth_bytes = (gauge->full_bytes - resident) / STEP_GROWTH_SHARE;
+    gauge->step_full_bytes = resident + gauge->step_growth_bytes;
     gauge->resident_bytes = resident;
     gauge->next_reading_ms = 0;
     return resident;
@@ -46,10 +51,19 @@ static size_t read_gauge(MemoryGauge *gauge) {
         huge_pages_trim();
         resident = process_memory_resident();
     }
-    const size_t room = gauge->full_bytes - MIN(resident, gauge->full_bytes);
+    const size_t room = gauge->step_full_bytes - MIN(resident, gauge->step_full_bytes);
     gauge->resident_bytes = resident;
     gauge->next_reading_ms = now_ms + 1 + (int64_t)(room / gauge->growth_per_ms);
     return resident;
+}
+
+void memory_gauge_begin_step(MemoryGauge *gauge) {
+    gauge->step_full_bytes = MIN(read_gauge(gauge) + gauge->step_growth_bytes, gauge->full_bytes);
+}
+
+bool memory_gauge_ends_reading(MemoryGauge *gauge) {
+    return gauge->is_always_full ||
+           (gauge->limit_bytes > 0 && read_gauge(gauge) >= gauge->step_full_bytes);
 }
 
 bool memory_gauge_is_short(MemoryGauge *gauge) {

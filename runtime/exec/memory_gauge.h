@@ -10,8 +10,10 @@
 /* All zeroes is never full. */
 typedef struct MemoryGauge {
     size_t limit_bytes;
-    size_t full_bytes;  /* From here on the job should evict. */
-    size_t fatal_bytes; /* From here on it had better stop than be killed. */
+    size_t full_bytes;      /* From here on the job should evict. */
+    size_t fatal_bytes;     /* From here on it had better stop than be killed. */
+    size_t step_full_bytes; /* From here on the current step reads no more. */
+    size_t step_growth_bytes;
     size_t growth_per_ms;
     size_t most_delta_bytes;
     bool is_always_full; /* For `debug.evict-always`. */
@@ -24,6 +26,9 @@ void memory_gauge_open(MemoryGauge *gauge, const Settings *settings, bool has_st
 /* While no other thread asks, and when all is freed that can be: sets how far memory may grow from
  * here. Returns what is resident. */
 size_t memory_gauge_settle(MemoryGauge *gauge);
+/* While no other thread asks. */
+void memory_gauge_begin_step(MemoryGauge *gauge);
+bool memory_gauge_ends_reading(MemoryGauge *gauge);
 bool memory_gauge_is_short(MemoryGauge *gauge);
 /* The same, unless it is always full. */
 bool memory_gauge_is_full(MemoryGauge *gauge);

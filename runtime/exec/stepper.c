@@ -63,6 +63,7 @@ static void begin_step(Stepper *stepper) {
         stepper->has_changed |=
             source_run_begin_step(stepper->endpoints->sources.items[i], workplace->worker_count);
     }
+    memory_gauge_begin_step(&workplace->memory);
     eviction_plan_step(&stepper->eviction, stepper->is_held);
     node_watermarks_set_paces(stepper->watermarks);
     stepper->has_changed |= workplace->is_catching_up;

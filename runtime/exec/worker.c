@@ -146,7 +146,7 @@ bool worker_read(Worker *worker, Error *error) {
         TRY(team_receive(&worker->member, error));
     } while (has_more && !worker->workplace->has_reached_pace &&
              clock_steady_ms() < worker->workplace->read_until_ms &&
-             !memory_gauge_is_full(&worker->workplace->memory));
+             !memory_gauge_ends_reading(&worker->workplace->memory));
     return true;
 }
 
