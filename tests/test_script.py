@@ -17,6 +17,15 @@ BATCH = "SET 'execution.runtime-mode' = 'batch';\n"
 
 # § marks where an error must point, and no other may be reported.
 BROKEN_SCRIPTS = {
+    "a current database that is not there": """
+        CREATE CATALOG c WITH ('type' = 'generic_in_memory');
+        DROP DATABASE c.`default`;
+        USE CATALOG c;
+        §SHOW TABLES;
+        USE nowhere.§db;
+        SHOW CURRENT CATALOG;
+        SHOW DATABASES;
+    """,
     "a job for another cluster": """
         §ADD JAR '/opt/udfs.jar';
         CREATE TEMPORARY §SYSTEM FUNCTION mask AS 'com.example.Mask' LANGUAGE JAVA;

@@ -196,6 +196,10 @@ void databases_assume(Databases *databases, const Statement *statement) {
     if (statement->kind == STATEMENT_DROP || databases_find(databases, name) != NULL) {
         return;
     }
+    const DatabaseName catalog = {name.catalog};
+    if (name.database != NULL && databases_find(databases, catalog) == NULL) {
+        ARENA_PUSH(databases->arena, &databases->known, (Namespace){catalog, .is_broken = true});
+    }
     add(databases, (Namespace){name, .options = statement->options, .is_broken = true});
     if (statement->kind == STATEMENT_USE) {
         use(databases, databases_find(databases, name));

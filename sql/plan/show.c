@@ -76,8 +76,11 @@ static void list_names(Report *report, const char *column, NameList names) {
 }
 
 static bool require(const Report *report, DatabaseName name) {
-    return databases_require(&report->compiler->catalog.databases, name,
-                             report->statement->name.position, report->compiler->error);
+    const Statement *statement = report->statement;
+    const SqlPosition position =
+        statement->name.text != NULL ? statement->name.position : statement->text.first->position;
+    return databases_require(&report->compiler->catalog.databases, name, position,
+                             report->compiler->error);
 }
 
 static bool show_namespaces(Report *report) {
