@@ -65,7 +65,8 @@ def visits(records: int, splits: int) -> Iterator[list[bytes]]:
 
 VISITS = Dataset("visits", visits, SQL / "visits.sql", records=RECORDS, fits_in_memory=False)
 WORKLOADS = [
-    Workload("dedup", SQL / "dedup.sql", VISITS, "answer"),
+    # With mini-batch on, Flink plans even a key's first row as updating.
+    Workload("dedup", SQL / "dedup.sql", VISITS, "answer", output=Output.CHANGES),
     Workload("join", SQL / "join.sql", VISITS, "answer"),
     Workload("distinct", SQL / "distinct.sql", VISITS, "answer", output=Output.CHANGES),
 ]
@@ -83,8 +84,9 @@ def figures_of(results: Sequence[Result]) -> Iterator[Figure]:
             peak = cost.peak_bytes / 2**20 / LIMIT_MB
             yield Figure(f"{name}: peak memory, against the limit", peak, 1.25, "×", is_limit=True)
         if cost and (flink := result.costs.get(FLINK_ROCKSDB)):
-            speedup = flink.wall_s / cost.wall_s
-            yield Figure(f"{name}: throughput, against {FLINK_ROCKSDB}", speedup, 5, "×")
+            name += f": throughput, against {FLINK_ROCKSDB}"
+            name += ", at least" if flink.is_cut_short else ""
+            yield Figure(name, flink.wall_s / cost.wall_s, 5, "×")
 
 
 def printed_rows(process: Process) -> int:
