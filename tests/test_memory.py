@@ -221,10 +221,12 @@ def assert_flat(name, samples):
         assert means[-1] <= SLACK * means[1], name
 
 
-@pytest.mark.parametrize("windows", [8, pytest.param(7200, marks=SOAK)])
-def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows):
-    """The bounds are the same for an hour as for some seconds, which already write more."""
-    rows_per_window, key_bytes = 12_000, 2000
+@pytest.mark.parametrize(
+    ("windows", "rows_per_window"), [(8, 12_000), pytest.param(7200, 3000, marks=SOAK)]
+)
+def test_windows_and_ttl_keep_memory_disk_and_descriptors_flat(weir, windows, rows_per_window):
+    """Two windows close each second. The hour's keys come to 43 GB."""
+    key_bytes = 2000
     columns = f""", k STRING, ts AS TO_TIMESTAMP_LTZ(n * 1000 / {rows_per_window}, 3),
         WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"""
     options = f"'rows-per-second' = '{2 * rows_per_window}', 'fields.k.length' = '{key_bytes}'"

@@ -83,14 +83,11 @@ static bool write_for_folder(const Preview *preview, Error *error) {
 
 static bool write_for_savepoint(const Preview *preview, Error *error) {
     const Snapshot *snapshot = preview->snapshot;
-    if (snapshot->has_checkpoint &&
-        restoration_is_past(preview->arena, preview->options, &snapshot->last)) {
-        return write_for_folder(preview, error);
-    }
-    Savepoint savepoint;
-    bool succeeded = savepoint_open(preview->options->savepoint_path, &savepoint, error);
-    if (succeeded && !preview->options->is_fresh && snapshot->has_checkpoint &&
-        snapshot->last.origin == savepoint.checkpoint.nonce) {
+    const Checkpoint *last = snapshot->has_checkpoint ? &snapshot->last : NULL;
+    Savepoint savepoint = {0};
+    bool is_due = false;
+    bool succeeded = restoration_is_due(preview->options, last, &savepoint, &is_due, error);
+    if (succeeded && !is_due) {
         succeeded = write_for_folder(preview, error);
     } else if (succeeded) {
         const EditBase base = {&savepoint.checkpoint, savepoint.is_published, true};

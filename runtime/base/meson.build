@@ -5,6 +5,7 @@ sources += files(
   'error.c',
   'file_stream.c',
   'files.c',
+  'folder_tree.c',
   'huge_pages.c',
   'local_path.c',
   'log.c',

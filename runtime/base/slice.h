@@ -105,3 +105,8 @@ static inline int slice_compare(Slice a, Slice b) {
 static inline bool slice_starts_with(Slice slice, Slice prefix) {
     return slice.length >= prefix.length && bytes_equal(slice.data, prefix.data, prefix.length);
 }
+
+static inline bool slice_ends_with(Slice slice, Slice suffix) {
+    return slice.length >= suffix.length &&
+           slice_equal(slice_skip(slice, slice.length - suffix.length), suffix);
+}

@@ -7,6 +7,8 @@ sources += files(
   'manifest.c',
   'marker.c',
   'mirror.c',
+  'mirror_change.c',
+  'mirror_download.c',
   'mirror_head.c',
   'mirror_objects.c',
   'reclaimer.c',

@@ -1,36 +1,16 @@
+/* Who owns the state in S3: claiming it, losing it and giving it back. */
 #include "runtime/checkpoint/mirror.h"
 
-#include "runtime/base/crash_point.h"
-#include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/checkpoint/mirror_objects.h"
+#include "runtime/checkpoint/mirror_parts.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
-/* A running owner may change the head between our reading it and our next request. */
+/* A running owner may change the head between our reading it and our swapping it. */
 #define MOST_CLAIMING_RACES 50
-#define MOST_READING_RACES 5
-
-struct Mirror {
-    S3Address address;
-    S3Client *client;
-    uint64_t owner;
-    bool has_claimed;
-    bool is_settled;
-
-    pthread_mutex_t mutex; /* Guards the rest, and is held while the head is written. */
-    MirrorFiles files;
-    S3Version version;
-    uint64_t serial;
-    uint64_t predecessor;
-};
 
 Mirror *mirror_create(const S3Address *address) {
     Mirror *mirror = MEMORY_NEW(Mirror, 1);
@@ -56,8 +36,7 @@ S3Client *mirror_client(const Mirror *mirror) {
     return mirror->client;
 }
 
-/* A head that is absent or damaged is left empty. The caller frees the files' items. */
-static bool fetch_head(Mirror *mirror, MirrorHead *head, S3Version *version, Error *error) {
+bool mirror_fetch_head(Mirror *mirror, MirrorHead *head, S3Version *version, Error *error) {
     *head = (MirrorHead){0};
     Buffer bytes = {0};
     const bool succeeded =
@@ -79,7 +58,7 @@ static bool swap_head(Mirror *mirror, uint64_t owner, const MirrorFiles *files, 
     return succeeded;
 }
 
-static bool report_missing_head(const Mirror *mirror, Error *error) {
+bool mirror_report_missing_head(const Mirror *mirror, Error *error) {
     error_set(error, ERROR_STATE, "%s/" MIRROR_HEAD_NAME " is missing, but the job has run before",
               mirror_uri(mirror));
     return error_hint(error,
@@ -93,18 +72,13 @@ static bool report_fenced(const Mirror *mirror, Error *error) {
     return error_hint(error, "If that is a different job, give each a 'pipeline.name' of its own.");
 }
 
-static bool check_still_owner(Mirror *mirror, Error *error) {
+bool mirror_check_still_owner(Mirror *mirror, Error *error) {
     MirrorHead head;
     S3Version version;
-    const bool is_read = fetch_head(mirror, &head, &version, error);
+    const bool is_read = mirror_fetch_head(mirror, &head, &version, error);
     free(head.files.items);
-    TRY(is_read && (s3_exists(&version) || report_missing_head(mirror, error)));
+    TRY(is_read && (s3_exists(&version) || mirror_report_missing_head(mirror, error)));
     return head.owner == mirror->owner || report_fenced(mirror, error);
-}
-
-static bool has_suffix(const char *name, const char *suffix) {
-    const char *dot = strrchr(name, '.');
-    return dot != NULL && strcmp(dot, suffix) == 0;
 }
 
 /* A server that knows no conditions would take every write, and fence nobody. */
@@ -139,12 +113,12 @@ static uint64_t predecessor_of(const Mirror *mirror, const MirrorHead *head) {
 
 static bool try_claim(Mirror *mirror, MirrorClaim claim, bool *is_claimed, Error *error) {
     MirrorHead head;
-    const bool is_read = fetch_head(mirror, &head, &mirror->version, error);
+    const bool is_read = mirror_fetch_head(mirror, &head, &mirror->version, error);
     free(mirror->files.items);
     mirror->files = head.files;
     TRY(is_read || (claim == CLAIM_FRESH && error->code == ERROR_STATE));
     if (!s3_exists(&mirror->version)) {
-        TRY(claim != CLAIM_EXISTING || report_missing_head(mirror, error));
+        TRY(claim != CLAIM_EXISTING || mirror_report_missing_head(mirror, error));
     } else if (mirror->is_settled && head.owner != mirror->owner &&
                outlook_of(mirror, &head) != OUTLOOK_GIVEN_BACK) {
         return report_fenced(mirror, error);
@@ -190,11 +164,11 @@ bool mirror_claim(Mirror *mirror, MirrorClaim claim, Error *error) {
     return succeeded;
 }
 
-static bool commit_files(Mirror *mirror, const MirrorFiles *files, Error *error) {
+bool mirror_commit_files(Mirror *mirror, const MirrorFiles *files, Error *error) {
     bool is_swapped = false;
     TRY(swap_head(mirror, mirror->owner, files, &is_swapped, error));
     return is_swapped ||
-           (check_still_owner(mirror, error) &&
+           (mirror_check_still_owner(mirror, error) &&
             error_set(error, ERROR_COMMIT, "%s/" MIRROR_HEAD_NAME " is not as the job last left it",
                       mirror_uri(mirror)));
 }
@@ -203,7 +177,7 @@ bool mirror_settle(Mirror *mirror, Error *error) {
     pthread_mutex_lock(&mirror->mutex);
     const uint64_t predecessor = mirror->predecessor;
     mirror->predecessor = 0;
-    mirror->is_settled = predecessor == 0 || commit_files(mirror, &mirror->files, error);
+    mirror->is_settled = predecessor == 0 || mirror_commit_files(mirror, &mirror->files, error);
     mirror->predecessor = mirror->is_settled ? 0 : predecessor;
     pthread_mutex_unlock(&mirror->mutex);
     return mirror->is_settled;
@@ -222,219 +196,7 @@ MirrorOutlook mirror_outlook(Mirror *mirror) {
     MirrorHead head;
     S3Version version;
     Error ignored;
-    const bool is_read = fetch_head(mirror, &head, &version, &ignored);
+    const bool is_read = mirror_fetch_head(mirror, &head, &version, &ignored);
     free(head.files.items);
     return is_read ? outlook_of(mirror, &head) : OUTLOOK_NONE;
-}
-
-typedef struct LocalFile {
-    const char *path;
-    const char *name; /* Below the folder that was listed. */
-    uint64_t size;
-} LocalFile;
-
-typedef LIST(LocalFile) LocalFiles;
-
-static bool list_local_files(Arena *arena, const char *folder, LocalFiles *files, Error *error) {
-    char *roots[] = {arena_strdup(arena, folder), NULL};
-    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    TRY(walk != NULL || error_errno(error, "cannot list %s", folder));
-    const FTSENT *entry = NULL;
-    while ((entry = fts_read(walk)) != NULL && entry->fts_errno == 0) {
-        if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && entry->fts_level > 0) {
-            const char *path = arena_strdup(arena, entry->fts_path);
-            const LocalFile file = {path, path + strlen(folder) + 1, entry->fts_statp->st_size};
-            ARENA_PUSH(arena, files, file);
-        }
-    }
-    /* At the end fts_read() clears errno. */
-    errno = entry == NULL ? errno : entry->fts_errno;
-    const bool succeeded = errno == 0 || error_errno(error, "cannot list %s", folder);
-    fts_close(walk);
-    return succeeded;
-}
-
-static bool restore_files(Mirror *mirror, const MirrorFiles *files, const char *folder,
-                          Arena *arena, Error *error) {
-    LocalFiles local = {0};
-    TRY(list_local_files(arena, folder, &local, error));
-    for (size_t i = 0; i < local.count; i++) {
-        TRY(mirror_files_find(files, local.items[i].name) != NULL ||
-            file_remove(local.items[i].path, error));
-    }
-    for (size_t i = 0; i < files->count; i++) {
-        const MirrorFile *file = &files->items[i];
-        const char *path = arena_printf(arena, "%s/%s", folder, file->name);
-        TRY(folder_create(dirname(arena_strdup(arena, path)), error));
-        TRY(mirror_objects_download(mirror->client, mirror_uri(mirror), file, path, error));
-    }
-    return true;
-}
-
-bool mirror_restore(Mirror *mirror, const char *folder, Error *error) {
-    Arena arena = {0};
-    const bool is_restored = restore_files(mirror, &mirror->files, folder, &arena, error);
-    arena_free(&arena);
-    TRY(is_restored || error->code == ERROR_STATE);
-    /* That may have taken long. A later owner explains a missing object, and its sinks must not be
-     * cleaned up by us. */
-    Error later;
-    if (!check_still_owner(mirror, &later)) {
-        *error = later;
-        return false;
-    }
-    return is_restored;
-}
-
-static void keep_last_checkpoints(MirrorFiles *files) {
-    uint64_t newest = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        const char *name = files->items[i].name;
-        newest = has_suffix(name, ".delta") ? MAX(newest, strtoull(name, NULL, 10)) : newest;
-    }
-    size_t kept_count = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        const char *name = files->items[i].name;
-        if (strchr(name, '/') == NULL && strtoull(name, NULL, 10) >= newest) {
-            files->items[kept_count++] = files->items[i];
-        }
-    }
-    files->count = kept_count;
-}
-
-/* The first owner writes a head before any object, and nobody deletes it. */
-static bool check_never_run(Mirror *mirror, Arena *arena, Error *error) {
-    S3Names objects = {0};
-    TRY(s3_list(mirror->client, MIRROR_OBJECTS, arena, &objects, error));
-    return objects.count == 0 || report_missing_head(mirror, error);
-}
-
-bool mirror_download(Mirror *mirror, MirrorExtent extent, const char *folder, bool *is_found,
-                     Error *error) {
-    TRY(folder_create(folder, error));
-    for (int race = 1;; race++) {
-        MirrorHead head;
-        S3Version version;
-        Arena arena = {0};
-        const bool is_read = fetch_head(mirror, &head, &version, error) &&
-                             (s3_exists(&version) || check_never_run(mirror, &arena, error));
-        if (extent == MIRROR_LAST_CHECKPOINTS) {
-            keep_last_checkpoints(&head.files);
-        }
-        const bool succeeded = is_read && restore_files(mirror, &head.files, folder, &arena, error);
-        *is_found = head.files.count > 0;
-        arena_free(&arena);
-        free(head.files.items);
-        if (succeeded || error->code != ERROR_STATE || race == MOST_READING_RACES) {
-            return succeeded;
-        }
-    }
-}
-
-typedef struct Change {
-    const char *const *removed; /* Names of files and folders. */
-    size_t removed_count;
-    MirrorFiles added;
-} Change;
-
-static bool is_removed(const Change *change, const char *name) {
-    for (size_t i = 0; i < change->removed_count; i++) {
-        const Slice removed = slice_of(change->removed[i]);
-        const bool is_folder = removed.length == 0 || removed.data[removed.length - 1] == '/';
-        if (is_folder ? slice_starts_with(slice_of(name), removed)
-                      : slice_equal(slice_of(name), removed)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool commit_change(Mirror *mirror, const Change *change, MirrorFiles *garbage,
-                          Error *error) {
-    MirrorFiles next = {0};
-    for (size_t i = 0; i < mirror->files.count; i++) {
-        const MirrorFile *file = &mirror->files.items[i];
-        const MirrorFile *successor = mirror_files_find(&change->added, file->name);
-        if (!is_removed(change, file->name)) {
-            LIST_PUSH(&next, *file);
-        } else if (successor == NULL || successor->id != file->id) {
-            LIST_PUSH(garbage, *file);
-        }
-    }
-    for (size_t i = 0; i < change->added.count; i++) {
-        LIST_PUSH(&next, change->added.items[i]);
-    }
-    const bool is_committed =
-        (change->added.count == 0 && garbage->count == 0) || commit_files(mirror, &next, error);
-    free(is_committed ? mirror->files.items : next.items);
-    if (is_committed) {
-        mirror->files = next;
-    }
-    return is_committed;
-}
-
-static bool make_change(Mirror *mirror, const Change *change, Error *error) {
-    MirrorFiles garbage = {0};
-    crash_point("objects-uploaded");
-    pthread_mutex_lock(&mirror->mutex);
-    bool succeeded = commit_change(mirror, change, &garbage, error);
-    pthread_mutex_unlock(&mirror->mutex);
-    crash_point("head-written");
-    for (size_t i = 0; succeeded && i < garbage.count; i++) {
-        succeeded = mirror_objects_delete(mirror->client, &garbage.items[i], error);
-    }
-    free(garbage.items);
-    return succeeded;
-}
-
-bool mirror_put_file(Mirror *mirror, const char *name, const char *path, Error *error) {
-    MirrorFile file;
-    return mirror_objects_upload(mirror->client, path, name, NULL, &file, error) &&
-           make_change(mirror, &(Change){&name, 1, {&file, 1}}, error);
-}
-
-/* RocksDB gives no number twice from the state that was restored, which is the head's. */
-static bool find_uploaded(Mirror *mirror, const char *name, uint64_t size, MirrorFile *file) {
-    pthread_mutex_lock(&mirror->mutex);
-    const MirrorFile *found = mirror_files_find(&mirror->files, name);
-    const bool is_uploaded = has_suffix(name, ".sst") && found != NULL && found->size == size;
-    if (is_uploaded) {
-        *file = *found;
-    }
-    pthread_mutex_unlock(&mirror->mutex);
-    return is_uploaded;
-}
-
-bool mirror_put_folder(Mirror *mirror, const char *name, const char *path,
-                       const atomic_bool *is_cancelled, Error *error) {
-    bool succeeded = false;
-    Arena arena = {0};
-    Change change = {&name, 1};
-    LocalFiles local = {0};
-    TRY_CLEANUP(list_local_files(&arena, path, &local, error));
-    for (size_t i = 0; i < local.count; i++) {
-        const char *file_name = arena_printf(&arena, "%s%s", name, local.items[i].name);
-        MirrorFile file;
-        TRY_CLEANUP(find_uploaded(mirror, file_name, local.items[i].size, &file) ||
-                    mirror_objects_upload(mirror->client, local.items[i].path, file_name,
-                                          is_cancelled, &file, error));
-        ARENA_PUSH(&arena, &change.added, file);
-    }
-    succeeded = make_change(mirror, &change, error);
-cleanup:
-    arena_free(&arena);
-    return succeeded;
-}
-
-bool mirror_remove(Mirror *mirror, const char *const *names, size_t count, Error *error) {
-    return make_change(mirror, &(Change){names, count}, error);
-}
-
-void mirror_rename(Mirror *mirror, const char *name, const char *new_name) {
-    pthread_mutex_lock(&mirror->mutex);
-    MirrorFile *file = mirror_files_find(&mirror->files, name);
-    if (file != NULL) {
-        snprintf(file->name, sizeof(file->name), "%s", new_name);
-    }
-    pthread_mutex_unlock(&mirror->mutex);
 }

@@ -3,6 +3,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
+#include "runtime/checkpoint/store_tip.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -48,23 +49,15 @@ static bool list_names(Snapshot *snapshot, const char *root, const char *part, c
     return true;
 }
 
-/* The id after the last checkpoint that counts. As in recovery, any file may vouch for that one. */
 static bool find_next_id(Snapshot *snapshot, uint64_t *next_id, Error *error) {
-    PathList names = {0};
-    TRY(list_names(snapshot, snapshot->folder, STATE, "+([0-9]).@(pending|delta|published)", &names,
-                   error));
     *next_id = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        char *suffix = NULL;
-        const uint64_t id = strtoull(names.items[i] + strlen(STATE "/"), &suffix, 10);
-        const uint64_t after = strcmp(suffix, ".pending") == 0 ? id : id + 1;
-        *next_id = MAX(*next_id, after);
-    }
-    return true;
+    return !file_exists(path_in(snapshot, snapshot->folder, STATE)) ||
+           store_tip_next_id(snapshot->view, next_id, error);
 }
 
-static bool has_file(Snapshot *snapshot, uint64_t id, const char *suffix) {
-    return file_exists(path_in(snapshot, snapshot->folder, checkpoint_name(snapshot, id, suffix)));
+static void look_at(Snapshot *snapshot, const char *folder) {
+    snapshot->folder = arena_strdup(&snapshot->arena, folder);
+    snapshot->view = store_view(path_in(snapshot, folder, STATE));
 }
 
 static bool has_pending(Snapshot *snapshot, uint64_t id) {
@@ -231,7 +224,8 @@ static bool find_whether_sent(Snapshot *snapshot, bool *is_sent, Error *error) {
     TRY(find_next_id(snapshot, &next_id, error));
     /* No checkpoint is written before the output of the last has been sent. */
     *is_sent = next_id > id + 1 || has_pending(snapshot, id + 1) ||
-               has_file(snapshot, id, "sent") || has_file(snapshot, id, "published");
+               store_has(snapshot->view, id, STORED_SENT) ||
+               store_has(snapshot->view, id, STORED_PUBLISHED);
     return true;
 }
 
@@ -251,7 +245,7 @@ static bool await_sending(Snapshot *snapshot, Error *error) {
 static bool read_last(Snapshot *snapshot, uint64_t id, Error *error) {
     TRY(read_delta(snapshot, id, &snapshot->last, error));
     TRY(await_sending(snapshot, error));
-    snapshot->is_published = has_file(snapshot, id, "published");
+    snapshot->is_published = store_has(snapshot->view, id, STORED_PUBLISHED);
     snapshot->is_in_doubt =
         !snapshot->is_running && snapshot->last.has_marker && has_pending(snapshot, id + 1);
     snapshot->has_checkpoint = true;
@@ -273,7 +267,7 @@ static bool create_scratch(Snapshot *snapshot, Error *error) {
 
 bool snapshot_take(const char *folder, Snapshot *snapshot, Error *error) {
     *snapshot = (Snapshot){0};
-    snapshot->folder = arena_strdup(&snapshot->arena, folder);
+    look_at(snapshot, folder);
     snapshot->name = snapshot->folder;
     snapshot->is_running = is_locked(snapshot);
     allow_many_descriptors();
@@ -287,7 +281,7 @@ bool snapshot_download(Mirror *mirror, MirrorExtent extent, Snapshot *snapshot, 
     *snapshot = (Snapshot){0};
     snapshot->name = arena_strdup(&snapshot->arena, mirror_uri(mirror));
     TRY(create_scratch(snapshot, error));
-    snapshot->folder = snapshot->scratch.path;
+    look_at(snapshot, snapshot->scratch.path);
     bool is_found = false;
     uint64_t next_id = 0;
     TRY(mirror_download(mirror, extent, path_in(snapshot, snapshot->scratch.path, STATE), &is_found,
@@ -298,6 +292,7 @@ bool snapshot_download(Mirror *mirror, MirrorExtent extent, Snapshot *snapshot, 
 
 void snapshot_free(Snapshot *snapshot) {
     database_close(snapshot->database);
+    store_close(snapshot->view);
     temp_folder_remove(&snapshot->scratch);
     close_files(snapshot);
     free(snapshot->descriptors.items);

@@ -5,7 +5,7 @@
 #include "runtime/base/temp_folder.h"
 #include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/checkpoint/database.h"
-#include "runtime/checkpoint/mirror.h"
+#include "runtime/checkpoint/store.h"
 
 typedef struct Snapshot {
     const char *name; /* The folder or the URI, for messages. */
@@ -20,6 +20,7 @@ typedef struct Snapshot {
     /* The rest is its own. */
     Arena arena;
     const char *folder;
+    Store *view;
     TempFolder scratch;
     LIST(int) descriptors;
     Database *database;

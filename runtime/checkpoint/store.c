@@ -118,6 +118,12 @@ void store_set_mirror(Store *store, Mirror *mirror) {
     store->mirror = mirror;
 }
 
+Store *store_view(const char *state_path) {
+    Store *view = MEMORY_NEW(Store, 1);
+    *view = (Store){.state_path = state_path, .lock = -1};
+    return view;
+}
+
 bool store_peek(const Store *store, Store **view, Error *error) {
     *view = NULL;
     if (store->mirror == NULL) {
@@ -126,10 +132,7 @@ bool store_peek(const Store *store, Store **view, Error *error) {
     bool is_found = false;
     TRY(mirror_download(store->mirror, MIRROR_LAST_CHECKPOINTS, store->transfer_path, &is_found,
                         error));
-    if (is_found) {
-        *view = MEMORY_NEW(Store, 1);
-        **view = (Store){.state_path = store->transfer_path, .lock = -1};
-    }
+    *view = is_found ? store_view(store->transfer_path) : NULL;
     return true;
 }
 

@@ -37,8 +37,9 @@ const char *store_database_path(const Store *store);
 
 /* Borrows the mirror, which may be NULL. */
 void store_set_mirror(Store *store, Mirror *mirror);
-/* Sets *view to a store that has the files of the mirror's last checkpoints, in the transfer path,
- * or to NULL. It is for reading only, and the caller closes it. */
+/* A store for reading only, which takes no lock. Borrows the path, which is of a weir-state/. */
+Store *store_view(const char *state_path);
+/* Sets *view to a view of the mirror's last checkpoints, in the transfer path, or to NULL. */
 MUST_CHECK bool store_peek(const Store *store, Store **view, Error *error);
 /* Comes before all that follows. It fences the mirror's earlier owner, and, unless `is_fresh` says
  * that store_wipe() is to follow, makes the folder equal to the mirror. */

@@ -2,9 +2,7 @@
 
 #include "runtime/base/files.h"
 
-/* The id after the last checkpoint that counts. Any file may vouch for that one, so that a lost
- * delta is an error and not a step back. */
-static bool find_next_id(const Store *store, uint64_t *next_id, Error *error) {
+bool store_tip_next_id(const Store *store, uint64_t *next_id, Error *error) {
     uint64_t after_published = 0;
     uint64_t after_pending = 0;
     TRY(store_next_id(store, STORED_DELTA, next_id, error));
@@ -20,7 +18,7 @@ static bool find_next_id(const Store *store, uint64_t *next_id, Error *error) {
 
 bool store_tip_read(const Store *store, StoreTip *tip, Error *error) {
     *tip = (StoreTip){0};
-    TRY(find_next_id(store, &tip->pending_id, error));
+    TRY(store_tip_next_id(store, &tip->pending_id, error));
     tip->has_pending = store_has(store, tip->pending_id, STORED_PENDING);
     if (tip->has_pending) {
         tip->is_pending_whole =

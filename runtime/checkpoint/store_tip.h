@@ -12,6 +12,9 @@ typedef struct StoreTip {
     Checkpoint pending;
 } StoreTip;
 
+/* The id after the last checkpoint that counts. Any file may vouch for that one, so that a lost
+ * delta is an error and not a step back. */
+MUST_CHECK bool store_tip_next_id(const Store *store, uint64_t *next_id, Error *error);
 /* A delta that is missing or damaged is an error. Free the tip even after a failure. */
 MUST_CHECK bool store_tip_read(const Store *store, StoreTip *tip, Error *error);
 /* The same for the mirror, without disturbing a copy of the job that may be running. Finds nothing

@@ -70,10 +70,6 @@ bool memory_gauge_is_short(MemoryGauge *gauge) {
     return gauge->limit_bytes > 0 && read_gauge(gauge) >= gauge->full_bytes;
 }
 
-bool memory_gauge_is_full(MemoryGauge *gauge) {
-    return gauge->is_always_full || memory_gauge_is_short(gauge);
-}
-
 bool memory_gauge_check(MemoryGauge *gauge, Error *error) {
     const size_t resident = read_gauge(gauge);
     if (resident <= gauge->fatal_bytes) {

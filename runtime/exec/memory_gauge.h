@@ -30,6 +30,4 @@ size_t memory_gauge_settle(MemoryGauge *gauge);
 void memory_gauge_begin_step(MemoryGauge *gauge);
 bool memory_gauge_ends_reading(MemoryGauge *gauge);
 bool memory_gauge_is_short(MemoryGauge *gauge);
-/* The same, unless it is always full. */
-bool memory_gauge_is_full(MemoryGauge *gauge);
 MUST_CHECK bool memory_gauge_check(MemoryGauge *gauge, Error *error);

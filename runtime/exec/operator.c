@@ -58,7 +58,8 @@ bool operator_owns_key_group(const Operator *self, uint16_t group) {
 }
 
 bool operator_is_short_of_memory(const Operator *self) {
-    return memory_gauge_is_full(&self->worker->workplace->memory);
+    MemoryGauge *gauge = &self->worker->workplace->memory;
+    return gauge->is_always_full || memory_gauge_is_short(gauge);
 }
 
 void operator_demand_eviction(Operator *self) {

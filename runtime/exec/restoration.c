@@ -23,25 +23,26 @@ static bool read_incumbent(const JobOptions *options, const Store *store, StoreT
                              "replaces this state, after which output may repeat.");
 }
 
-bool restoration_is_past(Arena *arena, const JobOptions *options, const Checkpoint *last) {
+/* A job's command may stay as it is after the savepoint that it began at has been deleted. */
+static bool has_outlived_savepoint(const JobOptions *options, const Checkpoint *last) {
+    Arena arena = {0};
     Manifest manifest;
     Error malformed;
-    return !options->is_fresh && !savepoint_exists(options->savepoint_path) &&
-           manifest_read(arena, last->manifest, &manifest, &malformed) &&
-           strcmp(manifest.savepoint_path, options->savepoint_path) == 0;
+    const bool has_outlived = !options->is_fresh && !savepoint_exists(options->savepoint_path) &&
+                              manifest_read(&arena, last->manifest, &manifest, &malformed) &&
+                              strcmp(manifest.savepoint_path, options->savepoint_path) == 0;
+    arena_free(&arena);
+    return has_outlived;
 }
 
-static bool is_restore_due(Resumption *resumption, const Store *store, StoreTip *incumbent,
-                           bool *is_due, Error *error) {
-    const JobOptions *options = resumption->options;
-    TRY(read_incumbent(options, store, incumbent, error));
-    if (incumbent->has_latest &&
-        restoration_is_past(&resumption->arena, options, &incumbent->latest)) {
+bool restoration_is_due(const JobOptions *options, const Checkpoint *last, Savepoint *savepoint,
+                        bool *is_due, Error *error) {
+    *is_due = false;
+    if (last != NULL && has_outlived_savepoint(options, last)) {
         return true;
     }
-    TRY(savepoint_open(options->savepoint_path, &resumption->savepoint, error));
-    *is_due = options->is_fresh || !incumbent->has_latest ||
-              incumbent->latest.origin != resumption->savepoint.checkpoint.nonce;
+    TRY(savepoint_open(options->savepoint_path, savepoint, error));
+    *is_due = options->is_fresh || last == NULL || last->origin != savepoint->checkpoint.nonce;
     return true;
 }
 
@@ -163,10 +164,14 @@ static bool restore(Resumption *resumption, Store *store, StoreTip *incumbent, R
 
 bool restoration_run_if_due(Resumption *resumption, Store *store, Recovery *recovery,
                             Error *error) {
+    const JobOptions *options = resumption->options;
     StoreTip incumbent = {0};
     bool is_due = false;
-    const bool succeeded = is_restore_due(resumption, store, &incumbent, &is_due, error) &&
-                           (!is_due || restore(resumption, store, &incumbent, recovery, error));
+    const bool succeeded =
+        read_incumbent(options, store, &incumbent, error) &&
+        restoration_is_due(options, incumbent.has_latest ? &incumbent.latest : NULL,
+                           &resumption->savepoint, &is_due, error) &&
+        (!is_due || restore(resumption, store, &incumbent, recovery, error));
     store_tip_free(&incumbent);
     return succeeded;
 }

@@ -2,10 +2,11 @@
 #pragma once
 #include "runtime/exec/resumption.h"
 
-/* It is not due if the stored state has come from that savepoint. Otherwise this fences the state's
- * owner, publishes what it had committed, and sets `recovery` and `resumption->has_restored`. */
+/* It is not due if the job's `last` checkpoint, which may be NULL, has come from that savepoint.
+ * The savepoint starts as all zeroes, is open if it is due, and is freed by the caller. */
+MUST_CHECK bool restoration_is_due(const JobOptions *options, const Checkpoint *last,
+                                   Savepoint *savepoint, bool *is_due, Error *error);
+/* If it is due, this fences the state's owner, publishes what it had committed, and sets `recovery`
+ * and `resumption->has_restored`. */
 MUST_CHECK bool restoration_run_if_due(Resumption *resumption, Store *store, Recovery *recovery,
                                        Error *error);
-/* Whether the job began at the savepoint, which has since been deleted. Its command may stay as it
- * is, and resumes it from `last`. */
-bool restoration_is_past(Arena *arena, const JobOptions *options, const Checkpoint *last);

@@ -7,6 +7,7 @@
 #include "runtime/text/base64.h"
 
 #include <openssl/evp.h>
+#include <openssl/md5.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 
@@ -83,13 +84,13 @@ static void add_digest(Call *call) {
  * replaces the object with an empty one. */
 static void add_md5(Call *call) {
     const Slice body = call->request.body;
-    uint8_t digest[EVP_MAX_MD_SIZE];
-    size_t length = 0;
-    if (EVP_Q_digest(NULL, "MD5", NULL, body.data, body.length, digest, &length)) {
-        char *text = arena_bytes(&call->arena, base64_length(length) + 1);
-        *base64_write(text, (Slice){(const char *)digest, length}) = '\0';
-        add_header(call, "Content-MD5", text);
-    }
+    uint8_t digest[MD5_DIGEST_LENGTH] = {0};
+    /* It is a checksum, so FIPS mode need not apply. Should it fail, the server refuses the zeroes.
+     */
+    EVP_Q_digest(NULL, "MD5", "-fips", body.data, body.length, digest, NULL);
+    char *text = arena_bytes(&call->arena, base64_length(sizeof(digest)) + 1);
+    *base64_write(text, (Slice){(const char *)digest, sizeof(digest)}) = '\0';
+    add_header(call, "Content-MD5", text);
 }
 
 static Call call_new(S3Client *client, const char *verb, const char *method, const char *name,

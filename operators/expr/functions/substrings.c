@@ -121,7 +121,7 @@ static int64_t nth_from_end(Slice text, Slice part, size_t skipped, int64_t nth)
     const size_t length = utf8_length(text);
     for (text = utf8_head(text, length - MIN(skipped, length)); text.length > 0;
          text.length -= utf8_last(text).length) {
-        if (text_ends_with(text, part) && --nth == 0) {
+        if (slice_ends_with(text, part) && --nth == 0) {
             return (int64_t)(utf8_length(text) - utf8_length(part)) + 1;
         }
     }
@@ -163,7 +163,7 @@ static void starts_with(Call *call) {
 static void ends_with(Call *call) {
     FOR_EACH_VALUE(call, row) {
         call->result.bools[row] =
-            text_ends_with(call->args[0].strings[row], call->args[1].strings[row]);
+            slice_ends_with(call->args[0].strings[row], call->args[1].strings[row]);
     }
 }
 

@@ -78,7 +78,7 @@ static inline bool take_first(const Segment *segment, Slice *text) {
 
 static inline bool take_last(const Segment *segment, Slice *text) {
     if (segment->is_literal) {
-        TRY(text_ends_with(*text, segment->text));
+        TRY(slice_ends_with(*text, segment->text));
         text->length -= segment->text.length;
         return true;
     }

@@ -12,11 +12,6 @@ static inline bool text_find_byte(Slice text, char byte, size_t *offset) {
     return *offset < text.length;
 }
 
-static inline bool text_ends_with(Slice text, Slice suffix) {
-    return text.length >= suffix.length &&
-           slice_equal(slice_skip(text, text.length - suffix.length), suffix);
-}
-
 /* Without the spaces and control characters at its ends, as Java's trim() leaves it. */
 static inline Slice text_without_blanks(Slice text) {
     while (text.length > 0 && (uint8_t)text.data[text.length - 1] <= ' ') {
