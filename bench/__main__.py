@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--records",
         type=int,
-        help="in a timed run; 0 times nothing; default: ten million, or two of orders",
+        help="in a timed run; 0 times nothing; default: 30 million, or ten of orders or from Kafka",
     )
     parser.add_argument(
         "--checked-records", type=int, default=200_000, help="in the run whose answer is compared"
@@ -70,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
         type=float,
         default=math.inf,
         metavar="SECONDS",
-        help="end a timed job of Flink's after this long; weir's ratio is then at least that shown",
+        help="cancel a timed job of Flink's after this long, and take its rate until then",
     )
     arguments = parser.parse_args()
     known = [*GROUPS, WEIR_ALONE, *(w.name for group in GROUPS.values() for w in group)]

@@ -4,7 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from tools.domain_sla.lookups import Lookups
 START_UP_RECORDS = 1000
 WARM_UP_RECORDS = 1_000_000
 RECOUNT = "the recount"
+CUT_SHORT_MARK = "†"  # Flink's rate is that of the first part of the input.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Result:
     def ratio_text(self, flink: str) -> str:
         if not (ratio := self.ratio(flink)):
             return ""
-        return f"{'> ' if self.is_cut_short(flink) else ''}{ratio:.1f}×"
+        return f"{ratio:.1f}×{CUT_SHORT_MARK if self.is_cut_short(flink) else ''}"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class Comparison:
         self, workloads: Sequence[Workload], transport: Transport, engine_names: Sequence[str]
     ) -> list[Result]:
         """Takes the engines in turn, so that an idle JVM takes no memory or time from another."""
-        results = {w: Result(w, transport.name, self._timed_records(w)) for w in workloads}
+        results = {
+            w: Result(w, transport.name, self._timed_records(w, transport)) for w in workloads
+        }
         first_answers = {w: self._recount(w, results[w]) for w in workloads if w.recount}
         for engine in engine_names:
             run_all = self._on_weir if engine == WEIR else partial(self._on_flink, engine)
@@ -81,8 +84,8 @@ class Comparison:
                 note_outcome(result, engine, outcome, pickle.loads(expected))
         return [result for result in results.values() if result.agreeing or result.problems]
 
-    def _timed_records(self, workload: Workload) -> int:
-        return workload.dataset.records if self.records is None else self.records
+    def _timed_records(self, workload: Workload, transport: Transport) -> int:
+        return transport.timed_records(workload.dataset) if self.records is None else self.records
 
     def _recount(self, workload: Workload, result: Result) -> bytes:
         """Answers wait pickled, in a tenth of the memory."""
@@ -120,9 +123,6 @@ class Comparison:
                         flink = flink or self._warm_flink(engine, result, transport, stack)
                         outcome = self._flink_outcome(flink, result, transport)
                         saved.write_bytes(pickle.dumps(outcome))
-                        if outcome.cost and outcome.cost.is_cut_short:
-                            stack.close()
-                            flink = None
                     yield result, pickle.loads(saved.read_bytes())
                 except EngineError as problem:  # Hours of other results are still worth having.
                     project.say(str(problem))
@@ -149,8 +149,7 @@ class Comparison:
             return Outcome(answer, None)
         if whole.cpu_s <= fixed.cpu_s:
             raise EngineError(f"{result.records} records are too few to tell from the start-up")
-        cost = replace(whole, cpu_s=whole.cpu_s - fixed.cpu_s, wall_s=whole.wall_s - fixed.wall_s)
-        return Outcome(answer, cost)
+        return Outcome(answer, whole.beyond(fixed))
 
     def _answer(
         self, run: Callable[[Job], Cost], workload: Workload, transport: Transport
@@ -162,9 +161,9 @@ class Comparison:
         return answer
 
     def _saved_outcome(self, engine: str, result: Result) -> Path:
-        """The name changes with the query, the sizes and Flink's settings."""
+        """The name changes with the query, the sizes, and Flink's settings and limit."""
         conditions = (result.workload.text(), result.records, self.checked_records)
-        tuning = (engines.FLINK_SETTINGS, engines.FLINK_JVM_OPTIONS)
+        tuning = (engines.FLINK_SETTINGS, engines.FLINK_JVM_OPTIONS, self.flink_limit_s)
         digest = hashlib.sha256(repr((conditions, tuning)).encode()).hexdigest()[:12]
         return self.saved / f"{result.workload.name}-{result.transport}-{engine}-{digest}"
 
@@ -194,5 +193,6 @@ def note_outcome(
     if outcome.cost:
         result.costs[engine] = outcome.cost
         news += f", {outcome.cost.cpu_s:.2f} s of CPU in {outcome.cost.wall_s:.2f} s"
-        news += ", and cut short" if outcome.cost.is_cut_short else ""
+        if outcome.cost.is_cut_short:
+            news += f", by the rate of its first {outcome.cost.share_read:.0%}"
     project.say(f"{result.workload.name} from {result.transport} on {engine}: {news}")

@@ -8,9 +8,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.flink_rest import FlinkRest
 from bench.processes import cpu_s, cpu_s_in, resident_bytes
 from bench.transports import CORES, Job
 from tools.flink import runner
@@ -22,7 +23,7 @@ FLINK_HEAP = "flink-heap"
 FLINK_BACK_ENDS = {FLINK_ROCKSDB: "rocksdb", FLINK_HEAP: "hashmap"}
 
 CHECKPOINT_INTERVAL = "1 s"  # weir's default.
-# A fast job can end before its first checkpoint, or before RocksDB has any. With these it cannot.
+# By default small changes wait a minute for RocksDB, and no run is that long. With these none wait.
 STORING_SETTINGS = {"execution.checkpointing.interval": "100 ms", "state.apply-interval": "100 ms"}
 FLINK_JVM_OPTIONS = [
     "-Xmx12g",
@@ -43,6 +44,7 @@ FLINK_SETTINGS = {
 }
 # The Java producer's default batches of 16 KB would cost Flink more.
 FLINK_KAFKA_SINK_OPTIONS = {"properties.batch.size": "500000", "properties.linger.ms": "50"}
+CANCEL_TIMEOUT_S = 60
 
 
 class EngineError(Exception):
@@ -54,7 +56,25 @@ class Cost:
     cpu_s: float  # User and system time of the whole process.
     wall_s: float
     peak_bytes: int
-    is_cut_short: bool = False  # The job was ended at its time limit, so it costs more than this.
+    # Of the input, if a job of Flink's was cancelled at its time limit. Otherwise None.
+    share_read: float | None = None
+    # What weir has stored: the checkpoints before the last, and whether RocksDB got any.
+    checkpoints: int = 0
+    has_applied: bool = False
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.share_read is not None
+
+    def beyond(self, fixed: "Cost") -> "Cost":
+        """Of the whole input, without the fixed cost.
+
+        The rest of a job that was cut short is charged at the rate of its start, which had less
+        state to deal with.
+        """
+        share = self.share_read or 1
+        cpu_s, wall_s = self.cpu_s - fixed.cpu_s, self.wall_s - fixed.wall_s
+        return replace(self, cpu_s=cpu_s / share, wall_s=wall_s / share)
 
 
 def watch_peak_memory(pid: int, has_ended: Callable[[], bool]) -> int:
@@ -82,12 +102,22 @@ def run_on_weir(
     with tempfile.TemporaryDirectory(dir=scratch) as folder, Weir(Path(folder)) as weir:
         sql = job.sql()
         settings = {"parallelism.default": workers, **(settings or {})}
+        state = weir.folder / "state" / "weir-state"
+        has_applied = False
+
+        def has_ended() -> bool:
+            nonlocal has_applied  # A finished job deletes its database.
+            has_applied = has_applied or (state / "rocksdb").exists()
+            return process.returncode is not None
+
         cpu_before_s, started = children_cpu_s(), time.monotonic()
-        process = weir.start(sql, settings=settings, env=env or {})
-        peak_bytes = watch_peak_memory(process.popen.pid, lambda: process.returncode is not None)
+        process = weir.start(sql, "--state-dir", state.parent, settings=settings, env=env or {})
+        peak_bytes = watch_peak_memory(process.popen.pid, has_ended)
         cost = Cost(children_cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
         process.wait()
-    return cost
+        # The first checkpoint is written before any row is read.
+        last_id = max(int(path.stem) for path in state.glob("*.delta"))
+    return replace(cost, checkpoints=last_id - 1, has_applied=has_applied)
 
 
 class Flink:
@@ -102,24 +132,36 @@ class Flink:
         self._log = log
 
     def run(self, job: Job, limit_s: float = math.inf) -> Cost:
-        """The time that the JIT compiler takes is left out, as it would end in a long job.
-
-        A job is cut short by ending the JVM, which is of no use after that.
-        """
+        """The time that the JIT compiler takes is left out, as it would end in a long job."""
         assert self._jvm.stdin
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
-            script = self._write_script(job, Path(folder))
+            rest = FlinkRest()
+            script = self._write_script(job, Path(folder), rest)
             cpu_before_s, started = self._cpu_s(), time.monotonic()
             self._jvm.stdin.write(f"{script}\n".encode())
             peak_bytes, is_cut_short = self._await(script, started + limit_s)
             wall_s = time.monotonic() - started
-            cost = Cost(self._cpu_s() - cpu_before_s, wall_s, peak_bytes, is_cut_short)
-            if is_cut_short:
-                self._jvm.kill()
-                self._jvm.wait()
-            elif error := runner.error_of(script):
+            cost = Cost(self._cpu_s() - cpu_before_s, wall_s, peak_bytes)
+            if is_cut_short and (records_read := self._cut_short(script, rest)):
+                return replace(cost, share_read=min(records_read / job.records, 1))
+            if error := runner.error_of(script):
                 raise EngineError(f"Flink failed on {job.workload.name}:\n{error}")
         return cost
+
+    def _cut_short(self, script: Path, rest: FlinkRest) -> int | None:
+        """Returns the records read, or None if the job has ended by itself meanwhile.
+
+        They are counted after the CPU time has been, and so in Flink's favour.
+        """
+        records_read, problem = None, None
+        try:
+            records_read = rest.records_read()
+            rest.cancel()
+        except OSError as error:
+            problem = error
+        if self._await(script, time.monotonic() + CANCEL_TIMEOUT_S)[1]:
+            raise EngineError(f"Flink's job cannot be cancelled: {problem or 'it goes on'}")
+        return records_read
 
     def _await(self, script: Path, deadline: float) -> tuple[int, bool]:
         """Returns the peak memory, and whether the deadline came first."""
@@ -151,8 +193,9 @@ class Flink:
                     total_s -= cpu_s_in(stat_line)
         return total_s
 
-    def _write_script(self, job: Job, folder: Path) -> Path:
+    def _write_script(self, job: Job, folder: Path, rest: FlinkRest) -> Path:
         settings = FLINK_SETTINGS | {
+            **rest.settings(),
             "state.backend.type": self._back_end,
             "execution.checkpointing.dir": (folder / "checkpoints").as_uri(),
             "io.tmp.dirs": str(self._scratch),

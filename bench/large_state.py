@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.comparison import Result
+from bench.comparison import CUT_SHORT_MARK, Result
 from bench.engines import FLINK_ROCKSDB, WEIR
 from bench.generating import CHUNK_RECORDS, Numbers
 from bench.targets import Figure
@@ -85,7 +85,7 @@ def figures_of(results: Sequence[Result]) -> Iterator[Figure]:
             yield Figure(f"{name}: peak memory, against the limit", peak, 1.25, "×", is_limit=True)
         if cost and (flink := result.costs.get(FLINK_ROCKSDB)):
             name += f": throughput, against {FLINK_ROCKSDB}"
-            name += ", at least" if flink.is_cut_short else ""
+            name += CUT_SHORT_MARK if flink.is_cut_short else ""
             yield Figure(name, flink.wall_s / cost.wall_s, 5, "×")
 
 

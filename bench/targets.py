@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import lookups, probes, variations
-from bench.comparison import Result
+from bench.comparison import CUT_SHORT_MARK, Result
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR
 from bench.workloads import MAIN_JOB_WITH_LOOKUPS
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox
@@ -49,7 +49,7 @@ def against_flink(suite: str, results: Sequence[Result]) -> Iterator[Figure]:
             continue
         name = f"{suite} from {transport}, against {flink}"
         if any(r.transport == transport and r.is_cut_short(flink) for r in results):
-            name += ", at least"
+            name += CUT_SHORT_MARK
         measured = statistics.geometric_mean(ratios.values())
         yield Figure(f"{name}: geometric mean of {len(ratios)}", measured, mean, "×")
         if least:

@@ -13,6 +13,7 @@ from tools.sandbox import KafkaSandbox, unique_name
 
 CORES = 2
 PARTITIONS = 4
+MOST_KAFKA_RECORDS = 10_000_000  # They last for several checkpoints.
 # A job that reads the clock goes on for longer than Flink takes to read, and then a window more.
 SLOWEST_RECORDS_PER_SECOND = 25_000
 LAST_WINDOW_S = 15
@@ -82,6 +83,9 @@ class Transport(ABC):
 
     @abstractmethod
     def splits(self, *, is_timed: bool) -> int: ...
+
+    def timed_records(self, dataset: Dataset) -> int:
+        return dataset.records
 
     def new_folder(self) -> endpoints.Folder:
         return endpoints.Folder(self.scratch / unique_name("folder"))
@@ -153,3 +157,6 @@ class Kafka(Transport):
 
     def splits(self, *, is_timed: bool) -> int:
         return PARTITIONS
+
+    def timed_records(self, dataset: Dataset) -> int:
+        return min(dataset.records, MOST_KAFKA_RECORDS)

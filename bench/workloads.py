@@ -19,7 +19,7 @@ class Dataset:
     # Given the numbers of records and of splits: chunks, each a block of JSON lines per split.
     generate: Callable[[int, int], Iterable[list[bytes]]]
     schema: Path | None = None  # SQL that creates the table, unless each workload does.
-    records: int = 10_000_000  # In a timed run.
+    records: int = 30_000_000  # In a timed run, which must outlast a checkpoint interval.
     fits_in_memory: bool = True  # The state that its workloads keep.
 
     def lines(self, records: int) -> Iterator[bytes]:

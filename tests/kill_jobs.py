@@ -202,6 +202,11 @@ JOBS = {
         {"table.exec.source.cdc-events-duplicate": "true"},
         reads_changes=True,
     ),
+    # Nothing expires so soon, but each entry is stored with its time.
+    "expiring": Job(
+        JOINS | {"groups": GROUPS, "top": RANKS["top"], "first rows": RANKS["first rows"]},
+        {"table.exec.state.ttl": "1 h"},
+    ),
     "batch": Job(
         {"groups": Query(GROUPS.flink, f"SELECT *, {END_MS} FROM ({GROUPS.flink})", waits=True)},
         {"execution.runtime-mode": "batch"},

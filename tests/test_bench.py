@@ -62,12 +62,18 @@ def test_one_slow_query_misses_the_target_though_the_mean_meets_it():
     assert least.name.endswith("w2")
 
 
-def test_a_ratio_to_a_job_that_was_cut_short_is_shown_as_a_lower_bound():
+def test_a_ratio_to_a_job_that_was_cut_short_is_marked():
     results = [result(ORDERS[0], 1, 40), result(ORDERS[1], 1, 10)]
-    results[1].costs[FLINK_ROCKSDB] = Cost(10, 1, 1, is_cut_short=True)
-    assert [r.ratio_text(FLINK_ROCKSDB) for r in results] == ["40.0×", "> 10.0×"]
-    assert all("at least" in figure.name for figure in targets.against_flink("Orders", results))
-    assert "&gt; 10.0×" in chart.draw(results)
+    results[1].costs[FLINK_ROCKSDB] = Cost(10, 1, 1, share_read=0.5)
+    assert [r.ratio_text(FLINK_ROCKSDB) for r in results] == ["40.0×", "10.0×†"]
+    assert all("†" in figure.name for figure in targets.against_flink("Orders", results))
+    assert "10.0×†" in chart.draw(results)
+
+
+def test_a_job_that_was_cut_short_is_charged_its_rate_for_the_whole_input():
+    fixed = Cost(2, 1, 1)
+    assert Cost(12, 6, 7).beyond(fixed) == Cost(10, 5, 7)
+    assert Cost(12, 6, 7, share_read=0.25).beyond(fixed) == Cost(40, 20, 7, share_read=0.25)
 
 
 def test_every_query_that_grows_too_fast_is_named():

@@ -195,9 +195,9 @@ class Round:
     [
         ("files", 3, 6000),
         ("kafka", 1, 6000),
-        # With seven jobs, these make 1,001 kills.
-        pytest.param("files", 103, 24_000, marks=pytest.mark.soak),
-        pytest.param("kafka", 40, 24_000, marks=pytest.mark.soak),
+        # With eight jobs, these make 1,000 kills.
+        pytest.param("files", 90, 24_000, marks=pytest.mark.soak),
+        pytest.param("kafka", 35, 24_000, marks=pytest.mark.soak),
     ],
 )
 @pytest.mark.parametrize("name", kill_jobs.JOBS)

@@ -7,7 +7,7 @@ from bench.workloads import SEED, Dataset, Output, Workload
 from tools import project
 
 SQL = project.ROOT / "bench/sql/orders"
-EVENTS = Dataset("orders", partial(events.generate, SEED), SQL / "orders.sql", records=2_000_000)
+EVENTS = Dataset("orders", partial(events.generate, SEED), SQL / "orders.sql", records=10_000_000)
 
 
 def query(number: int) -> Workload:
