@@ -24,11 +24,11 @@ static bool read_line(const char *path, char *line, int size) {
 }
 
 /* A cgroup is also bound by those above it. Within a container only some of them can be seen. */
-static size_t lowest_limit(const char *root, char *group, const char *file) {
+static size_t lowest_limit(const char *root, const char *tree, char *group, const char *file) {
     size_t lowest = SIZE_MAX;
     for (char *end = group + strlen(group); end != NULL; end = strrchr(group, '/')) {
         *end = '\0';
-        char *path = memory_printf("%s%s/%s", root, group, file);
+        char *path = memory_printf("%s%s%s/%s", root, tree, group, file);
         char line[32];
         const size_t limit = read_line(path, line, sizeof(line)) ? strtoull(line, NULL, 10) : 0;
         lowest = limit == 0 ? lowest : MIN(lowest, limit);
@@ -39,7 +39,7 @@ static size_t lowest_limit(const char *root, char *group, const char *file) {
 
 /* A line is a number, the controllers and the path, with colons between. Version 2 names no
  * controllers. */
-static size_t limit_in_line(char *line) {
+static size_t limit_in_line(const char *root, char *line) {
     line[strcspn(line, "\n")] = '\0';
     strsep(&line, ":");
     const char *controllers = strsep(&line, ":");
@@ -47,25 +47,31 @@ static size_t limit_in_line(char *line) {
         return SIZE_MAX;
     }
     if (controllers[0] == '\0') {
-        return lowest_limit("/sys/fs/cgroup", line, "memory.max");
+        return lowest_limit(root, "", line, "memory.max");
     }
     return strstr(controllers, "memory") == NULL
                ? SIZE_MAX
-               : lowest_limit("/sys/fs/cgroup/memory", line, "memory.limit_in_bytes");
+               : lowest_limit(root, "/memory", line, "memory.limit_in_bytes");
 }
 
-size_t process_memory_allowed(void) {
-    size_t allowed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    FILE *groups = fopen("/proc/self/cgroup", "re");
+size_t process_memory_cgroup_limit(const char *membership, const char *root) {
+    size_t allowed = SIZE_MAX;
+    FILE *groups = fopen(membership, "re");
     if (groups == NULL) {
         return allowed;
     }
     for (char line[PATH_MAX]; fgets(line, sizeof(line), groups) != NULL;) {
-        const size_t limit = limit_in_line(line);
+        const size_t limit = limit_in_line(root, line);
         allowed = MIN(allowed, limit);
     }
     fclose(groups);
     return allowed;
+}
+
+size_t process_memory_allowed(void) {
+    const size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    const size_t limit = process_memory_cgroup_limit("/proc/self/cgroup", "/sys/fs/cgroup");
+    return MIN(physical, limit);
 }
 
 /* The file's second number counts the resident pages. */

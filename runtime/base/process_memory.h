@@ -4,6 +4,9 @@
 
 /* That of the machine, or the lowest limit among the process's cgroups. */
 size_t process_memory_allowed(void);
+/* The lowest limit of the cgroups that the file `membership` lists and that are mounted at `root`,
+ * or SIZE_MAX. */
+size_t process_memory_cgroup_limit(const char *membership, const char *root);
 /* What is resident now, or 0 if the system does not say. */
 size_t process_memory_resident(void);
 /* Gives the system what has been freed. The allocator keeps some of that per thread, and only the

@@ -3,6 +3,7 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 unit_tests = [
   'archive_waits',
   'byte_scan',
+  'cgroup_limit',
   'cold_state',
   'data',
   'disk_cursor',
