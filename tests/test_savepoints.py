@@ -150,6 +150,11 @@ def await_commit_of(weir, job, count):
     job.wait_until(lambda: committed_count() == count)
 
 
+def add_a_number(folder):
+    (folder / "b.json").write_text('{"n":100}\n')
+    (folder / "b.json").rename(folder / "in/b.json")
+
+
 def start_and_stop_at_savepoint(weir, state_folder):
     job = weir.start(ENDLESS_SUMS, *FROM_SAVED, "--state-dir", state_folder)
     job.wait_until(lambda: "starting from" in job.stderr)
@@ -163,8 +168,7 @@ def test_rows_that_a_killed_job_had_committed_are_published(weir, tmp_path, stat
     job.popen.send_signal(signal.SIGSTOP)
     shutil.copytree(tmp_path / ".weir/job", tmp_path / "earlier")
     job.popen.send_signal(signal.SIGCONT)
-    (tmp_path / "b.json").write_text('{"n":100}\n')
-    (tmp_path / "b.json").rename(tmp_path / "in/b.json")
+    add_a_number(tmp_path)
     await_commit_of(weir, job, 101)
     job.kill()
     weir.spawn("savepoint", "job.sql", "saved").wait()
@@ -202,10 +206,27 @@ def test_a_job_whose_open_part_another_copy_has_published_says_so(weir, tmp_path
     await_commit_of(weir, job, 100)
     weir.spawn("savepoint", "job.sql", "saved").wait()
     start_and_stop_at_savepoint(weir, "other")
-    (tmp_path / "b.json").write_text('{"n":100}\n')
-    (tmp_path / "b.json").rename(tmp_path / "in/b.json")
+    add_a_number(tmp_path)
     assert "another copy of the job has published" in job.wait(1).stderr
     assert net_rows(tmp_path / "out") == sums()
+
+
+def test_a_job_does_not_go_on_without_rows_that_a_savepoint_has_cut_off(weir, tmp_path):
+    job = weir.start(ENDLESS_SUMS, settings=OFTEN | {"parallelism.default": 1})
+    await_commit_of(weir, job, 100)
+    weir.spawn("savepoint", "job.sql", "saved").wait()
+    add_a_number(tmp_path)
+    await_commit_of(weir, job, 101)
+    job.kill()
+    weir.spawn("savepoint", "job.sql", "later").wait()
+    crash = {"WEIR_CRASH_AT": "savepoint-staged:1"}
+    weir.run(ENDLESS_SUMS, *FROM_SAVED, "--state-dir", "other", env=crash, status=-signal.SIGKILL)
+    (part,) = tmp_path.glob("out/part-*")
+    for arguments in [(), ("--from-savepoint", "later", "--state-dir", "third")]:
+        said = weir.run(ENDLESS_SUMS, *arguments, status=1).stderr
+        assert f"{part.name} has been published with {part.stat().st_size} bytes" in said
+    weir.run(ENDLESS_SUMS, *FROM_SAVED, "--state-dir", "other", settings=stop_after(1))
+    assert net_rows(tmp_path / "out") == sums(101)
 
 
 def test_an_edit_is_judged_against_the_savepoint(weir, tmp_path, saved):

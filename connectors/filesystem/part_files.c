@@ -248,9 +248,28 @@ static bool cut_to_committed(const Part *part, int descriptor, Error *error) {
     return succeeded;
 }
 
+/* A job that starts from an earlier savepoint publishes the part at the length it had then. An
+ * empty file is the user's consent to go on without the part. */
+static bool check_published_length(const Part *part, int64_t length, Error *error) {
+    if (length == 0 || length >= part->entry.length) {
+        return true;
+    }
+    error_set(error, ERROR_STATE,
+              "%s has been published with %" PRId64 " bytes, but %" PRId64 " were committed",
+              part->path, length, part->entry.length);
+    return error_hint(error, "If another job has started from an earlier savepoint, go on with "
+                             "that job, or start from that savepoint with an empty state folder.");
+}
+
 static bool judge_absence(const SinkRecovery *recovery, const Part *part, Error *error) {
-    if (file_exists(part->path) || file_exists(part->receipt_path) ||
-        (recovery->is_sent && part->entry.state == PART_COMPLETE)) {
+    if (recovery->is_sent && part->entry.state == PART_COMPLETE) {
+        return true;
+    }
+    struct stat published;
+    if (stat(part->path, &published) == 0) {
+        return check_published_length(part, published.st_size, error);
+    }
+    if (file_exists(part->receipt_path)) {
         return true;
     }
     if (recovery->is_left_behind) {
