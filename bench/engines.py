@@ -58,7 +58,7 @@ class Cost:
     peak_bytes: int
     # Of the input, if a job of Flink's was cancelled at its time limit. Otherwise None.
     share_read: float | None = None
-    # What weir has stored: the checkpoints before the last, and whether RocksDB got any.
+    # What weir has stored: the checkpoints before the last, and whether it began to apply any.
     checkpoints: int = 0
     has_applied: bool = False
 
@@ -139,28 +139,33 @@ class Flink:
             script = self._write_script(job, Path(folder), rest)
             cpu_before_s, started = self._cpu_s(), time.monotonic()
             self._jvm.stdin.write(f"{script}\n".encode())
-            peak_bytes, is_cut_short = self._await(script, started + limit_s)
-            wall_s = time.monotonic() - started
-            cost = Cost(self._cpu_s() - cpu_before_s, wall_s, peak_bytes)
-            if is_cut_short and (records_read := self._cut_short(script, rest)):
-                return replace(cost, share_read=min(records_read / job.records, 1))
+            peak_bytes, is_late = self._await(script, started + limit_s)
+
+            def cost_so_far() -> Cost:
+                return Cost(self._cpu_s() - cpu_before_s, time.monotonic() - started, peak_bytes)
+
+            cost = cost_so_far()
+            if is_late:
+                if records_read := self._cut_short(script, rest):
+                    return replace(cost, share_read=min(records_read / job.records, 1))
+                cost = cost_so_far()
             if error := runner.error_of(script):
                 raise EngineError(f"Flink failed on {job.workload.name}:\n{error}")
         return cost
 
     def _cut_short(self, script: Path, rest: FlinkRest) -> int | None:
-        """Returns the records read, or None if the job has ended by itself meanwhile.
+        """Returns the records read, or None if the job was so near its end that it was let be.
 
         They are counted after the CPU time has been, and so in Flink's favour.
         """
         records_read, problem = None, None
         try:
-            records_read = rest.records_read()
-            rest.cancel()
+            if records_read := rest.records_read():
+                rest.cancel()
         except OSError as error:
             problem = error
         if self._await(script, time.monotonic() + CANCEL_TIMEOUT_S)[1]:
-            raise EngineError(f"Flink's job cannot be cancelled: {problem or 'it goes on'}")
+            raise EngineError(f"Flink's job goes on past its limit: {problem or script}")
         return records_read
 
     def _await(self, script: Path, deadline: float) -> tuple[int, bool]:

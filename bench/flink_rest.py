@@ -21,18 +21,21 @@ class FlinkRest:
     def settings(self) -> dict[str, str]:
         return {"rest.bind-port": str(self._port), "metrics.fetcher.update-interval": "100 ms"}
 
-    def records_read(self) -> int:
-        """By the source that has read most. Flink gathers its metrics only once it is asked."""
+    def records_read(self) -> int | None:
+        """By the source that has read most, or None if the input is running out.
+
+        Flink gathers its metrics only once it is asked, and has none of a subtask that has ended.
+        """
         deadline = time.monotonic() + TIMEOUT_S
         counts: list[int] = []
         # Each subtask's metrics can come on their own, so the first answer may lack some.
         for _ in range(2):
             time.sleep(POLL_S)
-            while not (counts := list(self._source_counts())):
+            while not (counts := list(self._source_counts())) and not self._is_running_out():
                 if time.monotonic() > deadline:
                     raise TimeoutError("Flink gives no metrics of its sources")
                 time.sleep(POLL_S)
-        return max(counts)
+        return None if self._is_running_out() else max(counts)
 
     def cancel(self) -> None:
         self._ask(f"{self._job()}?mode=cancel", "PATCH")
@@ -40,6 +43,15 @@ class FlinkRest:
     def _job(self) -> str:
         (job,) = self._ask("/jobs")["jobs"]
         return f"/jobs/{job['id']}"
+
+    def _is_running_out(self) -> bool:
+        """A small source may have ended long before the large one."""
+        unfinished = [
+            vertex
+            for vertex in self._ask(self._job())["vertices"]
+            if vertex["name"].startswith("Source") and vertex["status"] != "FINISHED"
+        ]
+        return not unfinished or any(vertex["tasks"]["FINISHED"] for vertex in unfinished)
 
     def _source_counts(self) -> Iterator[int]:
         job = self._job()

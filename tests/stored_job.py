@@ -84,9 +84,13 @@ def bag(rows):
     return Counter((row["kind"], row["k"], row["v"]) for row in rows)
 
 
+def flipped(contents, place):
+    return contents[:place] + bytes([contents[place] ^ 0x11]) + contents[place + 1 :]
+
+
 def damaged(contents, places):
     """The contents cut short at each of so many places, and with a byte flipped there."""
     spread = {len(contents) * (2 * i + 1) // (2 * places) for i in range(places)}
     for place in sorted(spread) if contents else []:
         yield contents[:place]
-        yield contents[:place] + bytes([contents[place] ^ 0x11]) + contents[place + 1 :]
+        yield flipped(contents, place)

@@ -13,7 +13,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.stored_job import ALWAYS_APPLY, NO_RESTARTS, QUICK_RESTARTS, StoredJob, damaged
+from tests.stored_job import (
+    ALWAYS_APPLY,
+    NO_RESTARTS,
+    QUICK_RESTARTS,
+    StoredJob,
+    damaged,
+    flipped,
+)
 from tools.weir import Weir
 
 FAULT = re.compile(r"^fault: (\w+) (.*)$", re.MULTILINE)
@@ -57,16 +64,16 @@ def run_with_fault(folder, shim, count, kind, number):
         env = shim | {"FAULT_FOLDER": str(folder), kind: str(number)}
         process = job.start(rate=2000, settings=restarts, env=env).wait(None)
         assert process.returncode in (0, 1), process.stderr
+        faults = FAULT.findall(process.stderr)
         if process.returncode == 1:
-            last_error = final_error(process)
-            assert ".weir" in last_error or str(folder) in last_error or "sync .:" in last_error
+            named = {folder / word.rstrip(":,;") for word in final_error(process).split()}
+            assert named & {Path(path) for _, path in faults}, process.stderr
             assert kind == "FAULT_FROM" or "restarting" not in process.stderr
             job.assert_right_so_far()
             job.start(rate=2000, env=shim).wait()
         job.assert_complete()
-        faults = [" ".join(fault) for fault in FAULT.findall(process.stderr)]
     shutil.rmtree(folder)
-    return faults
+    return [" ".join(fault) for fault in faults]
 
 
 @pytest.mark.parametrize("kind", ["FAULT_AT", "FAULT_FROM"], ids=["once", "disk full"])
@@ -177,6 +184,17 @@ def put_back(folder, files):
             path.write_bytes(contents)
 
 
+def assert_recovers_or_names(victim, job, shim):
+    process = job.start(env=shim).wait(None)
+    if process.returncode == 0:
+        job.assert_complete()
+    else:
+        assert process.returncode == 1, (victim, process.stderr)
+        assert victim.name in process.stderr, (victim, process.stderr)
+        assert "restarting" not in process.stderr
+        job.assert_right_so_far()
+
+
 @pytest.mark.parametrize(
     ("ending", "places"),
     [
@@ -201,11 +219,20 @@ def test_each_stored_file_may_be_damaged_or_lost(weir, shim, ending, places):
         is_read = not victim.name.startswith(("LOG", "OPTIONS"))
         for contents in [None, *damaged(files[victim], places if is_read else 1)]:
             put_back(weir.folder, files | {victim: contents})
-            process = job.start(env=shim).wait(None)
-            if process.returncode == 0:
-                job.assert_complete()
-            else:
-                assert process.returncode == 1, (victim, process.stderr)
-                assert victim.name in process.stderr, (victim, process.stderr)
-                assert "restarting" not in process.stderr
-                job.assert_right_so_far()
+            assert_recovers_or_names(victim, job, shim)
+
+
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.soak)])
+def test_the_end_of_a_table_may_be_damaged(weir, shim, whole):
+    """A table ends with its properties. No checksum covers the sequence number among them."""
+    job = StoredJob(weir, 200)
+    job.stop_after(50)
+    job.crash_at("deltas-deleted:2", ALWAYS_APPLY)
+    files = snapshot(weir.folder)
+    tables = [path for path in files if path.suffix == ".sst"]
+    assert len(tables) >= 2
+    for table in tables[-1:] if whole else tables:
+        start = files[table].index(b"global_seqno") + len("global_seqno")
+        for place in range(start, len(files[table]) if whole else start + 8):
+            put_back(weir.folder, files | {table: flipped(files[table], place)})
+            assert_recovers_or_names(table, job, shim)
