@@ -224,7 +224,7 @@ def test_each_stored_file_may_be_damaged_or_lost(weir, shim, ending, places):
 
 @pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.soak)])
 def test_the_end_of_a_table_may_be_damaged(weir, shim, whole):
-    """A table ends with its properties. No checksum covers the sequence number among them."""
+    """It has the properties and the footer, whose faults RocksDB reports without the name."""
     job = StoredJob(weir, 200)
     job.stop_after(50)
     job.crash_at("deltas-deleted:2", ALWAYS_APPLY)
@@ -233,6 +233,6 @@ def test_the_end_of_a_table_may_be_damaged(weir, shim, whole):
     assert len(tables) >= 2
     for table in tables[-1:] if whole else tables:
         start = files[table].index(b"global_seqno") + len("global_seqno")
-        for place in range(start, len(files[table]) if whole else start + 8):
+        for place in range(start, len(files[table]) if whole else start + 24):
             put_back(weir.folder, files | {table: flipped(files[table], place)})
             assert_recovers_or_names(table, job, shim)

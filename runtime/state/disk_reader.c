@@ -1,46 +1,21 @@
 #include "runtime/state/disk_reader.h"
 
-#include <inttypes.h>
+#include "runtime/state/disk_damage.h"
+
 #include <rocksdb/c.h>
 
-static size_t number_after(const char *text, const char *label) {
-    const char *found = text == NULL ? NULL : strstr(text, label);
-    return found == NULL ? 0 : strtoull(found + strlen(label), NULL, 10);
-}
-
-/* A line for each file, as in " NUMBER:SIZE[LEAST .. LARGEST]", where the last two are sequence
- * numbers. It can be had even if some file does not open. */
-static char *list_tables(const char *path) {
-    rocksdb_options_t *options = rocksdb_options_create();
-    rocksdb_options_set_paranoid_checks(options, false);
-    char *problem = NULL;
-    rocksdb_t *reader = rocksdb_open_for_read_only(options, path, false, &problem);
-    char *tables = NULL;
-    if (reader != NULL) {
-        tables = rocksdb_property_value(reader, "rocksdb.sstables");
-        rocksdb_close(reader);
+static void describe_problem(const Disk *disk, const char *problem, Error *error) {
+    const bool blames_disk = error_text_blames_disk(problem);
+    char *table = blames_disk || strstr(problem, ".sst") ? NULL : disk_damage_find(disk->path);
+    if (table == NULL) {
+        error_set(error, blames_disk ? ERROR_DISK : ERROR_STATE, "RocksDB in %s: %s", disk->path,
+                  problem);
+        return;
     }
-    rocksdb_free(problem);
-    rocksdb_options_destroy(options);
-    return tables;
-}
-
-/* No checksum covers the sequence number of an ingested file. If that is damaged, RocksDB says
- * what it should be, and names the MANIFEST or no file. Returns the file's number, or 0. */
-static uint64_t table_with_bad_sequence(const Disk *disk, const char *problem) {
-    const char *const label = "while largest seqno in the file is ";
-    if (strstr(problem, label) == NULL) {
-        return 0;
-    }
-    const size_t sequence = number_after(problem, label);
-    char *range = memory_printf("[%zu .. %zu]", sequence, sequence);
-    char *tables = list_tables(disk->path);
-    const char *found = tables == NULL ? NULL : strstr(tables, range);
-    const char *line = found == NULL ? NULL : memrchr(tables, '\n', (size_t)(found - tables));
-    const uint64_t number = line == NULL ? 0 : strtoull(line, NULL, 10);
-    rocksdb_free(tables);
-    free(range);
-    return number;
+    const char *wrong_name = strstr(problem, " in file ");
+    const size_t length = wrong_name == NULL ? strlen(problem) : (size_t)(wrong_name - problem);
+    error_set(error, ERROR_STATE, "RocksDB cannot open %s: %.*s", table, (int)length, problem);
+    free(table);
 }
 
 bool disk_check(const Disk *disk, char **problem, Error *error) {
@@ -52,14 +27,7 @@ bool disk_check(const Disk *disk, char **problem, Error *error) {
     if (extension != NULL) {
         bytes_copy(extension, ".sst", strlen(".sst"));
     }
-    const uint64_t table = table_with_bad_sequence(disk, *problem);
-    if (table != 0) {
-        error_set(error, ERROR_STATE, "%s/%06" PRIu64 ".sst is damaged in its sequence number",
-                  disk->path, table);
-    } else {
-        error_set(error, error_text_blames_disk(*problem) ? ERROR_DISK : ERROR_STATE,
-                  "RocksDB in %s: %s", disk->path, *problem);
-    }
+    describe_problem(disk, *problem, error);
     rocksdb_free(*problem);
     *problem = NULL;
     return false;
@@ -74,6 +42,11 @@ uint64_t disk_property(const Disk *disk, const char *name) {
 
 size_t disk_stored_bytes(const Disk *disk) {
     return disk_property(disk, "rocksdb.live-sst-files-size");
+}
+
+static size_t number_after(const char *text, const char *label) {
+    const char *found = text == NULL ? NULL : strstr(text, label);
+    return found == NULL ? 0 : strtoull(found + strlen(label), NULL, 10);
 }
 
 size_t disk_raw_bytes(const Disk *disk) {

@@ -4,6 +4,7 @@ sources += files(
   'cold_wake.c',
   'delta.c',
   'disk_cursor.c',
+  'disk_damage.c',
   'disk_reader.c',
   'ordered_map.c',
   'row_lists.c',

@@ -1,5 +1,6 @@
 /* Folders stand in for the kernel's trees of cgroups. */
 #include "runtime/base/files.h"
+#include "runtime/base/memory.h"
 #include "runtime/base/process_memory.h"
 #include "runtime/base/temp_folder.h"
 #include "tests/unit/testing.h"
