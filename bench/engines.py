@@ -44,7 +44,7 @@ FLINK_SETTINGS = {
 }
 # The Java producer's default batches of 16 KB would cost Flink more.
 FLINK_KAFKA_SINK_OPTIONS = {"properties.batch.size": "500000", "properties.linger.ms": "50"}
-CANCEL_TIMEOUT_S = 60
+CANCEL_TIMEOUT_S = 180  # As long as Flink gives a task to stop.
 
 
 class EngineError(Exception):
@@ -154,19 +154,25 @@ class Flink:
         return cost
 
     def _cut_short(self, script: Path, rest: FlinkRest) -> int | None:
-        """Returns the records read, or None if the job was so near its end that it was let be.
+        """Returns the records read, or None if a reader had ended, so that the job was let be.
 
         They are counted after the CPU time has been, and so in Flink's favour.
         """
-        records_read, problem = None, None
         try:
             if records_read := rest.records_read():
                 rest.cancel()
-        except OSError as error:
-            problem = error
-        if self._await(script, time.monotonic() + CANCEL_TIMEOUT_S)[1]:
-            raise EngineError(f"Flink's job goes on past its limit: {problem or script}")
+        except OSError as problem:  # The job may have ended meanwhile, and its server with it.
+            self._await_stop(script, f"Flink does not say how far its job has come: {problem}")
+            return None
+        if records_read:
+            self._await_stop(script, "Flink's job goes on though it was cancelled")
+        else:
+            self._await(script, math.inf)
         return records_read
+
+    def _await_stop(self, script: Path, complaint: str) -> None:
+        if self._await(script, time.monotonic() + CANCEL_TIMEOUT_S)[1]:
+            raise EngineError(complaint)
 
     def _await(self, script: Path, deadline: float) -> tuple[int, bool]:
         """Returns the peak memory, and whether the deadline came first."""
