@@ -1,11 +1,12 @@
--- Pairs of an even and an odd visit with the same token.
+-- Pairs of visits with the same token, one from each half of the visits.
+-- Every file has rows of both halves, so that all readers feed both sides until the end.
 
 CREATE TABLE answer (
-    even_seq BIGINT,
-    odd_seq BIGINT
+    left_seq BIGINT,
+    right_seq BIGINT
 ) WITH ();
 
 INSERT INTO answer
-SELECT evens.seq, odds.seq
-FROM (SELECT seq, token FROM visits WHERE MOD(seq, 2) = 0) AS evens
-JOIN (SELECT seq, token FROM visits WHERE MOD(seq, 2) = 1) AS odds ON evens.token = odds.token;
+SELECT l.seq, r.seq
+FROM (SELECT seq, token FROM visits WHERE MOD(seq, 4) < 2) AS l
+JOIN (SELECT seq, token FROM visits WHERE MOD(seq, 4) >= 2) AS r ON l.token = r.token;
