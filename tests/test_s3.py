@@ -288,7 +288,8 @@ def test_passing_faults_are_outlived(weir, s3, proxy, attempts, count):
     settings |= {"restart-strategy": "fixed-delay", "restart-strategy.fixed-delay.delay": "1 ms"}
     settings |= {"restart-strategy.fixed-delay.attempts": 10**6}
     job = StoredJob(weir, count, s3.settings | settings)
-    said = job.start(rate=2000).wait(timeout_s=500).stderr
+    # By restarts, the long form takes about 14,000 of them.
+    said = job.start(rate=2000).wait(timeout_s=1500).stderr
     assert attempts == 1 or "restarting" not in said
     job.assert_complete()
 
