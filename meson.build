@@ -16,6 +16,7 @@ add_project_arguments(
 
 libraries = [
   dependency('threads'),
+  dependency('dl'),
   compiler.find_library('m'),
   dependency('expat'),
   dependency('hiredis'),
@@ -49,5 +50,12 @@ engine = declare_dependency(
 subdir('app')
 executable('weir', app_sources, dependencies: [engine, allocator], install: true)
 
+install_headers('include/weir/plugin.h', subdir: 'weir')
+# A plug-in links to nothing, so there are only flags for the compiler.
+import('pkgconfig').generate(
+  name: 'weir', description: 'The header for plug-ins of the stream processor weir', subdirs: '.',
+  install_dir: get_option('datadir') / 'pkgconfig')
+
 subdir('tests/unit')
 subdir('tests/fuzz')
+subdir('tests/plugins')

@@ -5,6 +5,7 @@
 #include "runtime/base/process_memory.h"
 #include "runtime/base/suggest.h"
 
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -69,7 +70,8 @@ static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, 
         return false;
     }
     const ScriptInput input = {buffer_slice(text), arguments->settings, arguments->variables,
-                               arguments->result_style};
+                               arguments->result_style,
+                               dirname(arena_strdup(arena, arguments->script_path))};
     TRY(script_compile(arena, &input, script, error));
     mention_oddities(script);
     return true;

@@ -1,4 +1,5 @@
-/* Text in, operator graphs out. Compiling connects to nothing and writes nothing. */
+/* Text in, operator graphs out. Compiling connects to nothing and writes nothing. It loads the
+ * script's plug-ins, but calls none. */
 #pragma once
 #include "runtime/exec/graph.h"
 #include "sql/parse/statement.h"
@@ -9,6 +10,7 @@ typedef struct ScriptInput {
     PropertyList variables; /* From --var. They win over the environment. */
     /* How a query prints: a value of the print connector's 'style'. */
     const char *result_style;
+    const char *folder; /* Where the paths of plug-ins start. With NULL none can be loaded. */
     StateShapes shapes; /* Operators that have these stems are planned to store no less. */
 } ScriptInput;
 

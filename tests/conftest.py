@@ -1,11 +1,13 @@
 """The fixtures of the end-to-end tests. docs/development.md shows how to use them."""
 
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
+from tools.plugins import Toolkit
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
 from tools.services import control
 from tools.weir import Weir
@@ -23,6 +25,30 @@ def numbers(tmp_path: Path) -> None:
     """The folder `in` has a JSON file in which n runs from 0 to 99."""
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.json").write_text("".join(f'{{"n":{n}}}\n' for n in range(100)))
+
+
+@pytest.fixture(scope="session")
+def toolkit(tmp_path_factory: pytest.TempPathFactory) -> Toolkit:
+    """Builds plug-ins against an installed copy of the header."""
+    return Toolkit(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture(scope="session")
+def declare(toolkit: Toolkit, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., str]:
+    """declare("values", "echo") is CREATE FUNCTION for that symbol of tests/plugins/values.c."""
+    folder = tmp_path_factory.mktemp("plugins")
+
+    @functools.cache
+    def library(name: str) -> Path:
+        return toolkit.build(Path(__file__).parent / "plugins" / f"{name}.c", folder)
+
+    def statements(name: str, *symbols: str) -> str:
+        return "".join(
+            f"CREATE FUNCTION {symbol} AS '{symbol}' LANGUAGE C USING ARTIFACT '{library(name)}';\n"
+            for symbol in symbols
+        )
+
+    return statements
 
 
 @pytest.fixture(scope="session")

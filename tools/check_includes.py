@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer may include itself and the layers of a lower rank, but no other layer of its own rank.
-RANKS = {"runtime": 0, "operators": 1, "connectors": 1, "sql": 2, "app": 3}
+RANKS = {"include": 0, "runtime": 1, "operators": 2, "connectors": 2, "sql": 3, "app": 4}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -34,7 +34,7 @@ check() {
 tools/install.sh lint
 git rev-parse --git-dir >/dev/null || die "lint finds its files with git, so it needs a git checkout"
 
-check clang-format on_files '\.[ch]$' clang-format --dry-run --Werror
+check clang-format on_files '\.([ch]|cpp)$' clang-format --dry-run --Werror
 check includes on_files '\.[ch]$' tools/python.sh -m tools.check_includes
 check "ruff check" on_files '\.py$' tools/python.sh -m ruff check --quiet
 check "ruff format" on_files '\.py$' tools/python.sh -m ruff format --quiet --diff

@@ -28,12 +28,24 @@ static json_t *splits_json(const JobStatus *status) {
     return splits;
 }
 
+static json_t *plugin_counters_json(const JobStatus *status) {
+    json_t *counters = json_array();
+    for (size_t i = 0; i < status->plugin_counters.count; i++) {
+        const PluginCounter *counter = &status->plugin_counters.items[i];
+        json_array_append_new(counters,
+                              json_pack("{ss ss sI}", "function", counter->function, "name",
+                                        counter->name, "value", (json_int_t)counter->value));
+    }
+    return counters;
+}
+
 static json_t *metrics_json(const JobStatus *status) {
     json_t *metrics = json_pack(
         "{sI so sI sI sI so}", "rows_written", (json_int_t)job_status_rows_written(status),
         "watermark", watermark_json(status->watermark), "commits", (json_int_t)status->commit_count,
         "last_checkpoint", (json_int_t)status->last_checkpoint, "last_commit_time",
         (json_int_t)status->committed_at_ms, "splits", splits_json(status));
+    json_object_set_new(metrics, "plugin_counters", plugin_counters_json(status));
     /* Rows in and out mean nothing when summed over operators. */
     for (Counter counter = COUNTER_RECORDS_READ; counter < COUNTER_COUNT; counter++) {
         json_object_set_new(metrics, counter_infos[counter].name,

@@ -119,10 +119,24 @@ static void write_splits(const JobStatus *status, Buffer *text) {
     }
 }
 
+static void write_plugin_counters(const JobStatus *status, Buffer *text) {
+    if (status->plugin_counters.count > 0) {
+        write_family(text, "plugin_counter_total", "counter", "What a plug-in counts.");
+    }
+    for (size_t i = 0; i < status->plugin_counters.count; i++) {
+        const PluginCounter *counter = &status->plugin_counters.items[i];
+        begin_sample(text, "plugin_counter_total", status);
+        write_label(text, ",function", counter->function);
+        write_label(text, ",counter", counter->name);
+        end_sample(text, (double)counter->value);
+    }
+}
+
 void metrics_write_prometheus(const JobStatus *status, Buffer *text) {
     if (status != NULL) {
         write_job(status, text);
         write_operators(status, text);
         write_splits(status, text);
+        write_plugin_counters(status, text);
     }
 }

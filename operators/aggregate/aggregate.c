@@ -89,12 +89,15 @@ static DistinctPlans add_keyed_calls(Arena *arena, AggregatePlan *plan) {
 
 static Node *add_last_node(Graph *graph, const AggregatePlan *plan, const OperatorType *type,
                            Node *const *inputs, size_t input_count) {
+    const StateVersions versions =
+        calls_state_versions(graph->arena, plan->spec.calls, plan->spec.call_count);
     return graph_add(graph,
                      (Node){.type = type,
                             .plan = plan,
                             .row = plan->spec.row,
                             .is_updating = plan->spec.window.kind == WINDOW_NONE,
-                            .state_name = plan->spec.state_name},
+                            .state_name = plan->spec.state_name,
+                            .state_versions = versions},
                      inputs, input_count);
 }
 
@@ -172,7 +175,8 @@ Node *session_expand_add(Graph *graph, Node *input, const AggregateSpec *spec) {
 static bool can_merge_sessions(const AggregateSpec *spec) {
     for (size_t i = 0; i < spec->call_count; i++) {
         const AggregateFunction *function = spec->calls[i].function;
-        TRY(function->choose != NULL && !function->is_by_arrival);
+        TRY((function->choose != NULL || function->accumulator != NULL) &&
+            !function->is_by_arrival);
     }
     return true;
 }
@@ -231,6 +235,8 @@ static Node *add_session_row_nodes(Graph *graph, Node *input, const AggregateSpe
 bool aggregate_add(Graph *graph, Node *input, const AggregateSpec *spec, Node **output,
                    Error *error) {
     TRY(check_window(spec, error));
+    TRY(!input->is_updating ||
+        calls_check_retractions(spec->calls, spec->call_count, "its input has updates", error));
     if (spec->window.kind != WINDOW_SESSION) {
         *output = add_keyed_nodes(graph, input, plan_new(graph, input, spec));
     } else if (can_merge_sessions(spec)) {

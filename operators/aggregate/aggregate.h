@@ -21,6 +21,7 @@ typedef struct AggregateCall {
     size_t filter; /* A BOOLEAN column of the input, or AGGREGATE_NO_FILTER. */
     const Type *type;
     int64_t parameter; /* A constant that some functions take. */
+    SqlPosition position;
 } AggregateCall;
 
 typedef enum WindowKind {

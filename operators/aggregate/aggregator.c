@@ -24,13 +24,45 @@ BoundCall call_bind(AggregateCall call, const Type *input_row, bool has_retracti
                                (function->choose == NULL || has_retractions || call.is_distinct);
     return (BoundCall){.call = call,
                        .value_type = value_type,
+                       .has_retractions = has_retractions,
                        .is_held = is_summarized,
                        .is_summarized = is_summarized};
 }
 
+bool calls_check_retractions(const AggregateCall *calls, size_t count, const char *cause,
+                             Error *error) {
+    for (size_t i = 0; i < count; i++) {
+        const AggregateFunction *function = calls[i].function;
+        if (function != NULL && function->accumulator != NULL &&
+            !function->accumulator->can_retract) {
+            error_at(error, calls[i].position, "%s has no retract(), but %s", function->name,
+                     cause);
+            return error_hint(error, "Give the plug-in a retract(), which undoes its process().");
+        }
+    }
+    return true;
+}
+
+StateVersions calls_state_versions(Arena *arena, const AggregateCall *calls, size_t count) {
+    StateVersions versions = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (calls[i].function != NULL && calls[i].function->state_version != NULL) {
+            ARENA_PUSH(arena, &versions, *calls[i].function->state_version);
+        }
+    }
+    return versions;
+}
+
+static const Accumulator *choose_accumulator(const BoundCall *call) {
+    const AggregateFunction *function = call->call.function;
+    if (call->is_summarized) {
+        return &summary_accumulator;
+    }
+    return function->choose != NULL ? function->choose(call->value_type) : function->accumulator;
+}
+
 void aggregator_add_call(Aggregator *aggregator, Arena *arena, BoundCall call) {
-    call.accumulator =
-        call.is_summarized ? &summary_accumulator : call.call.function->choose(call.value_type);
+    call.accumulator = choose_accumulator(&call);
     const bool counts_rows = call.call.function == &aggregate_count && call.input == 0 &&
                              call.call.arg_count == 0 && call.call.filter == AGGREGATE_NO_FILTER;
     if (!counts_rows || aggregator->calls.count == 0) {
@@ -80,7 +112,11 @@ const Slice *call_encode_args(const AggregateCall *call, Arena *arena, const Bat
     return rows_encode(arena, args_of(call, arena, batch), call->arg_count, batch->row_count);
 }
 
-const char *call_failure(const AggregateCall *call, Arena *arena, const Type *input_row) {
+const char *call_failure(const AggregateCall *call, Arena *arena, const Type *input_row,
+                         const CallFailures *failures, size_t row) {
+    if (failures->reasons != NULL && failures->reasons[row] != NULL) {
+        return arena_printf(arena, "%s: %s", call->function->name, failures->reasons[row]);
+    }
     const char *failure = call->function->failure;
     if (failure == NULL) {
         failure = arena_printf(arena, "overflows %s; cast its argument to a wider type",
@@ -194,23 +230,34 @@ void aggregator_merge_packed(const Aggregator *aggregator, Arena *arena, size_t 
     aggregator_release_all(aggregator, from, count);
 }
 
-const uint32_t *aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
-                                  size_t count, Vector *results) {
+CallFailures aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
+                               size_t count, Vector *results) {
     uint32_t *failed_calls = ARENA_NEW(arena, uint32_t, count);
+    const char **all_reasons = NULL;
     for (size_t i = 1; i < aggregator->calls.count; i++) {
         const BoundCall *call = &aggregator->calls.items[i];
+        const char **reasons = NULL;
         results[i - 1] = vector_all_null(arena, call->call.type, count);
         const AccumulatorOutput output = {.row_count = count,
                                           .records = records,
                                           .arena = arena,
                                           .results = &results[i - 1],
-                                          .overflowed = arena_zeroed(arena, count)};
+                                          .overflowed = arena_zeroed(arena, count),
+                                          .reasons = &reasons};
         call->accumulator->finish(call, &output);
         for (size_t row = 0; row < count; row++) {
             failed_calls[row] = output.overflowed[row] ? (uint32_t)i : failed_calls[row];
         }
+        if (reasons != NULL && all_reasons == NULL) {
+            all_reasons = ARENA_NEW(arena, const char *, count);
+        }
+        for (size_t row = 0; all_reasons != NULL && row < count; row++) {
+            if (output.overflowed[row]) {
+                all_reasons[row] = reasons == NULL ? NULL : reasons[row];
+            }
+        }
     }
-    return failed_calls;
+    return (CallFailures){failed_calls, all_reasons};
 }
 
 static bool call_is_empty(const BoundCall *call, const void *record) {
@@ -260,7 +307,7 @@ void aggregator_release(void *aggregator, void *record) {
     for (size_t i = 0; i < self->calls.count; i++) {
         const BoundCall *call = &self->calls.items[i];
         if (call->accumulator->release != NULL) {
-            call->accumulator->release(call_accumulator(call, record));
+            call->accumulator->release(call, call_accumulator(call, record));
         }
     }
 }

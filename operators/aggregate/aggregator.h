@@ -11,9 +11,20 @@ typedef struct Aggregator {
     bool owns_memory;
 } Aggregator;
 
+/* Which records have no result. */
+typedef struct CallFailures {
+    const uint32_t *calls; /* Per record, the index of a call that has none, or 0. */
+    const char **reasons;  /* Per record, if the call has said why. May be NULL. */
+} CallFailures;
+
 Aggregator aggregator_new(Arena *arena);
 /* Decides whether a call over the columns of `input_row` is summarized. */
 BoundCall call_bind(AggregateCall call, const Type *input_row, bool has_retractions);
+/* Fails if a plug-in among the calls cannot take the retractions, whose `cause` is a clause. */
+MUST_CHECK bool calls_check_retractions(const AggregateCall *calls, size_t count, const char *cause,
+                                        Error *error);
+/* For the node that keeps the calls' accumulators. */
+StateVersions calls_state_versions(Arena *arena, const AggregateCall *calls, size_t count);
 /* Fills in the call's accumulator and offset. */
 void aggregator_add_call(Aggregator *aggregator, Arena *arena, BoundCall call);
 
@@ -22,7 +33,8 @@ const int8_t *call_weights(const AggregateCall *call, Arena *arena, const Batch 
 /* Each row's arguments, encoded together. */
 const Slice *call_encode_args(const AggregateCall *call, Arena *arena, const Batch *batch);
 /* Says why the call has no result. */
-const char *call_failure(const AggregateCall *call, Arena *arena, const Type *input_row);
+const char *call_failure(const AggregateCall *call, Arena *arena, const Type *input_row,
+                         const CallFailures *failures, size_t row);
 /* As SQL, for `weir explain`. */
 void call_describe(const AggregateCall *call, const Type *input_row, Buffer *text);
 /* Adds row i of `args` to a held call's accumulator in records[i]. */
@@ -43,10 +55,9 @@ Slice aggregator_pack(const Aggregator *aggregator, Arena *arena, const void *re
 /* Merges packed[i], which has seen rows of this input only, into records[i]. */
 void aggregator_merge_packed(const Aggregator *aggregator, Arena *arena, size_t input,
                              const Slice *packed, void *const *records, size_t count);
-/* Fills one of `results` per call but the first; they may borrow from the records. Returns per
- * record the index of a call whose result overflowed, or 0. */
-const uint32_t *aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
-                                  size_t count, Vector *results);
+/* Fills one of `results` per call but the first; they may borrow from the records. */
+CallFailures aggregator_finish(const Aggregator *aggregator, Arena *arena, void *const *records,
+                               size_t count, Vector *results);
 /* Whether retractions have undone all additions. */
 bool aggregator_is_empty(const Aggregator *aggregator, const void *record);
 

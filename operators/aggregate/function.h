@@ -14,6 +14,7 @@ typedef struct BoundCall {
     const Type *value_type; /* Of the first argument, or NULL. */
     const Accumulator *accumulator;
     size_t offset;
+    bool has_retractions;
     /* The operator keeps the call's values, and brings the accumulator up to date itself. */
     bool is_held;
     /* It does that with the function's summarize(), and the accumulator holds just the result. */
@@ -34,8 +35,9 @@ typedef struct AccumulatorOutput {
     size_t row_count;
     void *const *records;
     Arena *arena;
-    Vector *results;     /* All NULL to begin with. They may borrow from the records. */
-    uint8_t *overflowed; /* Set to 1 where there is no result: see `failure`. */
+    Vector *results;       /* All NULL to begin with. They may borrow from the records. */
+    uint8_t *overflowed;   /* Set to 1 where there is no result: see `failure`. */
+    const char ***reasons; /* May be set to say why, per row, in place of `failure`. */
 } AccumulatorOutput;
 
 /* An accumulator is aligned to 8 bytes, and all zeroes is one that has seen no row. */
@@ -51,10 +53,12 @@ struct Accumulator {
     /* The stored form. */
     void (*encode)(const BoundCall *call, const void *accumulator, Buffer *bytes);
     void (*decode)(const BoundCall *call, WireReader *bytes, void *accumulator);
+    /* For `weir state`, if the stored form cannot be read without the plan. May be NULL. */
+    void (*describe)(const char *name, Buffer *parts);
     /* Whether retractions have undone all additions. NULL if it is all zeroes then. */
     bool (*is_empty)(const void *accumulator);
     /* May be NULL. */
-    void (*release)(void *accumulator);
+    void (*release)(const BoundCall *call, void *accumulator);
 };
 
 struct AggregateFunction {
@@ -68,6 +72,9 @@ struct AggregateFunction {
     const Type *(*bind)(Arena *arena, const Type *const *args);
     /* `value_type` is NULL without an argument. NULL for a function that needs all its values. */
     const Accumulator *(*choose)(const Type *value_type);
+    /* A plug-in's function has these two in place of all from `signature` to here. */
+    const Accumulator *accumulator;
+    const StateVersion *state_version;
     /* For a function that has no accumulator, or one that cannot retract. Writes the result as
      * row_codec.h says, or nothing for NULL, and is false if there is none. See value_walk.h. */
     bool (*summarize)(ValueWalk *values, Buffer *result);

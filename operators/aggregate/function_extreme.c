@@ -94,7 +94,7 @@ static void extreme_decode(const BoundCall *call, WireReader *bytes, void *accum
     }
 }
 
-static void string_release(void *accumulator) {
+static void string_release(const BoundCall *call, void *accumulator) {
     free((char *)((Extreme *)accumulator)->value.string.data);
 }
 

@@ -107,7 +107,8 @@ static void note_changes(GroupAggregate *self, void *const *records, size_t row_
     }
     const size_t call_count = self->plan->spec.call_count;
     Vector *calls = ARENA_ARRAY(arena, Vector, call_count);
-    const uint32_t *failed_calls = aggregator_finish(aggregator, arena, shown, shown_count, calls);
+    const uint32_t *failed_calls =
+        aggregator_finish(aggregator, arena, shown, shown_count, calls).calls;
     const Slice *old_calls = rows_encode(arena, calls, call_count, shown_count);
     for (size_t i = 0; i < shown_count; i++) {
         LIST_PUSH(&self->changed,
@@ -218,7 +219,7 @@ static bool publish(GroupAggregate *self, const ChangedGroup *changed, size_t co
                      ARENA_ARRAY(arena, uint8_t, count * 2)};
     for (size_t i = 0; i < count; i++) {
         const bool is_due = has_result(self, records[i]);
-        const bool has_failed = is_due && results.failed_calls[i] != 0;
+        const bool has_failed = is_due && results.failures.calls[i] != 0;
         TRY(!has_failed || groups_reject(&self->base, &results, i, error));
         log_difference(&log, i, &changed[i], is_due && !has_failed, calls[i]);
     }
@@ -286,7 +287,7 @@ static bool emit_groups(GroupAggregate *self, const HashTable *groups, size_t fi
     TRY(groups_finish(&self->base, arena, keys, records, count, &results, error));
     uint8_t *is_absent = ARENA_ARRAY(arena, uint8_t, count);
     for (size_t i = 0; i < count; i++) {
-        is_absent[i] = !has_result(self, records[i]) || results.failed_calls[i] != 0;
+        is_absent[i] = !has_result(self, records[i]) || results.failures.calls[i] != 0;
     }
     Batch rows = batch_without(arena, &results.batch, is_absent);
     rows.changes = memset(arena_bytes(arena, count), CHANGE_INSERT, count);

@@ -22,7 +22,7 @@ bool groups_finish(Operator *self, Arena *arena, const Slice *keys, void *const 
     Vector *columns = ARENA_NEW(arena, Vector, row->field_count);
     results->batch =
         (Batch){.row_count = count, .column_count = row->field_count, .columns = columns};
-    results->failed_calls =
+    results->failures =
         aggregator_finish(&plan->aggregator, arena, records, count, columns + plan->spec.key_count);
     return rows_decode(arena, row->fields, plan->spec.key_count,
                        arena_copy(arena, keys, count * sizeof(Slice)), count, columns, error);
@@ -30,8 +30,9 @@ bool groups_finish(Operator *self, Arena *arena, const Slice *keys, void *const 
 
 bool groups_reject(Operator *self, const GroupResults *results, size_t row, Error *error) {
     const AggregatePlan *plan = self->node->plan;
-    const size_t call_index = results->failed_calls[row] - 1;
-    const char *reason = call_failure(&plan->spec.calls[call_index], &self->arena, plan->input_row);
+    const size_t call_index = results->failures.calls[row] - 1;
+    const char *reason = call_failure(&plan->spec.calls[call_index], &self->arena, plan->input_row,
+                                      &results->failures, row);
     return operator_reject(self, &results->batch, row,
                            self->node->row->fields[plan->spec.key_count + call_index].name, reason,
                            error);
@@ -46,7 +47,7 @@ bool groups_emit_closed(Operator *self, Arena *arena, const ClosedGroups *groups
     uint8_t *dropped = ARENA_ARRAY(arena, uint8_t, groups->count);
     for (size_t row = 0; row < groups->count; row++) {
         const bool has_rows = aggregator_row_count(groups->records[row]) > 0;
-        const bool has_failed = has_rows && results.failed_calls[row] != 0;
+        const bool has_failed = has_rows && results.failures.calls[row] != 0;
         TRY(!has_failed || groups_reject(self, &results, row, error));
         dropped[row] = !has_rows || has_failed;
     }

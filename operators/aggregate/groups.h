@@ -12,7 +12,7 @@ void groups_accumulate(Operator *self, size_t input, const Batch *batch, void *c
 /* One row per record, with the keys and the calls filled in. It borrows from both. */
 typedef struct GroupResults {
     Batch batch;
-    const uint32_t *failed_calls; /* As from aggregator_finish(). */
+    CallFailures failures;
 } GroupResults;
 
 MUST_CHECK bool groups_finish(Operator *self, Arena *arena, const Slice *keys, void *const *records,

@@ -40,7 +40,7 @@ void kept_value_decode(const BoundCall *call, WireReader *bytes, void *accumulat
     kept_value_set(kept, wire_get_slice(bytes));
 }
 
-void kept_value_release(void *accumulator) {
+void kept_value_release(const BoundCall *call, void *accumulator) {
     free(((KeptValue *)accumulator)->bytes);
 }
 

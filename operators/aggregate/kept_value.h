@@ -19,7 +19,7 @@ void kept_value_set(KeptValue *kept, Slice encoded);
 void kept_value_finish(const BoundCall *call, const AccumulatorOutput *output);
 void kept_value_encode(const BoundCall *call, const void *accumulator, Buffer *bytes);
 void kept_value_decode(const BoundCall *call, WireReader *bytes, void *accumulator);
-void kept_value_release(void *accumulator);
+void kept_value_release(const BoundCall *call, void *accumulator);
 
 #define KEPT_VALUE_CALLBACKS                                                             \
     .size = sizeof(KeptValue), .finish = kept_value_finish, .encode = kept_value_encode, \

@@ -6,8 +6,10 @@
 void accumulator_describe(const Aggregator *aggregator, size_t index, const char *name,
                           Buffer *parts) {
     const BoundCall *call = &aggregator->calls.items[index];
-    /* A plain COUNT(*) is not stored apart from the first call. */
-    if (index == 0 || call->offset != 0) {
+    if (call->accumulator->describe != NULL) {
+        call->accumulator->describe(name, parts);
+    } else if (index == 0 || call->offset != 0) {
+        /* A plain COUNT(*) is not stored apart from the first call. */
         layout_add_accumulator(parts, name, call->call.type,
                                call->is_summarized ? NULL : call->call.function->name,
                                call->value_type);
@@ -33,7 +35,7 @@ bool accumulator_read_result(const LayoutPart *part, Arena *arena, WireReader *b
     *result = has_overflowed ? vector_all_null(arena, part->type, 1)
                              : vector_copy(arena, &borrowed, NULL, 1);
     if (call.accumulator->release != NULL) {
-        call.accumulator->release(record);
+        call.accumulator->release(&call, record);
     }
     return true;
 }

@@ -130,7 +130,7 @@ static bool is_foldable(const Expr *call) {
             return false;
         }
     }
-    return !(call->function->traits & (IS_VOLATILE | MAKES_JSON));
+    return !(call->function->traits & (IS_VOLATILE | MAKES_JSON | NEEDS_JOB));
 }
 
 const Expr *expr_fold(const ExprBuilder *builder, const Expr *call) {

@@ -53,6 +53,8 @@ typedef enum Trait {
     EMBEDS_JSON = 1 << 10,
     /* It is given Call.watermarks. */
     READS_WATERMARK = 1 << 11,
+    /* It can be called only while its job runs, so it is not folded. */
+    NEEDS_JOB = 1 << 12,
 } Trait;
 
 /* A call that is being checked. Its arguments already fit their classes. */

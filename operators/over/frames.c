@@ -255,21 +255,33 @@ static void copy_accumulator(Frames *frames, const BoundCall *call, const void *
     kind->decode(call, &(WireReader){buffer_slice(&frames->scratch)}, call_accumulator(call, to));
 }
 
-/* Results are due in the order of the rows. No accumulator reads more than one argument. */
+static bool decode_args(const OverPlan *plan, const AggregateCall *call, Arena *arena,
+                        const Updates *updates, Vector *args, Error *error) {
+    for (size_t i = 0; i < call->arg_count; i++) {
+        TRY(rows_decode(arena, &plan->input_row->fields[call->args[i]], 1, updates->args,
+                        updates->count, &args[i], error));
+    }
+    return true;
+}
+
+/* Results are due in the order of the rows. */
 static bool run_accumulated(Frames *frames, size_t index, FrameWork *work, void *const *copies,
                             Error *error) {
     const BoundCall *call = &frames->plan->aggregator.calls.items[index];
     const Updates updates = list_updates(call, &frames->values[index], work);
-    const bool has_values = !call->call.function->ignores_values;
-    Vector values = {0};
-    TRY(!has_values || rows_decode(work->arena, &(Field){.type = call->value_type}, 1, updates.args,
-                                   updates.count, &values, error));
+    const size_t arg_count = call->call.function->ignores_values ? 0 : call->call.arg_count;
+    Vector *values = ARENA_ARRAY(work->arena, Vector, arg_count);
+    Vector *args = ARENA_ARRAY(work->arena, Vector, arg_count);
+    TRY(arg_count == 0 ||
+        decode_args(frames->plan, &call->call, work->arena, &updates, values, error));
     for (size_t run = 0, row = 0, done = 0; run < work->run_ends.count; run++) {
         const size_t end = work->run_ends.items[run];
         const size_t due = end == 0 ? 0 : updates.counts_before[end - 1];
         if (due > done) {
-            const Vector args = has_values ? vector_skip(work->arena, &values, done) : values;
-            const AccumulatorInput input = {due - done, updates.records + done, &args,
+            for (size_t i = 0; i < arg_count; i++) {
+                args[i] = vector_skip(work->arena, &values[i], done);
+            }
+            const AccumulatorInput input = {due - done, updates.records + done, args,
                                             updates.weights + done, work->arena};
             call->accumulator->update(call, &input);
             done = due;
@@ -371,7 +383,7 @@ bool frames_run(Frames *frames, FrameWork *work, FrameResults *results, Error *e
     TRY(run_calls(frames, work, results->copies, calls, error));
 
     Vector *aggregates = ARENA_ARRAY(arena, Vector, plan->aggregator.calls.count);
-    results->failed_calls =
+    results->failures =
         aggregator_finish(&plan->aggregator, arena, results->copies, input->row_count, aggregates);
     for (size_t i = 0; i < plan->spec.call_count; i++) {
         if (plan->functions[i] == OVER_AGGREGATE) {
@@ -384,11 +396,12 @@ bool frames_run(Frames *frames, FrameWork *work, FrameResults *results, Error *e
 bool frames_reject(Frames *frames, const FrameResults *results, size_t row, Arena *arena,
                    Error *error) {
     const OverPlan *plan = frames->plan;
-    const BoundCall *call = &plan->aggregator.calls.items[results->failed_calls[row]];
+    const BoundCall *call = &plan->aggregator.calls.items[results->failures.calls[row]];
     const Batch input =
         batch_with_columns(&results->batch, results->batch.columns, plan->input_row->field_count);
-    return operator_reject(frames->owner, &input, row, NULL,
-                           call_failure(&call->call, arena, plan->input_row), error);
+    return operator_reject(
+        frames->owner, &input, row, NULL,
+        call_failure(&call->call, arena, plan->input_row, &results->failures, row), error);
 }
 
 void frames_end(Frames *frames, const FrameResults *results) {

@@ -74,8 +74,8 @@ static inline void frame_work_add(FrameWork *work, FrameEventKind kind, size_t r
 }
 
 typedef struct FrameResults {
-    Batch batch;                  /* The operator's output. It borrows from the work. */
-    const uint32_t *failed_calls; /* As from aggregator_finish(). */
+    Batch batch; /* The operator's output. It borrows from the work. */
+    CallFailures failures;
     void **copies;
 } FrameResults;
 

@@ -72,13 +72,15 @@ Node *over_add(Graph *graph, Node *input, const OverSpec *spec) {
     lay_out_record(graph->arena, plan);
     const bool is_by_value = spec->order == OVER_BY_VALUE;
     Node *rows = graph_add_exchange(graph, input, spec->partition, spec->partition_count);
-    return graph_add(graph,
-                     (Node){.type = is_by_value ? &over_sorted_type : &over_time_type,
-                            .plan = plan,
-                            .row = spec->row,
-                            .is_updating = is_by_value,
-                            .state_name = spec->state_name},
-                     &rows, 1);
+    return graph_add(
+        graph,
+        (Node){.type = is_by_value ? &over_sorted_type : &over_time_type,
+               .plan = plan,
+               .row = spec->row,
+               .is_updating = is_by_value,
+               .state_name = spec->state_name,
+               .state_versions = calls_state_versions(graph->arena, spec->calls, spec->call_count)},
+        &rows, 1);
 }
 
 static void describe_edge(int64_t reach, const char *outwards, const char *inwards, Buffer *text) {

@@ -57,7 +57,7 @@ static void decode_kept(void *context, WireReader *value, void *record) {
 }
 
 static void release_kept(void *context, void *record) {
-    kept_value_release(&((KeptRow *)record)->shown);
+    free(((KeptRow *)record)->shown.bytes);
 }
 
 static Slice bytes_of(const OverSorted *self, const KeptRow *row) {
@@ -268,7 +268,7 @@ static bool emit_differences(OverSorted *self, const Chunk *chunk, const FrameRe
     Changelog log = {0};
     for (size_t i = 0; i < chunk->rows.count; i++) {
         KeptRow *row = chunk->rows.items[i];
-        const bool has_failed = results->failed_calls[i] != 0;
+        const bool has_failed = results->failures.calls[i] != 0;
         if (has_failed ? !row->shown.has_failed
                        : !slice_equal(calls[i], kept_value_bytes(&row->shown))) {
             TRY(!has_failed || frames_reject(&self->frames, results, i, arena, error));

@@ -282,7 +282,7 @@ static bool emit_results(OverTime *self, const FrameResults *results, Arena *are
     uint8_t *dropped = ARENA_ARRAY(arena, uint8_t, results->batch.row_count);
     bool has_failed = false;
     for (size_t row = 0; row < results->batch.row_count; row++) {
-        dropped[row] = results->failed_calls[row] != 0;
+        dropped[row] = results->failures.calls[row] != 0;
         has_failed |= dropped[row];
         TRY(!dropped[row] || frames_reject(&self->frames, results, row, arena, error));
     }

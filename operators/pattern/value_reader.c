@@ -257,14 +257,15 @@ static void finish_tallies(AggregateReader *aggregate, Arena *arena, Tally *cons
     if (call_of(aggregate)->is_summarized) {
         summarize_held(aggregate, arena, tallies, count);
     }
-    const uint32_t *overflows =
+    const CallFailures overflows =
         aggregator_finish(&aggregate->aggregator, arena, records, count, column);
     *column = vector_copy(arena, column, NULL, count);
     for (size_t i = 0; i < count; i++) {
         if (tallies[i]->failure != NULL) {
             failures[i] = arena_strdup(arena, tallies[i]->failure);
-        } else if (overflows[i] != 0) {
-            failures[i] = call_failure(&call_of(aggregate)->call, arena, aggregate->args_row);
+        } else if (overflows.calls[i] != 0) {
+            failures[i] =
+                call_failure(&call_of(aggregate)->call, arena, aggregate->args_row, &overflows, i);
         }
     }
 }

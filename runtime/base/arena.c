@@ -2,6 +2,7 @@
 
 #include "runtime/base/huge_pages.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -91,6 +92,14 @@ char *arena_string(Arena *arena, Slice text) {
 
 char *arena_strdup(Arena *arena, const char *text) {
     return arena_string(arena, slice_of(text));
+}
+
+char *arena_upper_case(Arena *arena, const char *text) {
+    char *copy = arena_strdup(arena, text);
+    for (char *letter = copy; *letter != '\0'; letter++) {
+        *letter = (char)toupper((unsigned char)*letter);
+    }
+    return copy;
 }
 
 char *arena_printf(Arena *arena, const char *format, ...) {

@@ -23,6 +23,8 @@ ALLOCATES void *arena_alloc(Arena *arena, size_t size);
 ALLOCATES void *arena_zeroed(Arena *arena, size_t size);
 ALLOCATES void *arena_copy(Arena *arena, const void *data, size_t size);
 ALLOCATES char *arena_strdup(Arena *arena, const char *text);
+/* A copy with its ASCII letters in upper case. */
+ALLOCATES char *arena_upper_case(Arena *arena, const char *text);
 /* A NUL-terminated copy. */
 ALLOCATES char *arena_string(Arena *arena, Slice text);
 ALLOCATES PRINTF_LIKE(2, 3) char *arena_printf(Arena *arena, const char *format, ...);

@@ -4,7 +4,8 @@
 
 enum {
     FLAG_AWAITS_ROWS = 1,
-    FLAG_MAIN_OUTPUT = 2
+    FLAG_MAIN_OUTPUT = 2,
+    FLAG_HAS_VERSIONS = 4
 };
 
 const char *manifest_numbered_name(Arena *arena, const char *meaning, size_t number) {
@@ -15,10 +16,23 @@ static void put_text(Buffer *bytes, const char *text) {
     wire_put_slice(bytes, slice_of(text));
 }
 
+static void put_versions(const StateVersions *versions, Buffer *bytes) {
+    wire_put_varint(bytes, versions->count);
+    for (size_t i = 0; i < versions->count; i++) {
+        const StateVersion *version = &versions->items[i];
+        put_text(bytes, version->function);
+        wire_put_varint(bytes, version->version);
+        wire_put_varint(bytes, version->oldest_version);
+        wire_put_varint(bytes, version->size);
+        wire_put_varint(bytes, version->merges);
+    }
+}
+
 static void put_item(const ManifestItem *item, Buffer *bytes) {
     wire_put_varint(bytes, item->kind);
     wire_put_varint(bytes, (item->awaits_rows ? FLAG_AWAITS_ROWS : 0) |
-                               (item->is_main_output ? FLAG_MAIN_OUTPUT : 0));
+                               (item->is_main_output ? FLAG_MAIN_OUTPUT : 0) |
+                               (item->versions.count > 0 ? FLAG_HAS_VERSIONS : 0));
     wire_put_varint(bytes, item->number);
     wire_put_u64(bytes, item->lineage);
     put_text(bytes, item->meaning);
@@ -32,6 +46,9 @@ static void put_item(const ManifestItem *item, Buffer *bytes) {
     for (size_t i = 0; i < item->tables.count; i++) {
         put_text(bytes, item->tables.items[i].name);
         wire_put_slice(bytes, item->tables.items[i].layout);
+    }
+    if (item->versions.count > 0) {
+        put_versions(&item->versions, bytes);
     }
 }
 
@@ -47,6 +64,19 @@ void manifest_write(const Manifest *manifest, Buffer *bytes) {
 
 static const char *get_text(Arena *arena, WireReader *reader) {
     return arena_string(arena, wire_get_slice(reader));
+}
+
+static StateVersions get_versions(Arena *arena, WireReader *reader) {
+    StateVersions versions = {0};
+    for (uint64_t left = wire_get_varint(reader); left > 0 && !reader->failed; left--) {
+        StateVersion version = {.function = get_text(arena, reader)};
+        version.version = wire_get_varint(reader);
+        version.oldest_version = wire_get_varint(reader);
+        version.size = wire_get_varint(reader);
+        version.merges = wire_get_varint(reader) != 0;
+        ARENA_PUSH(arena, &versions, version);
+    }
+    return versions;
 }
 
 static ManifestItem get_item(Arena *arena, WireReader *reader) {
@@ -69,6 +99,9 @@ static ManifestItem get_item(Arena *arena, WireReader *reader) {
         const char *name = get_text(arena, reader);
         const ManifestTable table = {name, arena_slice(arena, wire_get_slice(reader))};
         ARENA_PUSH(arena, &item.tables, table);
+    }
+    if (flags & FLAG_HAS_VERSIONS) {
+        item.versions = get_versions(arena, reader);
     }
     return item;
 }

@@ -4,14 +4,17 @@
  *
  *   the job's name (slice) and number (varint), its committer's identity and the path of the
  *   savepoint that it began from (slices, which may be empty), then items to the end
- *   item   kind, flags (1 awaits rows, 2 is a main output), number (varints), lineage (u64),
- *          meaning, title, table, reader, unit (slices), its shape, a count of tables (varint)
+ *   item   kind, flags (1 awaits rows, 2 is a main output, 4 has versions), number (varints),
+ *          lineage (u64), meaning, title, table, reader, unit (slices), its shape, a count of
+ *          tables (varint) and those, and with the flag a count of versions (varint) and those
  *   shape  the stem (u64), and the parts (a slice of u64)
- *   table  its name and its layout (slices; see table_layout.h) */
+ *   table  its name and its layout (slices; see table_layout.h)
+ *   version  a plug-in's name (slice), its version, the oldest, the size, merges (varints) */
 #pragma once
 #include "runtime/base/arena.h"
 #include "runtime/base/buffer.h"
 #include "runtime/base/error.h"
+#include "runtime/checkpoint/state_version.h"
 
 typedef enum ItemKind {
     ITEM_SOURCE,
@@ -50,6 +53,7 @@ typedef struct ManifestItem {
     bool is_main_output; /* A sink that stores rows, and no rejected ones. */
     StateShape shape;
     LIST(ManifestTable) tables;
+    StateVersions versions;
 } ManifestItem;
 
 typedef struct Manifest {

@@ -17,6 +17,7 @@ sources += files(
   'scratch_database.c',
   'snapshot.c',
   'sorted_file.c',
+  'state_version.c',
   'store.c',
   'store_tip.c',
 )

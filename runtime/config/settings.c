@@ -28,6 +28,8 @@ static const char *const restart_strategies[] = {
 const Option settings_options[] = {
     {"pipeline.name", OPTION_STRING, AT(pipeline_name),
      .help = "The job's name, and that of its state folder. By default the SQL file's name."},
+    {"pipeline.global-job-parameters.", OPTION_PREFIX, AT(job_parameters),
+     .help = "A setting of your own, which plug-ins read."},
     {"execution.runtime-mode", OPTION_CHOICE, AT(runtime_mode), .choices = runtime_modes,
      .default_value = "streaming",
      .help = "In `batch` mode the input must end, no row is late, and only final rows are emitted. "
@@ -311,6 +313,7 @@ bool settings_bind(Arena *arena, const PropertyList *given, const Settings **set
     void *config = NULL;
     TRY(options_bind(arena, &schema, given, (SqlPosition){0}, &config, ignored, error));
     Settings *bound = config;
+    properties_append(arena, &bound->given, given);
     TRY(check_fixed_settings(given, error));
     TRY(check_at_most(given, "parallelism.default", bound->worker_count, KEY_GROUP_COUNT, error));
     TRY(check_at_most(given, "execution.batch-rows", bound->batch_rows, BATCH_MOST_ROWS, error));

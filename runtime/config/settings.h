@@ -48,6 +48,10 @@ typedef struct Settings {
 
     RestartSettings restart;
     S3Settings s3;
+
+    /* For plug-ins. */
+    PropertyList job_parameters;
+    PropertyList given;
 } Settings;
 
 extern const Option settings_options[];

@@ -40,6 +40,9 @@ static void judge_operator(Edit *edit, const Node *node, NodeLineup *own) {
     own->item.awaits_rows = offer.can_resend && (own->stored == NULL || own->stored->awaits_rows);
     if (own->stored != NULL) {
         add_effect(edit, GRAVITY_NONE, "keeps", &own->item, NULL);
+    } else if (own->conflict != NULL) {
+        add_effect(edit, GRAVITY_LOSS, offer.gives_all_rows ? "builds" : "starts empty", &own->item,
+                   own->conflict);
     } else if (offer.gives_all_rows) {
         add_effect(edit, GRAVITY_NOTICE, "builds", &own->item, "it is sent all rows of its input");
     } else {

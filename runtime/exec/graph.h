@@ -3,6 +3,7 @@
 #pragma once
 #include "runtime/checkpoint/manifest.h"
 #include "runtime/data/batch.h"
+#include "runtime/exec/extension.h"
 #include "runtime/io/connector.h"
 
 typedef struct OperatorType OperatorType;
@@ -22,8 +23,9 @@ struct Node {
      * means the same. Stored state is found by it. See node_number_state(). */
     const char *state_name;
     StateShape shape;
-    const char *feed_name; /* For a sink: what it is given, in such words. */
-    const Table *table;    /* What it reads, looks up or writes, if anything. */
+    StateVersions state_versions; /* Of the plug-ins that have a part in that state. */
+    const char *feed_name;        /* For a sink: what it is given, in such words. */
+    const Table *table;           /* What it reads, looks up or writes, if anything. */
     /* How far its consumers' watermark stays behind its own, because it emits older rows. Such a
      * node passes on no per-row watermarks. */
     int64_t watermark_delay_ms;
@@ -48,6 +50,7 @@ typedef struct Graph {
     bool is_query; /* It prints a result, and commits nothing outside. */
     LIST(Node *) nodes;
     const Node *rejects[REJECT_KIND_COUNT]; /* NULL where no table is named. */
+    ExtensionList extensions;
 } Graph;
 
 /* Copies `node` into the graph. A state name that is taken already gets a number. */

@@ -191,9 +191,17 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
     return endpoints_recover(&job->endpoints, &job->stepper.next, false, error);
 }
 
+static bool open_extensions(const Graph *graph, Error *error) {
+    for (size_t i = 0; i < graph->extensions.count; i++) {
+        TRY(graph->extensions.items[i]->open(graph->extensions.items[i], error));
+    }
+    return true;
+}
+
 static bool prepare(Job *job, bool *was_finished, Error *error) {
     Recovery recovery = {.kind = RECOVERY_NEW};
-    bool succeeded = open_and_decide(job, &recovery, error);
+    bool succeeded =
+        open_extensions(job->workplace.graph, error) && open_and_decide(job, &recovery, error);
     job->stepper = (Stepper){.workplace = &job->workplace,
                              .workers = job->workers,
                              .endpoints = &job->endpoints,
@@ -319,6 +327,10 @@ static void close_all(Job *job) {
     endpoints_close(&job->endpoints);
     resumption_free(&job->resumption);
     store_close(job->store);
+    const ExtensionList *extensions = &job->workplace.graph->extensions;
+    for (size_t i = 0; i < extensions->count; i++) {
+        extensions->items[i]->close(extensions->items[i]);
+    }
 }
 
 bool job_run(Job *job, bool *was_finished, Error *error) {

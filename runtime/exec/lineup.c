@@ -39,7 +39,8 @@ static ManifestItem item_of(Arena *arena, const Graph *graph, const Node *node) 
                          .title = title_of(arena, node),
                          .table = "",
                          .unit = "",
-                         .shape = node->shape};
+                         .shape = node->shape,
+                         .versions = node->state_versions};
     if (node_is_source(node)) {
         item.kind = ITEM_SOURCE;
         item.table = node->table->name;
@@ -121,8 +122,15 @@ static const ManifestItem *claim_stored(Lineup *lineup, size_t id) {
     if (best_fit == 0 || (item->kind == ITEM_SOURCE && best_fit < FIT_OWN && is_in_doubt)) {
         return NULL;
     }
+    const ManifestItem *stored = &lineup->stored->items.items[best];
+    NodeLineup *own = &lineup->nodes[id];
+    own->conflict = state_versions_conflict(lineup->arena, &item->versions, &stored->versions);
+    if (own->conflict != NULL) {
+        return NULL;
+    }
+    own->item.versions = state_versions_succeed(lineup->arena, &item->versions, &stored->versions);
     lineup->is_claimed[best] = true;
-    return &lineup->stored->items.items[best];
+    return stored;
 }
 
 /* Above that of any stored item too, whose entries are still there. */
@@ -198,6 +206,8 @@ static void line_up_node(Lineup *lineup, Node *node) {
     } else {
         /* One that awaits its rows was new in the run before, and so is all that follows it. */
         own->repeats_old_rows |= own->can_resend && own->stored == NULL;
+        /* Its name is the same, and so are those of the operators that hold its old result. */
+        own->repeats_old_rows |= own->conflict != NULL && node->is_updating;
         own->can_resend = false;
     }
 }

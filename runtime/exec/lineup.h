@@ -8,6 +8,7 @@ typedef struct NodeLineup {
     bool is_item; /* It has state, or is a sink. Otherwise `item` and `stored` are empty. */
     ManifestItem item;
     const ManifestItem *stored; /* Whose place it takes, or NULL if it is new. */
+    const char *conflict;       /* Why a plug-in cannot read what would be its state, or NULL. */
 
     /* What holds for a consumer that is new to its rows. */
     bool gives_all_rows;   /* That can be given the whole result so far. */

@@ -3,6 +3,18 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 
+static void post_plugin_counters(JobStatus *status, const ExtensionList *extensions) {
+    status->plugin_counters.count = 0;
+    for (size_t i = 0; i < extensions->count; i++) {
+        const Extension *extension = extensions->items[i];
+        for (size_t counter = 0; counter < extension->counter_count; counter++) {
+            LIST_PUSH(&status->plugin_counters,
+                      (PluginCounter){extension->name, extension->counter_names[counter],
+                                      extension->counters[counter]});
+        }
+    }
+}
+
 void status_board_open(StatusBoard *board, const Workplace *workplace, const char *job_name) {
     const Graph *graph = workplace->graph;
     *board = (StatusBoard){.mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -24,6 +36,7 @@ void status_board_open(StatusBoard *board, const Workplace *workplace, const cha
 void status_board_close(StatusBoard *board) {
     free(board->status.operators.items);
     free(board->status.splits.items);
+    free(board->status.plugin_counters.items);
     arena_free(&board->split_names);
 }
 
@@ -129,6 +142,7 @@ void status_board_post_step(StatusBoard *board, const Worker *workers, const End
     const Workplace *workplace = workers[0].workplace;
     pthread_mutex_lock(&board->mutex);
     post_operators(&board->status, workers);
+    post_plugin_counters(&board->status, &workplace->graph->extensions);
     post_sources(board, workplace->nodes, endpoints);
     warn_of_first_losses(board, workplace->graph->settings);
     pthread_mutex_unlock(&board->mutex);
@@ -154,11 +168,14 @@ JobStatus status_board_read(StatusBoard *board, Arena *arena) {
         arena_copy(arena, status.operators.items, status.operators.count * sizeof(OperatorStatus));
     status.splits.items =
         arena_copy(arena, status.splits.items, status.splits.count * sizeof(SplitStatus));
+    status.plugin_counters.items = arena_copy(arena, status.plugin_counters.items,
+                                              status.plugin_counters.count * sizeof(PluginCounter));
     for (size_t i = 0; i < status.splits.count; i++) {
         status.splits.items[i].name = arena_strdup(arena, status.splits.items[i].name);
     }
     pthread_mutex_unlock(&board->mutex);
     status.operators.capacity = status.operators.count;
     status.splits.capacity = status.splits.count;
+    status.plugin_counters.capacity = status.plugin_counters.count;
     return status;
 }

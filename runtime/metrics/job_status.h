@@ -20,6 +20,12 @@ typedef struct OperatorStatus {
     uint64_t state_entries;
 } OperatorStatus;
 
+typedef struct PluginCounter {
+    const char *function;
+    const char *name;
+    int64_t value;
+} PluginCounter;
+
 /* Only splits that are not finished are listed. */
 typedef struct SplitStatus {
     const char *table;
@@ -50,6 +56,7 @@ typedef struct JobStatus {
 
     LIST(OperatorStatus) operators; /* By node id. */
     LIST(SplitStatus) splits;
+    LIST(PluginCounter) plugin_counters;
 } JobStatus;
 
 #define WATERMARK_NONE INT64_MIN

@@ -4,6 +4,7 @@
 #include "operators/expr/function.h"
 #include "sql/bind/expression.h"
 #include "sql/bind/over.h"
+#include "sql/bind/plugin_call.h"
 
 #include <assert.h>
 
@@ -12,8 +13,9 @@ static bool is_approximate_count(const char *name) {
     return strcasecmp(name, "APPROX_COUNT_DISTINCT") == 0;
 }
 
-bool is_aggregate_name(const char *name) {
-    return is_approximate_count(name) || aggregate_function_find(name) != NULL;
+bool is_aggregate_name(const Planner *planner, const char *name) {
+    return is_approximate_count(name) || aggregate_function_find(name) != NULL ||
+           plugin_is_kind(planner, name, WEIR_AGGREGATE);
 }
 
 bool aggregate_calls_equal(const GroupingCall *a, const GroupingCall *b) {
@@ -152,8 +154,26 @@ static bool bind_element_order(const Planner *planner, const Scope *scope, const
                      planner->error);
 }
 
+static bool bind_plugin_aggregate(const Planner *planner, const Scope *scope, const Ast *ast,
+                                  GroupingCall *bound) {
+    PluginCall call;
+    TRY(bind_plugin_call(planner, scope, ast, &call));
+    bound->args = call.args;
+    bound->call.function = &call.instance->aggregate;
+    bound->call.is_distinct = ast->is_distinct;
+    bound->call.type = call.type;
+    bound->name = bound->call.function->name;
+    const ExprBuilder builder = planner_at(planner, ast->position);
+    return bind_condition(planner, scope, "FILTER", ast->filter, &bound->filter) &&
+           treat_nulls(&builder, ast->null_treatment, bound, planner->error);
+}
+
 bool bind_aggregate_call(const Planner *planner, const Scope *scope, const Ast *ast,
                          GroupingCall *bound) {
+    bound->call.position = ast->position;
+    if (plugin_find(planner, ast->name) != NULL) {
+        return bind_plugin_aggregate(planner, scope, ast, bound);
+    }
     const bool is_approximate = is_approximate_count(ast->name);
     bound->call.function = is_approximate ? &aggregate_count : aggregate_function_find(ast->name);
     bound->call.is_distinct = ast->is_distinct || is_approximate;

@@ -9,7 +9,7 @@ typedef struct GroupingCall {
     const Expr *filter;
 } GroupingCall;
 
-bool is_aggregate_name(const char *name);
+bool is_aggregate_name(const Planner *planner, const char *name);
 /* `scope` is that of the arguments. */
 MUST_CHECK bool bind_aggregate_call(const Planner *planner, const Scope *scope, const Ast *ast,
                                     GroupingCall *bound);

@@ -1,6 +1,7 @@
 #include "sql/bind/expression.h"
 
 #include "sql/bind/over.h"
+#include "sql/bind/plugin_call.h"
 #include "sql/bind/subquery.h"
 #include "sql/logical/rewrite.h"
 
@@ -113,11 +114,14 @@ static bool bind_call(const Planner *planner, const Scope *scope, const Ast *ast
         return expr_cast(&builder, expr_text(&builder, slice_of(*planner->database)), &type_string,
                          CAST_IMPLICIT, expr, planner->error);
     }
-    if (grouping_takes(ast)) {
+    if (grouping_takes(planner, ast)) {
         return grouping_bind_call(planner, scope, ast, expr);
     }
     ExprList args = {0};
-    TRY(bind_args(planner, scope, ast, &args) && call_list(planner, ast, ast->name, &args, expr));
+    TRY(plugin_find(planner, ast->name) != NULL
+            ? bind_plugin_scalar(planner, scope, ast, expr)
+            : bind_args(planner, scope, ast, &args) &&
+                  call_list(planner, ast, ast->name, &args, expr));
     if (ast->null_treatment != NULLS_UNSAID) {
         return error_at(planner->error, ast->position,
                         "%s takes neither IGNORE NULLS nor RESPECT NULLS", ast->name);

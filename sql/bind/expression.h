@@ -16,3 +16,5 @@ MUST_CHECK bool bind_condition(const Planner *planner, const Scope *scope, const
 NameList function_names(Arena *arena);
 /* Fails if no function has the call's name. */
 MUST_CHECK bool check_function_name(const Planner *planner, const Ast *call);
+/* Whether a plug-in cannot have this name. */
+bool is_built_in_name(const Planner *planner, const char *name);

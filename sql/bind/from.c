@@ -1,5 +1,6 @@
 /* The FROM clause. */
 #include "sql/bind/expression.h"
+#include "sql/bind/plugin_call.h"
 #include "sql/bind/query.h"
 #include "sql/bind/sort.h"
 #include "sql/bind/table.h"
@@ -98,16 +99,24 @@ static bool bind_join_as_of(Binder *binder, const From *from, Source *source) {
     }
 }
 
+/* Whether it makes rows of each row of the left side. */
+static bool is_expansion(const Binder *binder, const From *from) {
+    return from->kind == FROM_UNNEST ||
+           (from->kind == FROM_CALL &&
+            !plugin_is_kind(&binder->planner, from->call.function.text, WEIR_OPERATOR));
+}
+
 static bool bind_join(Binder *binder, const From *from, Source *source) {
     const Join *join = &from->join;
     TRY(bind_from(binder, join->left, source));
     if ((join->is_natural || join->using.count > 0) &&
-        (join->right->kind == FROM_UNNEST || join->right->as_of != NULL)) {
+        (is_expansion(binder, join->right) || join->right->as_of != NULL)) {
         error_at(binder->planner.error, from->position,
-                 "USING and NATURAL are not supported with UNNEST or FOR SYSTEM_TIME AS OF");
+                 "USING and NATURAL are not supported with UNNEST, a table function or FOR "
+                 "SYSTEM_TIME AS OF");
         return error_hint(binder->planner.error, "Write the condition with ON.");
     }
-    if (join->right->kind == FROM_UNNEST) {
+    if (is_expansion(binder, join->right)) {
         return bind_unnest_join(binder, join, source);
     }
     if (join->right->as_of != NULL) {
@@ -127,6 +136,9 @@ bool bind_from(Binder *binder, const From *from, Source *source) {
                  "FOR SYSTEM_TIME AS OF belongs on the right side of a join");
         return error_hint(planner->error, "No table keeps its past, so there is no time travel. "
                                           "Filter on a time column instead.");
+    }
+    if (is_expansion(binder, from)) {
+        return bind_unnest(binder, from, source);
     }
     switch (from->kind) {
     case FROM_TABLE:
@@ -149,8 +161,9 @@ bool bind_from(Binder *binder, const From *from, Source *source) {
         TRY(bind_from(binder, from->window.data, source));
         TRY(bind_window_function(planner, &from->window, source->rel, &source->rel));
         break;
-    case FROM_UNNEST:
-        return bind_unnest(binder, from, source);
+    case FROM_CALL:
+        TRY(bind_process(binder, &from->call, &source->rel));
+        break;
     default:
         return bind_join(binder, from, source);
     }

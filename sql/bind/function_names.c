@@ -4,6 +4,7 @@
 #include "sql/bind/expression.h"
 #include "sql/bind/grouping.h"
 #include "sql/bind/over.h"
+#include "sql/bind/plugin_call.h"
 
 #include <ctype.h>
 
@@ -34,7 +35,7 @@ static bool is_scalar_function(const char *name) {
 }
 
 /* These are no functions of their own, but parts of a clause, which checks them. */
-static bool belongs_to_a_clause(const Ast *call) {
+static bool belongs_to_a_clause(const Planner *planner, const Ast *call) {
     static const char *const in_patterns[] = {"FIRST",         "LAST",          "PREV",
                                               "NEXT",          "CLASSIFIER",    "MATCH_NUMBER",
                                               "MATCH_ROWTIME", "MATCH_PROCTIME"};
@@ -43,12 +44,22 @@ static bool belongs_to_a_clause(const Ast *call) {
             return true;
         }
     }
-    return call->over != NULL || grouping_takes(call);
+    return call->over != NULL || grouping_takes(planner, call);
+}
+
+static bool is_known(const Planner *planner, const Ast *call) {
+    return belongs_to_a_clause(planner, call) || ast_is_call(call, CURRENT_DATABASE_NAME) ||
+           is_scalar_function(call->name) || over_is_needed(planner, call);
+}
+
+bool is_built_in_name(const Planner *planner, const char *name) {
+    return plugin_find(planner, name) == NULL &&
+           (is_known(planner, &(Ast){.kind = AST_CALL, .name = name}) || has_special_syntax(name) ||
+            is_window_function_name(name));
 }
 
 bool check_function_name(const Planner *planner, const Ast *call) {
-    if (belongs_to_a_clause(call) || ast_is_call(call, CURRENT_DATABASE_NAME) ||
-        is_scalar_function(call->name) || over_is_needed(planner, call)) {
+    if (is_known(planner, call) || plugin_find(planner, call->name) != NULL) {
         return true;
     }
     const ExprBuilder builder = planner_at(planner, call->position);

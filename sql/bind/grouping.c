@@ -67,9 +67,9 @@ bool grouping_bind_keys(const Planner *planner, const Scope *scope, const AstLis
     return grouping_sets_bind(planner, &inner, keys, grouping);
 }
 
-bool grouping_takes(const Ast *call) {
+bool grouping_takes(const Planner *planner, const Ast *call) {
     return is_group_window(call) || window_property(call->name) != WINDOW_COLUMN_COUNT ||
-           is_aggregate_name(call->name) || is_grouping_function(call->name);
+           is_aggregate_name(planner, call->name) || is_grouping_function(call->name);
 }
 
 static bool bind_window_property(const Planner *planner, const Scope *scope, const Ast *call,

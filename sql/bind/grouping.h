@@ -46,7 +46,7 @@ MUST_CHECK bool grouping_bind_key(const Planner *planner, const Scope *scope, co
                                   Grouping *grouping, KeySet *set);
 bool grouping_find_key(const Grouping *grouping, const Expr *expr, size_t *index);
 /* Whether the call is of an aggregate function, or of one that belongs to a group window. */
-bool grouping_takes(const Ast *call);
+bool grouping_takes(const Planner *planner, const Ast *call);
 MUST_CHECK bool grouping_bind_call(const Planner *planner, const Scope *scope, const Ast *call,
                                    const Expr **expr);
 

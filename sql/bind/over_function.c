@@ -3,8 +3,6 @@
 #include "sql/bind/expression.h"
 #include "sql/bind/over.h"
 
-#include <ctype.h>
-
 #define LAG_MOST_ARGUMENTS 3
 
 static bool bind_parameter(const Planner *planner, const Scope *scope, const Ast *ast,
@@ -61,28 +59,20 @@ static bool bind_standing(const Planner *planner, const Scope *scope, const Ast 
                           &bound->call.parameter);
 }
 
-static const char *upper_case_name(const Planner *planner, const Ast *call) {
-    char *name = arena_strdup(planner->arena, call->name);
-    for (char *letter = name; *letter != '\0'; letter++) {
-        *letter = (char)toupper((unsigned char)*letter);
-    }
-    return name;
-}
-
 static OverFunction function_named(const char *name) {
     return strcmp(name, "LEAD") == 0 ? OVER_LAG : over_function_of(name);
 }
 
 bool over_is_needed(const Planner *planner, const Ast *call) {
-    return function_named(upper_case_name(planner, call)) != OVER_AGGREGATE;
+    return function_named(arena_upper_case(planner->arena, call->name)) != OVER_AGGREGATE;
 }
 
 bool over_bind_function(const Planner *planner, const Scope *scope, const Ast *ast,
                         GroupingCall *bound) {
-    if (is_aggregate_name(ast->name)) {
+    if (is_aggregate_name(planner, ast->name)) {
         return bind_aggregate_call(planner, scope, ast, bound);
     }
-    const char *name = upper_case_name(planner, ast);
+    const char *name = arena_upper_case(planner->arena, ast->name);
     bound->name = name;
     const OverFunction function = function_named(name);
     if (function == OVER_AGGREGATE) {

@@ -3,6 +3,7 @@
 #include "runtime/types/number_text.h"
 #include "sql/bind/aggregate_call.h"
 #include "sql/bind/expression.h"
+#include "sql/bind/plugin_call.h"
 
 /* FIRST, LAST, PREV or an aggregate, whose arguments are being rewritten. */
 typedef struct Enclosing {
@@ -268,7 +269,8 @@ static bool rewrite_call(PatternScope *scope, Enclosing *enclosing, const Ast *c
         *result = clock;
         return true;
     }
-    const bool is_aggregate = aggregate_function_find(call->name) != NULL;
+    const bool is_aggregate = aggregate_function_find(call->name) != NULL ||
+                              plugin_is_kind(scope->planner, call->name, WEIR_AGGREGATE);
     if (!is_aggregate && !ast_is_call(call, "MATCH_ROWTIME")) {
         return rewrite_args(scope, enclosing, call, result);
     }

@@ -26,7 +26,10 @@ MUST_CHECK bool bind_from(Binder *binder, const From *from, Source *source);
 /* The scope of one item of FROM, which has these columns before its aliases. */
 MUST_CHECK bool bind_aliases(const Planner *planner, const From *from, const Type *row,
                              Scope *scope);
-/* unnest.c: by itself, and to the right of `source`, which becomes the result. */
+/* process.c: a call of a plug-in's operator. */
+MUST_CHECK bool bind_process(Binder *binder, const TableCall *call, Rel **rel);
+/* unnest.c: UNNEST or a table function, by itself, and to the right of `source`, which becomes the
+ * result. */
 MUST_CHECK bool bind_unnest(Binder *binder, const From *from, Source *source);
 MUST_CHECK bool bind_unnest_join(Binder *binder, const Join *join, Source *source);
 /* join.c: `source` is the left side at first, and then the result. */

@@ -1,15 +1,22 @@
 /* UNNEST. It becomes three nodes: a calc that adds the collection to the left side's columns, the
- * unnest, and a calc that takes elements of type ROW apart. */
+ * unnest, and a calc that takes elements of type ROW apart. A table function is an UNNEST of the
+ * array of its rows. */
 #include "sql/logical/unnest.h"
 #include "sql/bind/expression.h"
+#include "sql/bind/plugin_call.h"
 #include "sql/bind/query.h"
 #include "sql/bind/subquery.h"
 #include "sql/logical/rewrite.h"
 
-static bool bind_collection(Binder *binder, const Scope *left, const Ast *ast,
+static bool bind_collection(Binder *binder, const Scope *left, const From *from,
                             const Expr **collection) {
     const Planner *planner = &binder->planner;
     Scope scope = scope_with_subqueries(binder, left);
+    if (from->kind == FROM_CALL) {
+        scope.clause = "the arguments of a table function";
+        return bind_table_function(planner, &scope, &from->call, collection);
+    }
+    const Ast *ast = from->unnest.collection;
     scope.clause = "UNNEST";
     TRY(bind_expression(planner, &scope, ast, collection));
     const Type *type = (*collection)->type;
@@ -46,7 +53,7 @@ static Projection element_columns(const Planner *planner, const From *from, cons
             projection_add(planner, &columns, name, rel_column(planner, unnest, i));
         }
     }
-    if (from->unnest.has_ordinality) {
+    if (from->kind == FROM_UNNEST && from->unnest.has_ordinality) {
         projection_add(planner, &columns, unnest->row->fields[position_column].name,
                        rel_column(planner, unnest, position_column));
     }
@@ -59,7 +66,8 @@ static bool element_condition(const Planner *planner, const From *from, const Re
                               size_t first, const Expr *on, const Expr **condition) {
     ExprList conjuncts = {0};
     const Expr *element = rel_column(planner, unnest, first);
-    if (is_taken_apart(unnest, first) && !from->unnest.has_ordinality) {
+    if (from->kind == FROM_UNNEST && is_taken_apart(unnest, first) &&
+        !from->unnest.has_ordinality) {
         const Expr *is_present = NULL;
         TRY(expr_call(PLANNER_BUILDER(planner), "IS NOT NULL", &element, 1, &is_present,
                       planner->error));
@@ -75,11 +83,12 @@ bool bind_unnest_join(Binder *binder, const Join *join, Source *source) {
     const Planner *planner = &binder->planner;
     const From *from = join->right;
     if (join->kind == JOIN_RIGHT || join->kind == JOIN_FULL) {
-        error_at(planner->error, from->position, "UNNEST cannot follow RIGHT JOIN or FULL JOIN");
+        error_at(planner->error, from->position, "%s cannot follow RIGHT JOIN or FULL JOIN",
+                 from->kind == FROM_UNNEST ? "UNNEST" : "a table function");
         return error_hint(planner->error, "Use CROSS JOIN, or LEFT JOIN with ON TRUE.");
     }
     const Expr *collection = NULL;
-    TRY(bind_collection(binder, &source->scope, from->unnest.collection, &collection));
+    TRY(bind_collection(binder, &source->scope, from, &collection));
     const size_t left_width = rel_width(source->rel);
     Projection extended = projection_of(planner, source->rel, left_width);
     UnnestSpec spec = {.is_left = join->kind == JOIN_LEFT};

@@ -1,7 +1,8 @@
-/* The tables and views that a script has declared so far. They are kept as they were written, and
- * bound anew for each job, under its settings. */
+/* The tables, views and functions that a script has declared so far. They are kept as they were
+ * written, and bound anew for each job, under its settings. */
 #pragma once
 #include "sql/catalog/databases.h"
+#include "sql/catalog/functions.h"
 
 /* It never changes, so its address stands for what it says. At most one of `table` and `view` is
  * set. With neither it is broken: its declaration had an error, and to use it is ERROR_CANCELLED.
@@ -22,6 +23,7 @@ typedef struct Catalog {
     Arena *arena;
     Databases databases;
     LIST(const CatalogEntry *) entries;
+    UserFunctions functions;
     size_t generation; /* Grows whenever a name stops meaning what it did. */
 } Catalog;
 

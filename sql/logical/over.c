@@ -1,5 +1,6 @@
 #include "sql/logical/over.h"
 
+#include "operators/aggregate/aggregator.h"
 #include "sql/logical/unique.h"
 
 #include <inttypes.h>
@@ -134,6 +135,9 @@ static bool over_lower(const Planner *planner, Graph *graph, Rel *rel) {
         .state_name = rel_name_keeping(planner, rel, details->kept),
         .may_emit_per_checkpoint = !rel->notes.demand.is_seen_at_once,
     };
+    TRY(spec.frame.preceding == FRAME_UNBOUNDED ||
+        calls_check_retractions(spec.calls, spec.call_count, "rows leave its frame",
+                                planner->error));
     rel->notes.node = over_add(graph, rel_input(rel)->notes.node, &spec);
     return true;
 }

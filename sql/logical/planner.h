@@ -9,6 +9,7 @@ typedef struct Planner {
     Error *error;
     const char *const *database; /* The name of the one that is in use. */
     const StateShapes *shapes;   /* Of stored state that is to be kept. May be NULL. */
+    struct JobFunctions *functions;
 } Planner;
 
 typedef LIST(const Expr *) ExprList;

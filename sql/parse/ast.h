@@ -133,6 +133,9 @@ static inline bool ast_is_call(const Ast *ast, const char *name) {
     return ast->kind == AST_CALL && strcasecmp(ast->name, name) == 0;
 }
 
+/* Whether a call of it has keywords between its arguments. */
+bool has_special_syntax(const char *function);
+
 typedef struct From From;
 
 /* A table or a view by name, with the options of its OPTIONS hint. */
@@ -153,6 +156,30 @@ typedef struct WindowCall {
     Name time_column;
     LIST(WindowArgument) intervals;
 } WindowCall;
+
+bool is_window_function_name(const char *name);
+
+typedef enum ArgumentKind {
+    ARGUMENT_DEFAULT,
+    ARGUMENT_VALUE,      /* value */
+    ARGUMENT_TABLE,      /* table; columns, of PARTITION BY; order; value, if it may be one too */
+    ARGUMENT_DESCRIPTOR, /* columns */
+} ArgumentKind;
+
+typedef struct CallArgument {
+    Name name; /* One without a name still has a position. */
+    ArgumentKind kind;
+    const Ast *value;
+    const From *table;
+    NameList columns;
+    NameList order;
+} CallArgument;
+
+/* Of a plug-in's table function or operator. */
+typedef struct TableCall {
+    Name function;
+    LIST(CallArgument) arguments;
+} TableCall;
 
 typedef enum JoinKind {
     JOIN_INNER,
@@ -224,6 +251,7 @@ typedef enum FromKind {
     FROM_TABLE,
     FROM_QUERY,
     FROM_WINDOW,
+    FROM_CALL,
     FROM_PATTERN,
     FROM_UNPIVOT,
     FROM_UNNEST,
@@ -250,6 +278,7 @@ struct From {
         TableReference table;
         const Query *query;
         WindowCall window;
+        TableCall call;
         const PatternClause *pattern;
         const UnpivotClause *unpivot;
         UnnestCall unnest;

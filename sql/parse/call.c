@@ -1,8 +1,6 @@
 /* Function calls, among them those that have keywords between their arguments. */
 #include "sql/parse/grammar.h"
 
-#include <ctype.h>
-
 static bool parse_argument(Parser *parser, Ast *call) {
     return parse_operand(parser, PRECEDENCE_OR, call);
 }
@@ -17,10 +15,7 @@ static bool parse_time_unit(Parser *parser, Ast *call) {
         return parser_expected(parser, "a unit of time such as DAY");
     }
     const Token *word = parser_take(parser);
-    char *unit = arena_strdup(parser->arena, word->text);
-    for (char *letter = unit; *letter != '\0'; letter++) {
-        *letter = (char)toupper((unsigned char)*letter);
-    }
+    const char *unit = arena_upper_case(parser->arena, word->text);
     const Slice odbc_prefix = SLICE("SQL_TSI_");
     const size_t skipped = slice_starts_with(slice_of(unit), odbc_prefix) ? odbc_prefix.length : 0;
     ast_add(parser, call, ast_text(parser, word->position, unit + skipped));
@@ -133,6 +128,15 @@ static const struct {
     {"JSON_ARRAYAGG", parse_json_array_aggregate},
     {"JSON_OBJECTAGG", parse_json_object_aggregate},
 };
+
+bool has_special_syntax(const char *function) {
+    for (size_t i = 0; i < COUNT_OF(special_forms); i++) {
+        if (strcasecmp(function, special_forms[i].name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
 
 bool parse_call(Parser *parser, const char *function, const Ast **call) {
     static const Unsupported clauses[] = {

@@ -8,19 +8,6 @@ static const Unsupported unsupported_objects[] = {
     {0},
 };
 
-/* The name is read all the same, so that the function's calls are not reported too. */
-static bool refuse_function(Parser *parser, const char *condition, SqlPosition position,
-                            Statement *statement) {
-    statement->object = OBJECT_FUNCTION;
-    parser_accept(parser, condition);
-    TRY(parse_qualified_name(parser, "a function name", 3, &statement->name));
-    error_at(parser->error, position, "the user-defined function \"%s\" is not supported",
-             statement->name.text);
-    return error_hint(parser->error,
-                      "weir runs no Java or Python. Write it with the built-in functions, which "
-                      "`weir reference` lists. UNNEST turns an array into rows.");
-}
-
 /* [TEMPORARY], the kind of object, `condition` if it is there, and the name. */
 static bool parse_object(Parser *parser, const char *condition, Statement *statement) {
     static const struct {
@@ -32,11 +19,11 @@ static bool parse_object(Parser *parser, const char *condition, Statement *state
         [OBJECT_VIEW] = {"VIEW", "a view name", 3},
         [OBJECT_DATABASE] = {"DATABASE", "a database name", 2},
         [OBJECT_CATALOG] = {"CATALOG", "a catalog name", 1},
+        [OBJECT_FUNCTION] = {"FUNCTION", "a function name", 3},
     };
     statement->is_temporary = parser_accept(parser, "TEMPORARY");
-    const SqlPosition position = parser->token->position;
-    if (parser_accept(parser, "FUNCTION") || parser_accept(parser, "SYSTEM FUNCTION")) {
-        return refuse_function(parser, condition, position, statement);
+    if (parser_at(parser, "SYSTEM FUNCTION")) {
+        parser_take(parser);
     }
     TRY(parser_refuse(parser, unsupported_objects));
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
@@ -47,7 +34,7 @@ static bool parse_object(Parser *parser, const char *condition, Statement *state
                                         &statement->name);
         }
     }
-    return parser_expected(parser, "TABLE, VIEW, DATABASE or CATALOG");
+    return parser_expected(parser, "TABLE, VIEW, FUNCTION, DATABASE or CATALOG");
 }
 
 static bool parse_view_query(Parser *parser, Statement *statement) {
@@ -62,9 +49,12 @@ static bool parse_view_query(Parser *parser, Statement *statement) {
 static bool parse_creation(Parser *parser, Statement *statement) {
     statement->kind = STATEMENT_CREATE;
     const SqlPosition position = parser->token->position;
+    const SqlPosition kind_position = parser_peek(parser, parser_at(parser, "TEMPORARY"))->position;
     TRY(parse_object(parser, "IF NOT EXISTS", statement));
     if (statement->object == OBJECT_TABLE) {
         TRY(parse_create_table(parser, statement));
+    } else if (statement->object == OBJECT_FUNCTION) {
+        TRY(parse_function_source(parser, kind_position, statement));
     } else if (statement->object == OBJECT_VIEW) {
         TRY(!parser_at(parser, "(") || parse_name_list(parser, &statement->view.columns));
         TRY(parse_comment(parser, &statement->comment) && parse_view_query(parser, statement));
@@ -104,6 +94,9 @@ bool parse_alter(Parser *parser, Statement *statement) {
     statement->kind = STATEMENT_ALTER;
     TRY(parse_object(parser, "IF EXISTS", statement));
     const ObjectKind object = statement->object;
+    if (object == OBJECT_FUNCTION) {
+        return parse_function_source(parser, statement->position, statement);
+    }
     if (object <= OBJECT_VIEW && parser_accept(parser, "RENAME TO")) {
         statement->alteration = ALTER_RENAME;
         return parse_table_name(parser, &statement->new_name);

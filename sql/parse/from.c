@@ -1,7 +1,7 @@
-/* The FROM clause: tables, sub-queries, window table functions and joins. */
+/* The FROM clause: tables, sub-queries, calls and joins. */
 #include "sql/parse/grammar.h"
 
-static From *from_new(Parser *parser, FromKind kind) {
+From *from_new(Parser *parser, FromKind kind) {
     From *from = ARENA_NEW(parser->arena, From, 1);
     from->kind = kind;
     from->position = parser->token->position;
@@ -16,79 +16,6 @@ bool parse_table_reference(Parser *parser, TableReference *table) {
     TRY(parse_table_name(parser, &table->name) && parse_hints(parser, &table->options, NULL));
     ARENA_PUSH(parser->arena, &parser->statement->named_tables, *table);
     return true;
-}
-
-static bool parse_window_data(Parser *parser, WindowCall *window) {
-    const bool has_keyword = parser_accept(parser, "TABLE");
-    From *data = from_new(parser, FROM_TABLE);
-    window->data = data;
-    if (parser_at(parser, "(") && parser_at_query(parser)) {
-        data->kind = FROM_QUERY;
-        TRY(parse_query(parser, &data->query));
-    } else if (has_keyword) {
-        const bool has_parentheses = parser_accept(parser, "(");
-        TRY(parse_table_reference(parser, &data->table));
-        TRY(!has_parentheses || parser_expect(parser, ")"));
-    } else {
-        return parser_expected(parser, "TABLE and the name of a table");
-    }
-    if (!parser_accept(parser, "PARTITION BY")) {
-        return true;
-    }
-    if (parser_at(parser, "(")) {
-        return parse_name_list(parser, &window->partition);
-    }
-    /* Without parentheses, the list ends where the next argument begins. */
-    do {
-        Name column = {0};
-        TRY(parse_name(parser, "a column name", &column));
-        ARENA_PUSH(parser->arena, &window->partition, column);
-    } while (token_is_name(parser_peek(parser, 1)) && token_is(parser_peek(parser, 2), ",") &&
-             parser_accept(parser, ","));
-    return true;
-}
-
-static bool parse_window_argument(Parser *parser, size_t index, WindowCall *window) {
-    WindowArgument argument = {0};
-    if (token_is(parser_peek(parser, 1), "=>")) {
-        const Token *name = parser_take(parser);
-        argument.name = (Name){name->text, name->position};
-        parser_take(parser);
-    }
-    const char *name = argument.name.text;
-    if (name == NULL ? index == 0 : strcasecmp(name, "DATA") == 0) {
-        return parse_window_data(parser, window);
-    }
-    if (name == NULL ? index == 1 : strcasecmp(name, "TIMECOL") == 0) {
-        return parser_expect(parser, "DESCRIPTOR (") &&
-               parse_name(parser, "the time column", &window->time_column) &&
-               parser_expect(parser, ")");
-    }
-    TRY(parse_expression(parser, &argument.value));
-    ARENA_PUSH(parser->arena, &window->intervals, argument);
-    return true;
-}
-
-static bool parse_window_call(Parser *parser, WindowCall *window) {
-    TRY(parse_name(parser, "a table function", &window->function));
-    const char *name = window->function.text;
-    if (!token_is(parser->token - 1, "TUMBLE") && !token_is(parser->token - 1, "HOP") &&
-        !token_is(parser->token - 1, "CUMULATE") && !token_is(parser->token - 1, "SESSION")) {
-        error_at(parser->error, window->function.position,
-                 "the table function \"%s\" is not supported", name);
-        return error_hint(parser->error,
-                          "There are TUMBLE, HOP, CUMULATE and SESSION. To make rows of a value, "
-                          "make an array with a function such as SPLIT, and CROSS JOIN UNNEST it.");
-    }
-    TRY(parser_expect(parser, "("));
-    size_t index = 0;
-    do {
-        TRY(parse_window_argument(parser, index++, window));
-    } while (parser_accept(parser, ","));
-    TRY(parser_expect(parser, ")"));
-    return (window->data != NULL && window->time_column.text != NULL) ||
-           error_at(parser->error, window->function.position,
-                    "%s needs a table and the DESCRIPTOR of its time column", name);
 }
 
 static bool parse_unnest(Parser *parser, UnnestCall *unnest) {
@@ -115,9 +42,7 @@ static bool parse_source(Parser *parser, From *from) {
     }
     const bool is_wrapped = parser_accept(parser, "TABLE (");
     if (is_wrapped || token_is(parser_peek(parser, 1), "(")) {
-        from->kind = FROM_WINDOW;
-        TRY(parse_window_call(parser, &from->window));
-        return !is_wrapped || parser_expect(parser, ")");
+        return parse_table_call(parser, from) && (!is_wrapped || parser_expect(parser, ")"));
     }
     TRY(parse_table_reference(parser, &from->table));
     return !parser_accept(parser, "FOR") ||

@@ -65,6 +65,8 @@ MUST_CHECK bool parse_interval_type(Parser *parser, const Type **type);
 MUST_CHECK bool parse_time_difference(Parser *parser, const Ast **expression);
 /* type.c */
 MUST_CHECK bool parse_type(Parser *parser, const Type **type);
+/* Names with their types, as a ROW. */
+MUST_CHECK bool parse_fields(Parser *parser, const Type **row);
 
 /* query.c */
 MUST_CHECK bool parse_query(Parser *parser, const Query **query);
@@ -82,10 +84,13 @@ MUST_CHECK bool parse_over(Parser *parser, Ast *call);
 /* What follows WINDOW. */
 MUST_CHECK bool parse_window_clause(Parser *parser, NamedWindowList *windows);
 /* from.c */
+From *from_new(Parser *parser, FromKind kind);
 MUST_CHECK bool parse_from(Parser *parser, const From **from);
 MUST_CHECK bool parse_table_name(Parser *parser, Name *name);
 MUST_CHECK bool parse_table_reference(Parser *parser, TableReference *table);
 
+/* table_call.c: the next tokens are a name and "(". */
+MUST_CHECK bool parse_table_call(Parser *parser, From *from);
 /* unpivot.c: what follows UNPIVOT. */
 MUST_CHECK bool parse_unpivot_clause(Parser *parser, UnpivotClause *clause);
 
@@ -123,6 +128,8 @@ MUST_CHECK bool parse_drop(Parser *parser, Statement *statement);
 MUST_CHECK bool parse_use(Parser *parser, Statement *statement);
 MUST_CHECK bool parse_show(Parser *parser, Statement *statement);
 MUST_CHECK bool parse_describe(Parser *parser, Statement *statement);
+/* function.c: from after the function's name. `position` is that of the word FUNCTION. */
+MUST_CHECK bool parse_function_source(Parser *parser, SqlPosition position, Statement *statement);
 /* table.c: both from after the table's name. */
 MUST_CHECK bool parse_create_table(Parser *parser, Statement *statement);
 MUST_CHECK bool parse_alter_schema(Parser *parser, Statement *statement);

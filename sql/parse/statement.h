@@ -1,7 +1,7 @@
 /* Statements as they were written, and the parser's entry: a script's text in, its statements out.
  */
 #pragma once
-#include "sql/parse/ast.h"
+#include "sql/parse/function.h"
 #include "sql/parse/lexer.h"
 #include "sql/parse/variables.h"
 
@@ -141,7 +141,7 @@ typedef enum ObjectKind {
     OBJECT_VIEW,
     OBJECT_DATABASE,
     OBJECT_CATALOG,
-    OBJECT_FUNCTION, /* Only in a statement with an error. */
+    OBJECT_FUNCTION,
 } ObjectKind;
 
 /* What CREATE does if the name is taken, or is not. */
@@ -153,15 +153,15 @@ typedef enum Replacement {
 
 typedef enum StatementKind {
     STATEMENT_UNKNOWN, /* Only in a statement with an error. */
-    STATEMENT_CREATE,  /* object, name; table, like, query and columns; view; or options */
-    STATEMENT_ALTER,   /* object, name, alteration */
-    STATEMENT_DROP,    /* object, name */
-    STATEMENT_USE,     /* object, name */
-    STATEMENT_SET,     /* setting */
-    STATEMENT_RESET,   /* setting, whose key is NULL for all */
-    STATEMENT_INSERT,  /* inserts: one, or those of a statement set */
-    STATEMENT_QUERY,   /* query */
-    STATEMENT_SHOW,    /* show, name */
+    STATEMENT_CREATE, /* object, name; table, like, query and columns; view; function; or options */
+    STATEMENT_ALTER,  /* object, name, alteration */
+    STATEMENT_DROP,   /* object, name */
+    STATEMENT_USE,    /* object, name */
+    STATEMENT_SET,    /* setting */
+    STATEMENT_RESET,  /* setting, whose key is NULL for all */
+    STATEMENT_INSERT, /* inserts: one, or those of a statement set */
+    STATEMENT_QUERY,  /* query */
+    STATEMENT_SHOW,   /* show, name */
 } StatementKind;
 
 typedef struct Statement {
@@ -183,6 +183,7 @@ typedef struct Statement {
     LikeClause like;
     NamedQuery view;
     TokenRange view_text;
+    FunctionSource function;
     Property setting;
     InsertList inserts;
     const Query *query;

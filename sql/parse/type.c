@@ -69,9 +69,7 @@ static bool parse_scalar(Parser *parser, const TypeSpelling *spelling, const Typ
     return parser_refuse(parser, zones);
 }
 
-static bool parse_row_type(Parser *parser, const Type **type) {
-    const bool has_parentheses = parser_accept(parser, "(");
-    TRY(has_parentheses || parser_expect(parser, "<"));
+bool parse_fields(Parser *parser, const Type **row) {
     LIST(Field) fields = {0};
     do {
         Name name = {0};
@@ -88,8 +86,14 @@ static bool parse_row_type(Parser *parser, const Type **type) {
             parser_take(parser); /* The field's description. */
         }
     } while (parser_accept(parser, ","));
-    *type = type_row(parser->arena, fields.items, fields.count);
-    return parser_expect(parser, has_parentheses ? ")" : ">");
+    *row = type_row(parser->arena, fields.items, fields.count);
+    return true;
+}
+
+static bool parse_row_type(Parser *parser, const Type **type) {
+    const bool has_parentheses = parser_accept(parser, "(");
+    TRY(has_parentheses || parser_expect(parser, "<"));
+    return parse_fields(parser, type) && parser_expect(parser, has_parentheses ? ")" : ">");
 }
 
 static bool refuse_type(const Parser *parser) {

@@ -1,4 +1,5 @@
 /* The statements that change the catalog. */
+#include "sql/bind/expression.h"
 #include "sql/catalog/definition.h"
 #include "sql/plan/compiler.h"
 
@@ -115,7 +116,24 @@ static bool alter(Compiler *compiler, const Statement *statement) {
     return catalog_add(catalog, entry, false, compiler->error);
 }
 
+static bool declare_function(Compiler *compiler, const Statement *statement) {
+    const Binder binder = compiler_checker(compiler);
+    const Name name = statement->name;
+    if (statement->kind == STATEMENT_CREATE && is_built_in_name(&binder.planner, name.text)) {
+        error_at(compiler->error, name.position, "%s is a built-in function", name.text);
+        return error_hint(compiler->error, "Give the plug-in another name.");
+    }
+    /* A view that calls it may now mean something else. */
+    compiler->catalog.generation +=
+        user_function_find(&compiler->catalog.functions, name.text) != NULL;
+    return user_functions_apply(compiler->arena, &compiler->catalog.functions, statement,
+                                compiler->input->folder, compiler->error);
+}
+
 bool compile_declaration(Compiler *compiler, const Statement *statement) {
+    if (statement->object == OBJECT_FUNCTION) {
+        return declare_function(compiler, statement);
+    }
     if (statement->object == OBJECT_DATABASE || statement->object == OBJECT_CATALOG) {
         return catalog_apply_to_databases(&compiler->catalog, statement, compiler->error);
     }

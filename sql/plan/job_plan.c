@@ -54,8 +54,10 @@ bool job_plan_finish(JobPlan *job, const Graph **graph) {
     TRY(optimize(planner, &job->sinks));
 
     Graph *lowered = ARENA_NEW(planner->arena, Graph, 1);
-    *lowered =
-        (Graph){.arena = planner->arena, .settings = planner->settings, .is_query = job->is_query};
+    *lowered = (Graph){.arena = planner->arena,
+                       .settings = planner->settings,
+                       .is_query = job->is_query,
+                       .extensions = planner->functions->used};
     const RelList rels = rel_list(planner, &job->sinks);
     for (size_t i = 0; i < rels.count; i++) {
         TRY(rels.items[i]->rules->lower(planner, lowered, rels.items[i]));

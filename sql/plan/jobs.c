@@ -6,7 +6,8 @@
 Binder compiler_binder(Compiler *compiler) {
     return (Binder){
         .planner = {compiler->arena, compiler->settings.settings, compiler->error,
-                    &compiler->catalog.databases.current.database, &compiler->input->shapes},
+                    &compiler->catalog.databases.current.database, &compiler->input->shapes,
+                    job_functions_new(compiler->arena, &compiler->catalog.functions)},
         .catalog = &compiler->catalog,
         .ignored = &compiler->ignored,
     };

@@ -251,6 +251,14 @@ static void show_one(Report *report, const char *column, const char *value) {
     add_text(report, value);
 }
 
+static NameList with_user_functions(const Report *report, NameList names) {
+    const UserFunctions *functions = &report->compiler->catalog.functions;
+    for (size_t i = 0; i < functions->count; i++) {
+        ARENA_PUSH(report->compiler->arena, &names, functions->items[i]->name);
+    }
+    return names;
+}
+
 /* Those that cannot fail. */
 static void show_fixed(Report *report) {
     const DatabaseName current = report->compiler->catalog.databases.current;
@@ -262,10 +270,11 @@ static void show_fixed(Report *report) {
         show_one(report, "current database name", current.database);
         break;
     case SHOW_FUNCTIONS:
-        list_names(report, "function name", function_names(report->compiler->arena));
+        list_names(report, "function name",
+                   with_user_functions(report, function_names(report->compiler->arena)));
         break;
     case SHOW_USER_FUNCTIONS:
-        add_column(report, "function name", &type_string);
+        list_names(report, "function name", with_user_functions(report, (NameList){0}));
         break;
     case SHOW_JARS:
         add_column(report, "jars", &type_string);

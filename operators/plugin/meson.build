@@ -1,0 +1,17 @@
+sources += files(
+  'aggregate.c',
+  'columns.c',
+  'guard.c',
+  'host.c',
+  'instance.c',
+  'invocation.c',
+  'library.c',
+  'process.c',
+  'process_call.c',
+  'process_slots.c',
+  'process_tables.c',
+  'process_timers.c',
+  'results.c',
+  'scalar.c',
+  'stored_form.c',
+)

@@ -1,0 +1,217 @@
+#include "operators/plugin/process_slots.h"
+
+#include "operators/aggregate/call_values.h"
+#include "operators/plugin/stored_form.h"
+
+#include <endian.h>
+
+typedef enum Shelf {
+    SHELF_MAP,
+    SHELF_LIST,
+} Shelf;
+
+/* The slot and the shelf. */
+#define PREFIX_BYTES 2
+
+typedef struct Entry {
+    char *bytes;
+    size_t length;
+    /* As it was read, since migrating it takes its key, which is known once it is adopted. */
+    bool is_stored_form;
+} Entry;
+
+/* `value` may be the entry's own. */
+static void entry_set(Entry *entry, Slice value) {
+    if (entry->bytes != NULL && entry->length == value.length) {
+        memmove(entry->bytes, value.data, value.length);
+        return;
+    }
+    /* An allocator need not align what is smaller than the alignment. */
+    char *bytes = memory_alloc(MAX(value.length, _Alignof(max_align_t)));
+    bytes_copy(bytes, value.data, value.length);
+    free(entry->bytes);
+    entry->bytes = bytes;
+    entry->length = value.length;
+}
+
+static Slice entry_value(const Entry *entry) {
+    return entry == NULL ? (Slice){0} : (Slice){entry->bytes, entry->length};
+}
+
+static void encode_entry(void *context, const void *record, Buffer *value) {
+    const Entry *entry = record;
+    if (entry->is_stored_form) {
+        buffer_append_slice(value, entry_value(entry));
+    } else {
+        stored_piece_write(((const Slots *)context)->instance, entry_value(entry), value);
+    }
+}
+
+static void decode_entry(void *context, WireReader *value, void *record) {
+    const WeirFunction *function = ((const Slots *)context)->instance->plugin->function;
+    Entry *entry = record;
+    const Slice whole = value->rest;
+    const uint64_t version = wire_get_varint(value);
+    const Slice piece = wire_get_slice(value);
+    entry->is_stored_form = version != function->state_version;
+    value->failed |=
+        entry->is_stored_form && (version > function->state_version || function->migrate == NULL);
+    entry_set(entry, entry->is_stored_form ? (Slice){whole.data, whole.length - value->rest.length}
+                                           : piece);
+}
+
+static void release_entry(void *context, void *record) {
+    free(((Entry *)record)->bytes);
+}
+
+static void migrate_entries(void *context, StateScope *scope, void *const *records, size_t count) {
+    Slots *slots = context;
+    for (size_t i = 0; i < count; i++) {
+        Entry *entry = records[i];
+        const Slice key = ordered_map_key(&slots->maps, entry);
+        if (!entry->is_stored_form || key.length < PREFIX_BYTES) {
+            continue;
+        }
+        const Slice map_key = key.data[1] == SHELF_MAP ? slice_skip(key, PREFIX_BYTES) : SLICE("");
+        Buffer migrated = {0};
+        entry_set(entry, stored_piece_read(slots->instance, &(WireReader){entry_value(entry)},
+                                           (uint8_t)key.data[0], map_key, &migrated));
+        entry->is_stored_form = false;
+        buffer_free(&migrated);
+    }
+}
+
+void slots_open(Slots *slots, Operator *owner, const PluginInstance *instance) {
+    slots->instance = instance;
+    ordered_maps_init(&slots->maps,
+                      (StateCodec){sizeof(Entry), encode_entry, decode_entry, release_entry},
+                      order_by_bytes, NULL);
+    slots->maps.table = operator_open_table(owner, SLOTS_TABLE, &slots->maps.codec, slots);
+    ordered_maps_allow_cold(&slots->maps, (ColdRules){slots, migrate_entries});
+}
+
+void slots_close(Slots *slots) {
+    ordered_maps_free(&slots->maps);
+    buffer_free(&slots->key);
+}
+
+SlotPlace slots_place(KeyedCall *call, size_t row, uint8_t slot) {
+    if (call->maps == NULL) {
+        call->maps = ordered_maps_open(&call->slots->maps, call->arena, &call->keys);
+    }
+    return (SlotPlace){call->slots, call->maps[row], slot};
+}
+
+/* Valid until the next is made. */
+static Slice entry_key(SlotPlace place, Shelf shelf, Slice rest) {
+    Buffer *key = &place.slots->key;
+    key->length = 0;
+    buffer_append_char(key, (char)place.slot);
+    buffer_append_char(key, (char)shelf);
+    buffer_append_slice(key, rest);
+    return buffer_slice(key);
+}
+
+static Slice key_of(SlotPlace place, const Entry *entry) {
+    return ordered_map_key(&place.slots->maps, entry);
+}
+
+static MapNeighbours around(SlotPlace place, Slice key) {
+    return ordered_map_around(&place.slots->maps, place.map, key);
+}
+
+static Entry *find_entry(SlotPlace place, Slice key) {
+    Entry *entry = around(place, key).at_or_before;
+    return entry != NULL && slice_equal(key_of(place, entry), key) ? entry : NULL;
+}
+
+/* The entry, if there is one and it lies on this shelf. */
+static Entry *on_shelf(SlotPlace place, Shelf shelf, Entry *entry) {
+    const char prefix[PREFIX_BYTES] = {(char)place.slot, (char)shelf};
+    return entry != NULL && slice_starts_with(key_of(place, entry), (Slice){prefix, PREFIX_BYTES})
+               ? entry
+               : NULL;
+}
+
+static Entry *first_on_shelf(SlotPlace place, Shelf shelf) {
+    const MapNeighbours found = around(place, entry_key(place, shelf, SLICE("")));
+    Entry *keyless = on_shelf(place, shelf, found.at_or_before);
+    return keyless != NULL ? keyless : on_shelf(place, shelf, found.after);
+}
+
+Slice slot_map_get(SlotPlace place, Slice key) {
+    return entry_value(find_entry(place, entry_key(place, SHELF_MAP, key)));
+}
+
+void slot_map_put(SlotPlace place, Slice key, Slice value) {
+    entry_set(ordered_map_upsert(&place.slots->maps, place.map, entry_key(place, SHELF_MAP, key)),
+              value);
+}
+
+void slot_map_remove(SlotPlace place, Slice key) {
+    Entry *entry = find_entry(place, entry_key(place, SHELF_MAP, key));
+    if (entry != NULL) {
+        ordered_map_remove(&place.slots->maps, entry);
+    }
+}
+
+bool slot_map_next(SlotPlace place, Slice *key, Slice *value) {
+    const Entry *entry =
+        key->data == NULL
+            ? first_on_shelf(place, SHELF_MAP)
+            : on_shelf(place, SHELF_MAP, around(place, entry_key(place, SHELF_MAP, *key)).after);
+    TRY(entry != NULL);
+    *key = slice_skip(key_of(place, entry), PREFIX_BYTES);
+    *value = entry_value(entry);
+    return true;
+}
+
+/* A list loses only its oldest items, under a TTL too, so its places have no gaps. */
+static Slice list_key(SlotPlace place, uint64_t number) {
+    const uint64_t big_endian = htobe64(number);
+    return entry_key(place, SHELF_LIST, (Slice){(const char *)&big_endian, sizeof(big_endian)});
+}
+
+static uint64_t number_of(SlotPlace place, const Entry *item) {
+    return be64toh(load_u64(key_of(place, item).data + PREFIX_BYTES));
+}
+
+static uint64_t list_end(SlotPlace place) {
+    const Entry *last =
+        on_shelf(place, SHELF_LIST, around(place, list_key(place, UINT64_MAX)).at_or_before);
+    return last == NULL ? 0 : number_of(place, last) + 1;
+}
+
+static uint64_t list_start(SlotPlace place) {
+    const Entry *first = first_on_shelf(place, SHELF_LIST);
+    return first == NULL ? 0 : number_of(place, first);
+}
+
+void slot_list_add(SlotPlace place, Slice value) {
+    const Slice key = list_key(place, list_end(place));
+    entry_set(ordered_map_upsert(&place.slots->maps, place.map, key), value);
+}
+
+size_t slot_list_size(SlotPlace place) {
+    return list_end(place) - list_start(place);
+}
+
+Slice slot_list_get(SlotPlace place, size_t index) {
+    return entry_value(find_entry(place, list_key(place, list_start(place) + index)));
+}
+
+static void drop_first(SlotPlace place, Shelf shelf, size_t count) {
+    for (Entry *entry = NULL; count > 0 && (entry = first_on_shelf(place, shelf)) != NULL;
+         count--) {
+        ordered_map_remove(&place.slots->maps, entry);
+    }
+}
+
+void slot_list_drop(SlotPlace place, size_t count) {
+    drop_first(place, SHELF_LIST, count);
+}
+
+void slot_clear(SlotPlace place) {
+    drop_first(place, SHELF_MAP, SIZE_MAX);
+    drop_first(place, SHELF_LIST, SIZE_MAX);
+}

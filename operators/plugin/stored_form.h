@@ -1,0 +1,16 @@
+/* A piece of a plug-in's state as it is stored: the state version that wrote it (a varint), and
+ * its bytes (a slice). Any thread may call these. */
+#pragma once
+#include "operators/plugin/instance.h"
+
+void stored_piece_write(const PluginInstance *instance, Slice piece, Buffer *bytes);
+/* Migrates the piece if it is old, into `migrated`, which the caller frees. */
+Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int slot, Slice key,
+                        Buffer *migrated);
+/* For `weir state`. */
+void stored_piece_describe(Buffer *parts);
+
+/* The struct of an aggregate's group, or of an operator's key. */
+void stored_struct_write(const PluginInstance *instance, const void *state, Buffer *bytes);
+void stored_struct_read(const PluginInstance *instance, WireReader *bytes, void *state);
+void stored_struct_release(const PluginInstance *instance, void *state);
