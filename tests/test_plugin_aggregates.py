@@ -131,3 +131,20 @@ def test_a_failed_row_rejects_the_results_that_it_is_in(weir, declare):
     assert [row["bag"] for row in found] == [[1], [2, 3], [3, 4]]
     reasons = [letter["reason"] for letter in read_rows(weir.folder / "dead")]
     assert reasons == ["PRODUCTS: a product is negative"] * 3
+
+
+def test_a_struct_may_hold_decimals(weir, declare):
+    job = declare("aggregates", "last_but_one")
+    job += """SELECT COUNT(n) AS c, last_but_one(n) AS a, MAX(n) AS m, last_but_one(n * 10) AS b
+        FROM (VALUES (1, 1), (1, 2), (1, 3), (22, 4), (22, 5)) AS t (k, n) GROUP BY k"""
+    assert sorted((row["a"], row["b"]) for row in weir.query(job)) == [(2, 20), (4, 40)]
+
+
+def test_a_name_that_is_given_to_another_function_means_that_from_then_on(weir, declare):
+    first = declare("aggregates", "products")
+    second = first.replace("CREATE", "ALTER").replace("'products'", "'products_add_only'")
+    insert = "INSERT INTO nowhere SELECT products(a, b) FROM latest;"
+    job = f"""{EVENTS} {first} CREATE VIEW latest AS {LATEST};
+        CREATE TABLE nowhere (bag ARRAY<BIGINT>) WITH ('connector' = 'blackhole');
+        {insert} {second} {insert}"""
+    assert "PRODUCTS has no retract()" in weir.explain(job, status=2).stderr

@@ -94,6 +94,11 @@ def test_the_name_of_a_built_in_function_is_refused(weir, declare, name):
         ("SELECT * FROM flusher(TABLE t, §RAND_INTEGER(5))", "must be a constant"),
         ("SELECT * FROM flusher(§1, 1)", "must be TABLE and a name"),
         ("SELECT * FROM flusher(§(SELECT COUNT(*) FROM t), 1)", "needs an append-only table"),
+        (
+            "SELECT * FROM flusher(TABLE t, 1, uid => 'a') UNION ALL "
+            "SELECT * FROM §flusher(TABLE t, 2, uid => 'a')",
+            "another call of FLUSHER has the uid 'a' too",
+        ),
         ("DROP FUNCTION §other", 'declares no function "other"'),
         ("DROP FUNCTION quotient; SELECT §quotient(1)", 'unknown function "quotient"'),
         ("CREATE FUNCTION §SERIES AS 's' LANGUAGE C USING ARTIFACT 's'", "already declared"),

@@ -218,6 +218,12 @@ def test_processing_time_timers_fire_once_when_the_input_ends(weir, declare, evi
     ]
 
 
+def test_a_processing_time_timer_that_is_moved_after_the_input_has_ended_still_fires(weir, declare):
+    job = declare("operators", "postponer")
+    job += "SELECT k FROM postponer((SELECT * FROM (VALUES 1, 2, 1) AS t (k)) PARTITION BY k)"
+    assert sorted(row["k"] for row in weir.query(job)) == [1, 2]
+
+
 @with_and_without_eviction
 def test_state_expires_with_the_ttl(weir, declare, evicts):
     folder = Folder(weir.folder / "orders")
@@ -286,7 +292,7 @@ def test_operators_are_chained_and_joined(weir, declare):
     ],
 )
 def test_timers_that_go_wrong_are_named(weir, declare, arguments, message):
-    write_orders(weir, [order(k, k=k) for k in range(100)])
+    write_orders(weir, [order(k, k=k) for k in range(2)])
     job = declare("operators", "ticker") + ORDERS
     job += f"SELECT * FROM ticker(TABLE orders PARTITION BY k, {arguments})"
     assert message in weir.run(job, status=1, settings={"parallelism.default": 1}).stderr

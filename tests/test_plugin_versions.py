@@ -13,7 +13,7 @@ ROUNDS = 6
 MIGRATING = ["-DVERSION=2", "-DMIGRATE=migrate"]
 HEAD = "".join(
     f"CREATE FUNCTION {name} AS '{name}' LANGUAGE C USING ARTIFACT 'libversioned.so';\n"
-    for name in ("running_sum", "total")
+    for name in ("running_sum", "total", "same")
 ) + table("numbers", "k INT, n BIGINT")
 JOBS = {
     "operator": HEAD
@@ -86,6 +86,19 @@ def test_an_aggregate_that_gains_merge_is_refused(run):
     assert (
         "TOTAL has gained its merge()" in run(JOBS["aggregate"], ["-DMERGE=merge"], status=1).stderr
     )
+
+
+def test_an_operator_that_gives_up_its_struct_is_refused(run):
+    run(JOBS["operator"], [], KEYS)
+    refused = run(JOBS["operator"], [*MIGRATING, "-DSTRUCT_COUNT=0"], status=1)
+    assert "RUNNING_SUM has no state_size any more" in refused.stderr
+
+
+def test_a_new_version_of_a_scalar_function_does_not_get_the_state_of_the_old(run):
+    job = JOBS["aggregate"].replace("total(n)", "SUM(same(n))")
+    run(job, [], KEYS)
+    run(job, ["-O0"], KEYS)
+    assert "SAME(n) VERSION 2" in run(job, ["-DVERSION=2"], status=1).stderr
 
 
 @of_each_kind

@@ -59,7 +59,8 @@ typedef enum WeirType {
     WEIR_ROW              /* None: each of `fields` has the column's rows. */
 } WeirType;
 
-__extension__ typedef __int128 WeirWide;
+/* Aligned so that it can be in a struct of state. */
+__extension__ typedef __int128 WeirWide __attribute__((aligned(8)));
 
 /* No NUL follows the bytes. */
 typedef struct WeirBytes {
@@ -159,7 +160,9 @@ typedef struct WeirFunction {
     const char *returns;
     const char *counters; /* "hits, misses" */
     size_t state_size;
-    uint32_t state_version; /* Raise it when stored state would mean something else. */
+    /* Raise it when stored state would mean something else. For a scalar or a table function, that
+     * is when it gives other results. */
+    uint32_t state_version;
 
     /* Once before the job starts, and once after it. weir_fail() on row 0 stops the job. */
     void (*open)(WeirCall *call);
@@ -168,8 +171,9 @@ typedef struct WeirFunction {
      * state. The other two call weir_emit(). */
     void (*process)(WeirCall *call);
 
-    /* For aggregates. A row may be retracted before it is added. merge() adds from[row], which it
-     * leaves as it is, to states[row]. finish() fills in the result, and changes no state. */
+    /* For aggregates. A row may be retracted before it is added, and retract() must fail just the
+     * rows that process() fails. merge() adds from[row], which it leaves as it is, to states[row].
+     * finish() fills in the result, and changes no state. */
     void (*retract)(WeirCall *call);
     void (*merge)(WeirCall *call, void *const *from);
     void (*finish)(WeirCall *call);
@@ -246,8 +250,8 @@ __attribute__((format(printf, 2, 3))) static inline void weir_log(WeirCall *call
     va_end(arguments);
 }
 
-/* The value of 'pipeline.global-job-parameters.KEY', or else of 'KEY'. NULL if neither is set. It
- * lasts as long as the job. */
+/* The value of 'pipeline.global-job-parameters.KEY', or else of weir's own setting of that name.
+ * NULL if the job sets neither. It lasts as long as the job. */
 static inline const char *weir_setting(WeirCall *call, const char *key) {
     return call->host->setting(call, key);
 }

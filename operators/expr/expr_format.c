@@ -94,7 +94,7 @@ static void format_operator(const Expr *expr, const Type *input, Buffer *text) {
     }
 }
 
-static void format_call(const Expr *expr, const Type *input, Buffer *text) {
+void format_as_call(const Expr *expr, const Type *input, Buffer *text) {
     buffer_printf(text, "%s(", expr->function->name);
     for (size_t i = 0; i < expr->arg_count; i++) {
         buffer_append_text(text, i == 0 ? "" : ", ");
@@ -127,6 +127,6 @@ void expr_format(const Expr *expr, const Type *input, Buffer *text) {
     } else if (expr_is_call(expr, "CASE")) {
         format_case(expr, input, text);
     } else {
-        format_call(expr, input, text);
+        format_as_call(expr, input, text);
     }
 }

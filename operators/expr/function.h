@@ -102,6 +102,8 @@ extern const FunctionFamily function_families[];
 /* Whether the call itself can fail, whatever its arguments do. */
 bool function_can_fail(const Expr *call);
 
+/* What expr_format() writes for a function without a `format`. */
+void format_as_call(const Expr *expr, const Type *input, Buffer *text);
 /* The `format` of a function that only the planner calls, whose name starts with $. */
 void format_first_argument(const Expr *expr, const Type *input, Buffer *text);
 

@@ -66,7 +66,7 @@ StateVersion plugin_state_version(const Plugin *plugin) {
     return (StateVersion){.function = plugin->name,
                           .version = function->state_version,
                           .oldest_version = function->state_version,
-                          .size = function->save == NULL ? function->state_size : 0,
+                          .size = function->save == NULL ? function->state_size : STATE_SIZE_SAVED,
                           .merges = function->merge != NULL,
                           .can_migrate = function->migrate != NULL};
 }

@@ -6,10 +6,8 @@
 #include "runtime/exec/expiry.h"
 
 /* A timer that keeps setting itself never lets a step end if its time stands still, or if the
- * watermark has passed all times. A step may fire so many, and so many more for each that it had.
- */
-#define MOST_FRUITLESS_TIMERS 10000000
-#define MOST_FRUITLESS_PER_TIMER 1000
+ * watermark has passed all times. So many of those may fire for each timer that there was. */
+#define MOST_FRUITLESS_PER_TIMER 1000000
 
 static void encode_struct(void *instance, const void *record, Buffer *value) {
     stored_struct_write(instance, record, value);
@@ -55,9 +53,10 @@ static bool call_with_timers(Process *self, WeirClock clock, int64_t until,
 }
 
 static bool refuse_endless_timers(const Process *self, bool has_ended, Error *error) {
-    error_set(error, ERROR_DATA, "the timers of the plug-in %s keep setting new ones %s",
-              self->spec->instance->plugin->name,
-              has_ended ? "after the input has ended" : "that are no later");
+    error_set(
+        error, ERROR_DATA, "the timers of the plug-in %s keep setting new ones %s, %d for each",
+        self->spec->instance->plugin->name,
+        has_ended ? "after the input has ended" : "that are no later", MOST_FRUITLESS_PER_TIMER);
     return error_hint(error, "A timer that sets itself again must move on in time, and must stop, "
                              "for example when its key has nothing left to do.");
 }
@@ -69,8 +68,7 @@ static bool fire_timers(Process *self, WeirClock clock, int64_t until, const Com
         return true;
     }
     const bool has_ended = until == WATERMARK_END - 1;
-    const size_t most_fruitless =
-        MOST_FRUITLESS_TIMERS + MOST_FRUITLESS_PER_TIMER * state_table_entry_count(timers->table);
+    const size_t most_fruitless = MOST_FRUITLESS_PER_TIMER * state_table_entry_count(timers->table);
     int64_t latest_start = INT64_MIN;
     for (size_t fruitless_count = 0; fruitless_count < most_fruitless;) {
         DueTimers fired;
@@ -167,7 +165,7 @@ static bool fire_by_clock(Process *self, Error *error) {
     KeyTimers *timers = &self->timers[WEIR_PROCESSING_TIME];
     int64_t until = base->step->timers_ms;
     if (base->watermark == WATERMARK_END) {
-        self->has_clock_stopped = true;
+        timers->takes_no_more = true;
         until = TIME_NEVER - 1;
         state_table_wake(timers->table, until);
     }

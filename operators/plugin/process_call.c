@@ -152,12 +152,8 @@ static bool run(Process *self, Subject *subject, Error *error) {
     Invocation invocation;
     const Vector emitted = invoke(self, subject, &invocation);
     for (WeirClock clock = 0; clock < CLOCK_COUNT; clock++) {
-        TimerChanges *changes = &subject->keyed.timer_changes[clock];
-        const bool has_stopped = clock == WEIR_PROCESSING_TIME && self->has_clock_stopped;
-        for (size_t i = 0; has_stopped && i < changes->count; i++) {
-            changes->items[i].due = TIME_NEVER;
-        }
-        key_timers_change(&self->timers[clock], &subject->keyed, changes);
+        key_timers_change(&self->timers[clock], &subject->keyed,
+                          &subject->keyed.timer_changes[clock]);
     }
     TRY(reject_failed(self, subject, invocation.reasons, error));
     return invocation.sources.count == 0 ||

@@ -17,8 +17,6 @@ typedef struct Process {
     KeyMarks timer_marks;
     /* What consumers judge rows by until this step ends for them too. */
     int64_t passed_watermark;
-    /* Processing time stops with the input, so timers can set no more of its timers. */
-    bool has_clock_stopped;
     /* The constants, repeated, and NULLs for the input's columns. They have `fixed_count` rows. */
     Arena fixed_arena;
     Vector *constants;

@@ -1,6 +1,5 @@
 #include "operators/plugin/process_slots.h"
 
-#include "operators/aggregate/call_values.h"
 #include "operators/plugin/stored_form.h"
 
 #include <endian.h>
@@ -26,9 +25,7 @@ static void entry_set(Entry *entry, Slice value) {
         memmove(entry->bytes, value.data, value.length);
         return;
     }
-    /* An allocator need not align what is smaller than the alignment. */
-    char *bytes = memory_alloc(MAX(value.length, _Alignof(max_align_t)));
-    bytes_copy(bytes, value.data, value.length);
+    char *bytes = aligned_copy(value);
     free(entry->bytes);
     entry->bytes = bytes;
     entry->length = value.length;
@@ -81,11 +78,25 @@ static void migrate_entries(void *context, StateScope *scope, void *const *recor
     }
 }
 
+/* By their bytes. Most keys are too short for slice_compare() to do without a library call. */
+static int order_entries(const void *context, Slice a, Slice b) {
+    const size_t shared = MIN(a.length, b.length);
+    if (shared >= sizeof(uint64_t)) {
+        return slice_compare(a, b);
+    }
+    for (size_t at = 0; at < shared; at++) {
+        if (a.data[at] != b.data[at]) {
+            return (uint8_t)a.data[at] - (uint8_t)b.data[at];
+        }
+    }
+    return ORDER_OF(a.length, b.length);
+}
+
 void slots_open(Slots *slots, Operator *owner, const PluginInstance *instance) {
     slots->instance = instance;
     ordered_maps_init(&slots->maps,
                       (StateCodec){sizeof(Entry), encode_entry, decode_entry, release_entry},
-                      order_by_bytes, NULL);
+                      order_entries, NULL);
     slots->maps.table = operator_open_table(owner, SLOTS_TABLE, &slots->maps.codec, slots);
     ordered_maps_allow_cold(&slots->maps, (ColdRules){slots, migrate_entries});
 }
@@ -121,8 +132,7 @@ static MapNeighbours around(SlotPlace place, Slice key) {
 }
 
 static Entry *find_entry(SlotPlace place, Slice key) {
-    Entry *entry = around(place, key).at_or_before;
-    return entry != NULL && slice_equal(key_of(place, entry), key) ? entry : NULL;
+    return ordered_map_find(&place.slots->maps, place.map, key);
 }
 
 /* The entry, if there is one and it lies on this shelf. */

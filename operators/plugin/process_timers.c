@@ -85,13 +85,18 @@ static void remove_cancelled(KeyTimers *timers, void **records, size_t count) {
     state_remove_all(timers->scope, records, cancelled_count);
 }
 
-void key_timers_change(KeyTimers *timers, const KeyedCall *call, const TimerChanges *changes) {
+void key_timers_change(KeyTimers *timers, const KeyedCall *call, TimerChanges *changes) {
     if (changes->count == 0) {
         return;
     }
     const KeyBatch keys = stored_keys(call, changes);
     void **records = ARENA_ARRAY(call->arena, void *, changes->count);
     state_upsert(timers->scope, &keys, records);
+    for (size_t i = 0; timers->takes_no_more && i < changes->count; i++) {
+        if (!timer_is_set(records[i])) {
+            changes->items[i].due = TIME_NEVER;
+        }
+    }
     for (size_t i = 0; i < changes->count; i++) {
         const TimerChange *change = &changes->items[i];
         KeyTimer *timer = records[i];

@@ -15,13 +15,14 @@ typedef struct KeyTimers {
     StateTable *table;
     StateScope *scope;
     TimerQueue queue;
+    bool takes_no_more; /* Those that it has can still be moved and cancelled. */
 } KeyTimers;
 
 void key_timers_open(KeyTimers *timers, Operator *owner, WeirClock clock);
 void key_timers_start(KeyTimers *timers);
 /* Accepts all zeroes. */
 void key_timers_close(KeyTimers *timers);
-void key_timers_change(KeyTimers *timers, const KeyedCall *call, const TimerChanges *changes);
+void key_timers_change(KeyTimers *timers, const KeyedCall *call, TimerChanges *changes);
 /* Of those in memory, or TIME_NEVER. */
 int64_t key_timers_first_due(KeyTimers *timers);
 

@@ -45,12 +45,16 @@ static Wanted find_wanted(Call *call) {
     if (call->result.nulls == NULL) {
         return (Wanted){NULL, call->row_count};
     }
-    Wanted wanted = {0};
-    FOR_EACH_VALUE(call, row) {
-        wanted.count++;
+    const size_t row_count = call->row_count;
+    const uint8_t *nulls = call->result.nulls;
+    uint32_t *rows = ARENA_ARRAY(call->arena, uint32_t, row_count);
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < row_count; row++) {
+        rows[count] = (uint32_t)row;
+        count += nulls[row] ^ 1;
     }
-    wanted.rows = call->value_rows;
-    return wanted;
+    return (Wanted){rows, count};
 }
 
 static const Vector *wanted_args(const Call *call, Wanted wanted) {
@@ -59,22 +63,44 @@ static const Vector *wanted_args(const Call *call, Wanted wanted) {
     }
     Vector *args = ARENA_ARRAY(call->arena, Vector, call->arg_count);
     for (size_t i = 0; i < call->arg_count; i++) {
-        args[i] = vector_gather(call->arena, &call->args[i], wanted.rows, wanted.count);
+        Vector arg = call->args[i];
+        /* Its NULLs are among the rows that are left out. */
+        arg.nulls = call->expr->function->traits & SEES_NULLS ? arg.nulls : NULL;
+        args[i] = vector_gather(call->arena, &arg, wanted.rows, wanted.count);
     }
     return args;
 }
 
-/* The other rows get a NULL that is appended for them. */
-static Vector spread(const Call *call, Vector results, Wanted wanted) {
-    uint32_t *places = ARENA_ARRAY(call->arena, uint32_t, call->row_count);
-    for (size_t row = 0; row < call->row_count; row++) {
-        places[row] = (uint32_t)wanted.count;
-    }
+ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, Wanted wanted) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < wanted.count; i++) {
-        places[wanted.rows[i]] = (uint32_t)i;
+        memcpy((char *)to + wanted.rows[i] * width, (const char *)from + i * width, width);
     }
-    vector_extend(call->arena, &results, wanted.count, wanted.count + 1);
-    return vector_gather(call->arena, &results, places, call->row_count);
+}
+
+/* Puts each result in its row of `all`, whose other rows are safe to read, and NULL in the call. */
+static void spread(const Call *call, const Vector *results, Wanted wanted, Vector *all) {
+    const size_t width = layout_width(type_layout(results->type));
+    /* Each branch has a constant width, and so compiles to plain loads and stores. */
+    if (width == 1) {
+        scatter(all->values, results->values, 1, wanted);
+    } else if (width == 8) {
+        scatter(all->values, results->values, 8, wanted);
+    } else if (width == 16) {
+        scatter(all->values, results->values, 16, wanted);
+    }
+    all->nulls = call->result.nulls;
+    if (results->nulls != NULL) {
+        all->nulls = arena_copy(call->arena, call->result.nulls, call->row_count);
+        scatter(all->nulls, results->nulls, 1, wanted);
+    }
+    if (results->type->kind != TYPE_ROW) {
+        all->children = results->children;
+        return;
+    }
+    for (size_t i = 0; i < results->type->field_count; i++) {
+        spread(call, &results->children[i], wanted, &all->children[i]);
+    }
 }
 
 static void run_plugin(Call *call) {
@@ -93,7 +119,13 @@ static void run_plugin(Call *call) {
                                ? emit_arrays(&invocation, type)
                                : invocation_fill(&invocation, type, function->process);
     invocation_end(&invocation);
-    call->result = wanted.rows == NULL ? results : spread(call, results, wanted);
+    Vector all = results;
+    if (wanted.rows != NULL) {
+        all = type->kind == TYPE_ROW ? vector_all_null(call->arena, type, call->row_count)
+                                     : call->result;
+        spread(call, &results, wanted, &all);
+    }
+    call->result = all;
     call->owns_nulls = false;
     for (size_t i = 0; invocation.reasons != NULL && i < wanted.count; i++) {
         const size_t row = wanted.rows == NULL ? i : wanted.rows[i];
@@ -103,11 +135,19 @@ static void run_plugin(Call *call) {
     }
 }
 
+/* State that holds its results is named by this text, and so is not kept for another version. */
+static void format_versioned(const Expr *expr, const Type *input, Buffer *text) {
+    const Plugin *plugin = PLUGIN_INSTANCE_OF(expr->function, scalar)->plugin;
+    format_as_call(expr, input, text);
+    buffer_printf(text, " VERSION %u", plugin->function->state_version);
+}
+
 ScalarFunction plugin_scalar_function(const Plugin *plugin) {
     const uint32_t flags = plugin->function->flags;
-    return (ScalarFunction){.name = plugin->name,
-                            .kernel = run_plugin,
-                            .traits = GIVES_NULLS | CAN_FAIL | NEEDS_JOB |
-                                      (flags & WEIR_SEES_NULLS ? SEES_NULLS : 0) |
-                                      (flags & WEIR_VOLATILE ? IS_VOLATILE : 0)};
+    return (ScalarFunction){
+        .name = plugin->name,
+        .kernel = run_plugin,
+        .format = plugin->function->state_version != 0 ? format_versioned : NULL,
+        .traits = GIVES_NULLS | CAN_FAIL | NEEDS_JOB | (flags & WEIR_SEES_NULLS ? SEES_NULLS : 0) |
+                  (flags & WEIR_VOLATILE ? IS_VOLATILE : 0)};
 }

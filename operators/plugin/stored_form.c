@@ -9,6 +9,13 @@ void stored_piece_write(const PluginInstance *instance, Slice piece, Buffer *byt
     wire_put_slice(bytes, piece);
 }
 
+/* An allocator need not align what is smaller than the alignment. */
+char *aligned_copy(Slice piece) {
+    char *copy = memory_alloc(MAX(piece.length, _Alignof(max_align_t)));
+    bytes_copy(copy, piece.data, piece.length);
+    return copy;
+}
+
 Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int slot, Slice key,
                         Buffer *migrated) {
     const WeirFunction *function = instance->plugin->function;
@@ -22,9 +29,7 @@ Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int s
     if (bytes->failed) {
         return SLICE("");
     }
-    /* A copy is aligned, so that the plug-in can read it as its old struct. */
-    char *aligned = memory_alloc(piece.length + 1);
-    bytes_copy(aligned, piece.data, piece.length);
+    char *aligned = aligned_copy(piece);
     const WeirOldState old = {
         (uint32_t)version, slot, {key.data, key.length}, {aligned, piece.length}};
     Invocation invocation;
@@ -62,10 +67,12 @@ void stored_struct_write(const PluginInstance *instance, const void *state, Buff
 static void load_struct(const PluginInstance *instance, Slice piece, void *state) {
     const WeirFunction *function = instance->plugin->function;
     if (function->load != NULL) {
+        char *aligned = aligned_copy(piece);
         Invocation invocation;
         invocation_begin(&invocation, instance, NULL, 0);
-        function->load(&invocation.call, state, (WeirBytes){piece.data, piece.length});
+        function->load(&invocation.call, state, (WeirBytes){aligned, piece.length});
         invocation_end(&invocation);
+        free(aligned);
     } else if (piece.length == function->state_size) {
         bytes_copy(state, piece.data, piece.length);
     } else {

@@ -3,6 +3,9 @@
 #pragma once
 #include "operators/plugin/instance.h"
 
+/* So that the plug-in can read it as a struct. The caller frees it. */
+ALLOCATES char *aligned_copy(Slice piece);
+
 void stored_piece_write(const PluginInstance *instance, Slice piece, Buffer *bytes);
 /* Migrates the piece if it is old, into `migrated`, which the caller frees. */
 Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int slot, Slice key,

@@ -30,6 +30,11 @@ static const char *conflict(Arena *arena, const StateVersion *own, const StateVe
                             "state_version",
                             own->function);
     }
+    if (stored->size != 0 && own->size == 0) {
+        return arena_printf(arena,
+                            "%s has no state_size any more, so its structs cannot be migrated",
+                            own->function);
+    }
     return stored->merges == own->merges
                ? NULL
                : arena_printf(arena, "%s has %s its merge()", own->function,

@@ -3,11 +3,14 @@
 #pragma once
 #include "runtime/base/arena.h"
 
+/* For a struct that is not stored as its bytes. */
+#define STATE_SIZE_SAVED UINT32_MAX
+
 typedef struct StateVersion {
     const char *function;
     uint64_t version;
     uint64_t oldest_version; /* Of which there may still be records. */
-    uint64_t size;           /* Of a struct that is stored as its bytes, or else 0. */
+    uint64_t size;           /* Of its struct, or STATE_SIZE_SAVED. */
     bool merges;             /* Windows are stored differently for an aggregate that can. */
     bool can_migrate;        /* Not stored. */
 } StateVersion;

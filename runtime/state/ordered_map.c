@@ -282,6 +282,15 @@ void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key) {
     return record;
 }
 
+/* An open map is in memory whole, so the disk is not asked. */
+void *ordered_map_find(OrderedMaps *maps, OrderedMap *map, Slice key) {
+    const Slice stored_key = stored_key_of(maps, map, key);
+    const uint64_t hash = hash_bytes(stored_key);
+    void *record = NULL;
+    hash_table_find(ordered_maps_entries(maps), &(KeyBatch){1, &stored_key, &hash}, &record);
+    return record;
+}
+
 void ordered_map_touch(OrderedMaps *maps, void *record) {
     state_touch(maps->scope, record);
 }

@@ -59,7 +59,9 @@ const HashTable *ordered_maps_entries(const OrderedMaps *maps);
 /* Gives the entry's record, which is zeroed if it is new, and counts it as changed. A record stays
  * where it is until it is removed. */
 void *ordered_map_upsert(OrderedMaps *maps, OrderedMap *map, Slice key);
-/* The same for a batch, with a map and a key for each row. */
+/* NULL if there is none. It costs no logarithm. */
+void *ordered_map_find(OrderedMaps *maps, OrderedMap *map, Slice key);
+/* ordered_map_upsert() for a batch, with a map and a key for each row. */
 void **ordered_maps_upsert(OrderedMaps *maps, Arena *arena, OrderedMap *const *row_maps,
                            const Slice *keys, size_t count);
 void ordered_map_touch(OrderedMaps *maps, void *record);

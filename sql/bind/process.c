@@ -215,7 +215,8 @@ bool bind_process(Binder *binder, const TableCall *call, Rel **rel) {
     ProcessDetails details = {.spec = {.instance = plugin_use(planner, function),
                                        .args = args,
                                        .arg_count = count,
-                                       .emitted = function->returns}};
+                                       .emitted = function->returns},
+                              .position = call->function.position};
     TRY(bind_table(binder, table, &binding) &&
         bind_keys(&binding, &table->columns, &details.spec.order) &&
         bind_time(&binding, table, &arguments[count], &details.spec));

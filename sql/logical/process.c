@@ -62,7 +62,9 @@ static bool process_lower(const Planner *planner, Graph *graph, Rel *rel) {
     const ProcessDetails *details = rel->details;
     rel->notes.node = process_add(graph, rel_input(rel)->notes.node, &details->spec, rel->row,
                                   state_name(planner, rel));
-    return true;
+    return details->uid == NULL || rel->notes.node->state_number == 1 ||
+           error_at(planner->error, details->position, "another call of %s has the uid '%s' too",
+                    details->spec.instance->plugin->name, details->uid);
 }
 
 static const RelRules process_rules = {

@@ -8,6 +8,7 @@ typedef struct ProcessDetails {
     /* If set, it names the state, which then outlasts changes to the arguments and to what lies
      * between the operator and its sources. */
     const char *uid;
+    SqlPosition position;
 } ProcessDetails;
 
 /* Has the keys, the plug-in's columns, and then, if the call has a time, `rowtime`. */

@@ -100,11 +100,20 @@ static Rel *in_order_of(const Planner *planner, const Rel *rel, const Item *item
     return identified(planner, rel_aggregate(planner, input, &details));
 }
 
+/* A plug-in's name may have been given to another function in between. */
+static bool call_the_same(const AggregateDetails *first, const AggregateDetails *second) {
+    bool are_same = first->call_count == second->call_count;
+    for (size_t i = 0; are_same && i < first->call_count; i++) {
+        are_same = first->calls[i].function == second->calls[i].function;
+    }
+    return are_same;
+}
+
 static bool compute_the_same(const Rel *a, const Rel *b) {
     const AggregateDetails *first = rel_as_aggregate(a);
     const AggregateDetails *second = rel_as_aggregate(b);
     return strcmp(a->notes.identity.rows, b->notes.identity.rows) == 0 &&
-           first->state_ttl_ms == second->state_ttl_ms &&
+           call_the_same(first, second) && first->state_ttl_ms == second->state_ttl_ms &&
            first->keys_hold_window == second->keys_hold_window &&
            calcs_agree(&rel_input(a)->notes.identity, &rel_input(b)->notes.identity);
 }

@@ -82,6 +82,9 @@ static void save(WeirCall *call, const void *state) {
 }
 
 static void load(WeirCall *call, void *state, WeirBytes stored) {
+    if ((uintptr_t)stored.data % _Alignof(max_align_t) != 0) {
+        abort();
+    }
     (void)call;
     Bag *bag = state;
     bag->count = stored.length / sizeof(Item);
@@ -100,3 +103,29 @@ static void release(void *state) {
 WEIR_EXPORT const WeirFunction products = {PRODUCTS, .retract = retract, .merge = merge};
 WEIR_EXPORT const WeirFunction products_unmerged = {PRODUCTS, .retract = retract};
 WEIR_EXPORT const WeirFunction products_add_only = {PRODUCTS};
+
+/* The compiler would copy this struct with instructions that need more alignment than it gets. */
+typedef struct Latest {
+    WeirWide values[2];
+} Latest;
+
+static void shift_in(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        Latest *latest = call->states[row];
+        *latest = (Latest){{latest->values[1], call->args[0].wides[row]}};
+    }
+}
+
+static void give_earlier(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        call->result->wides[row] = ((const Latest *)call->states[row])->values[0];
+    }
+}
+
+WEIR_EXPORT const WeirFunction last_but_one = {.abi = WEIR_ABI,
+                                               .kind = WEIR_AGGREGATE,
+                                               .parameters = "x DECIMAL(38, 0)",
+                                               .returns = "DECIMAL(38, 0)",
+                                               .state_size = sizeof(Latest),
+                                               .process = shift_in,
+                                               .finish = give_earlier};

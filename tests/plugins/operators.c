@@ -160,6 +160,30 @@ WEIR_EXPORT const WeirFunction flusher = {OPERATOR,
                                           .process = count_and_wait,
                                           .on_timer = flush_counts};
 
+/* Its first timer puts off its second, which emits. */
+
+static void set_both(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        weir_set_timer(call, row, WEIR_PROCESSING_TIME, 0, call->now + 60000);
+        weir_set_timer(call, row, WEIR_PROCESSING_TIME, 1, call->now + 70000);
+    }
+}
+
+static void put_off_or_emit(WeirCall *call, WeirClock clock) {
+    for (size_t row = 0; row < call->count; row++) {
+        if (call->timer_ids[row] == 0) {
+            weir_cancel_timer(call, row, clock, 1);
+            weir_set_timer(call, row, clock, 1, call->now + 80000);
+        } else {
+            weir_emit(call, row);
+        }
+    }
+}
+
+WEIR_EXPORT const WeirFunction postponer = {OPERATOR, .parameters = "input TABLE()",
+                                            .returns = "unused INT", .process = set_both,
+                                            .on_timer = put_off_or_emit};
+
 /* A timer that sets itself for ever, `step` later. With a negative step it fails instead. */
 
 static void start_ticking(WeirCall *call) {

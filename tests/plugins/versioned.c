@@ -14,6 +14,9 @@
 #ifndef MERGE
 #define MERGE NULL
 #endif
+#ifndef STRUCT_COUNT
+#define STRUCT_COUNT 1
+#endif
 #define UNIT (VERSION == 1 ? 1 : 100)
 
 typedef struct Sum {
@@ -70,10 +73,23 @@ WEIR_EXPORT const WeirFunction running_sum = {
     .kind = WEIR_OPERATOR,
     .parameters = "input TABLE(n BIGINT), factor INT DEFAULT 1",
     .returns = "total BIGINT",
-    .state_size = sizeof(Sum),
+    .state_size = STRUCT_COUNT * sizeof(Sum),
     .state_version = DECLARED_VERSION,
     .process = sum_rows,
     .migrate = MIGRATE,
+};
+
+static void pass_on(WeirCall *call) {
+    memcpy(call->result->ints, call->args->ints, call->count * sizeof(int64_t));
+}
+
+WEIR_EXPORT const WeirFunction same = {
+    .abi = WEIR_ABI,
+    .kind = WEIR_SCALAR,
+    .parameters = "n BIGINT",
+    .returns = "BIGINT",
+    .state_version = DECLARED_VERSION,
+    .process = pass_on,
 };
 
 static void add(WeirCall *call) {
