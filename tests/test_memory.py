@@ -288,3 +288,18 @@ def test_damage_to_cold_state_names_the_file(weir):
     second = weir.run(job, *arguments, status=1, settings=settings)
     assert damaged.name in second.stderr
     assert second.changes() == []
+
+
+def test_many_entries_under_each_long_key(weir):
+    """RocksDB's index repeats what such entries' keys have in common. A restart must know that."""
+    limit_mb, keys = 160, 100_000
+    job = f"""
+        {numbers("numbers", 3 * keys)}
+        SELECT SUM(CARDINALITY(items)) AS total FROM (
+            SELECT ARRAY_AGG(n) AS items FROM numbers GROUP BY {key_of(f"n % {keys}", 1000)});
+    """
+    stopping = limited(limit_mb) | {"execution.stop-after-records": 2 * keys}
+    for settings in (stopping, limited(limit_mb)):
+        process = weir.start(job, "--format", "json", "--state-dir", "state", settings=settings)
+        wait_within(process, limit_mb, lambda process=process: process.returncode is not None)
+    assert process.wait().changes()[-1]["row"] == {"total": 3 * keys}

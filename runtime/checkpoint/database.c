@@ -3,6 +3,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
+#include "runtime/checkpoint/block_size.h"
 #include "runtime/checkpoint/database_files.h"
 #include "runtime/checkpoint/reclaimer.h"
 #include "runtime/checkpoint/sorted_file.h"
@@ -34,7 +35,7 @@
  * hold owners, and not keys. They and the indexes are in partitions that pass through the cache, so
  * their memory does not grow with the state, and opening a file reads little. */
 #define TABLE_OPTIONS                                                                   \
-    "format_version=5;block_size=4096;filter_policy=bloomfilter:10:false;"              \
+    "format_version=5;filter_policy=bloomfilter:10:false;"                              \
     "whole_key_filtering=false;index_type=kTwoLevelIndexSearch;partition_filters=true;" \
     "index_block_restart_interval=8;cache_index_and_filter_blocks=true;"                \
     "cache_index_and_filter_blocks_with_high_priority=true;pin_top_level_index_and_filter=true;"
@@ -46,6 +47,7 @@ struct Database {
     ManifestName manifest;
     rocksdb_options_t *options;
     uint64_t next_checkpoint;
+    size_t block_bytes; /* It only grows. */
     Reclaimer *reclaimer;
     atomic_bool is_read_by_workers;
 };
@@ -65,6 +67,9 @@ static bool read_applied(Database *database, DeadWeight *dead, Error *error) {
     database->next_checkpoint = wire_get_varint(&reader) + 1;
     dead->dropped_bytes = wire_get_varint(&reader);
     dead->removal_count = wire_get_varint(&reader);
+    if (reader.rest.length > 0) {
+        database->block_bytes = wire_get_varint(&reader);
+    }
     rocksdb_free((void *)value.data);
     return (version == FORMAT_VERSION && !reader.failed) ||
            error_set(error, ERROR_STATE, "%s has format %" PRIu64 ", which this weir cannot read",
@@ -74,8 +79,10 @@ static bool read_applied(Database *database, DeadWeight *dead, Error *error) {
 static bool set_options(Database *database, const Settings *settings, Error *error) {
     char *text = memory_printf(
         OPTIONS "prefix_extractor=rocksdb.CappedPrefix.%d;block_based_table_factory={" TABLE_OPTIONS
-                "block_cache={capacity=%" PRId64 ";num_shard_bits=4;high_pri_pool_ratio=0.9}}",
-        OWNER_PREFIX_BYTES, settings->memory_limit_bytes / DATABASE_CACHE_SHARE);
+                "block_size=%zu;block_cache={capacity=%" PRId64
+                ";num_shard_bits=4;high_pri_pool_ratio=0.9}}",
+        OWNER_PREFIX_BYTES, database->block_bytes,
+        settings->memory_limit_bytes / DATABASE_CACHE_SHARE);
     char *problem = NULL;
     rocksdb_get_options_from_string(database->options, text, database->options, &problem);
     free(text);
@@ -89,6 +96,23 @@ static bool open_handle(Database *database, Error *error) {
         database->options, disk->path, 1, (const char *[]){"default"},
         (const rocksdb_options_t *[]){database->options}, &disk->family, &problem);
     return disk_check(disk, &problem, error);
+}
+
+static void close_handle(Disk *disk) {
+    if (disk->handle != NULL) {
+        rocksdb_column_family_handle_destroy(disk->family);
+        rocksdb_close(disk->handle);
+        disk->handle = NULL;
+    }
+}
+
+/* Opening may have started a compaction, which would go on with the blocks that it began with. */
+static bool reopen_for_blocks(Database *database, const Settings *settings, Error *error) {
+    if (database->block_bytes == LEAST_BLOCK_BYTES) {
+        return true;
+    }
+    close_handle(&database->disk);
+    return set_options(database, settings, error) && open_handle(database, error);
 }
 
 /* RocksDB checks the file's size and sequence number against the MANIFEST. */
@@ -159,6 +183,7 @@ static bool open_as(const char *path, const Settings *settings, bool is_image, D
     opened->incoming_path = memory_printf("%s/incoming", path);
     opened->ingesting_path = memory_printf("%s/" DATABASE_INGESTING_NAME, path);
     opened->options = rocksdb_options_create();
+    opened->block_bytes = LEAST_BLOCK_BYTES;
     TRY(database_files_check(path, &opened->manifest, error));
     TRY(set_options(opened, settings, error));
     rocksdb_options_set_disable_auto_compactions(opened->options, is_image);
@@ -167,6 +192,7 @@ static bool open_as(const char *path, const Settings *settings, bool is_image, D
     disk_look_for_drops(disk);
     DeadWeight dead = {0};
     TRY(file_remove(opened->ingesting_path, error) && read_applied(opened, &dead, error));
+    TRY(reopen_for_blocks(opened, settings, error));
     opened->reclaimer = reclaimer_start(disk, settings->apply_interval_ms, dead);
     return true;
 }
@@ -185,10 +211,7 @@ void database_close(Database *database) {
         return;
     }
     reclaimer_stop(database->reclaimer);
-    if (database->disk.handle != NULL) {
-        rocksdb_column_family_handle_destroy(database->disk.family);
-        rocksdb_close(database->disk.handle);
-    }
+    close_handle(&database->disk);
     rocksdb_options_destroy(database->options);
     free(database->incoming_path);
     free(database->ingesting_path);
@@ -312,11 +335,28 @@ static bool build_incoming(Database *database, const DeltaSum *sum, SortedFile *
     wire_put_varint(&applied, file->checkpoint);
     wire_put_varint(&applied, dead.dropped_bytes);
     wire_put_varint(&applied, dead.removal_count);
+    if (database->block_bytes != LEAST_BLOCK_BYTES) {
+        wire_put_varint(&applied, database->block_bytes);
+    }
     file->first_key = APPLIED_KEY;
     file->first_value = buffer_slice(&applied);
     const bool succeeded = sorted_file_write(file, sum, error);
     buffer_free(&applied);
     return succeeded;
+}
+
+/* The head in the next file records it. */
+static bool grow_blocks(Database *database, size_t block_bytes, Error *error) {
+    if (block_bytes <= database->block_bytes) {
+        return true;
+    }
+    database->block_bytes = block_bytes;
+    char *size = memory_printf("%zu", block_bytes);
+    char *problem = NULL;
+    rocksdb_set_options(database->disk.handle, 1, (const char *[]){"table_factory.block_size"},
+                        (const char *[]){size}, &problem);
+    free(size);
+    return disk_check(&database->disk, &problem, error);
 }
 
 /* RocksDB holds up writes when its compactions fall behind, but not files that it ingests. */
@@ -345,6 +385,7 @@ bool database_apply(Database *database, const DeltaSum *sum, uint64_t checkpoint
     crash_point("apply-dropped");
     SortedFile file = {&database->disk, database->options, database->incoming_path, checkpoint};
     TRY(build_incoming(database, sum, &file, error));
+    TRY(grow_blocks(database, file.fitting_block_bytes, error));
     if (database->is_read_by_workers) {
         sorted_file_read_ahead(&file);
     }

@@ -6,7 +6,8 @@
  *
  *   head      key    one NUL byte
  *             value  the format's version, the last checkpoint applied, and estimates of the bytes
- *                    dropped and the keys removed since the last full compaction (varints)
+ *                    dropped and the keys removed since the last full compaction (varints); then,
+ *                    if it is not the least, the size of blocks (varint; see block_size.h)
  *   entry     key    table (8 bytes), scope (two times 8, signed), key group (2), the low 32 bits
  * of the hash of the entry's owner (4), and the entry's key value  the entry's
  *

@@ -1,5 +1,6 @@
 sources += files(
   'archive.c',
+  'block_size.c',
   'checkpoint_file.c',
   'database.c',
   'database_files.c',

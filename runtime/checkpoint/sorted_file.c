@@ -3,6 +3,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/mapped_file.h"
+#include "runtime/checkpoint/block_size.h"
 #include "runtime/checkpoint/entry_sort.h"
 #include "runtime/state/wake_index.h"
 
@@ -35,6 +36,7 @@ typedef struct Loader {
     char *problem;
     DiskReader reader;
     Buffer key;
+    BlockSizing sizing;
     Arena scope_arena;
     Arena group_arena;
     GroupEntries groups[KEY_GROUP_COUNT]; /* Of the current scope. */
@@ -125,6 +127,7 @@ static void write_change(void *context, Slice key, const Slice *value) {
 
 static void write_entry(Loader *loader, ScopeAddress address, const PlacedEntry *placed) {
     const DeltaEntry *entry = &placed->entry;
+    block_sizing_add(&loader->sizing, entry);
     Buffer *key = &loader->key;
     key->length = 0;
     char *to = buffer_reserve(key, OWNER_PREFIX_BYTES + entry->key.length);
@@ -255,6 +258,7 @@ bool sorted_file_write(SortedFile *file, const DeltaSum *sum, Error *error) {
     arena_free(&loader->scope_arena);
     arena_free(&loader->group_arena);
     buffer_free(&loader->key);
+    file->fitting_block_bytes = block_sizing_result(&loader->sizing);
     free(loader);
     return succeeded;
 }

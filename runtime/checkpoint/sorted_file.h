@@ -10,7 +10,9 @@ typedef struct SortedFile {
     /* It goes before all that the sum holds. */
     Slice first_key;
     Slice first_value;
-    size_t removal_count; /* Set by writing. */
+    /* Set by writing. */
+    size_t removal_count;
+    size_t fitting_block_bytes;
 } SortedFile;
 
 /* Leaves the sum's drops to the caller. */
