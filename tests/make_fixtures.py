@@ -8,11 +8,16 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests import stateful_job
+from tests import plugin_fixture, stateful_job
+from tools.plugins import Toolkit
 from tools.weir import Weir
 
 FOLDER = Path(__file__).parent / "fixtures"
-JOBS = {"streaming": stateful_job.STREAMING, "batch": stateful_job.BATCH}
+JOBS = {
+    "streaming": stateful_job.STREAMING,
+    "batch": stateful_job.BATCH,
+    "plugins": plugin_fixture.JOB,
+}
 # RocksDB's diary and settings tell of the machine, and it needs neither.
 NEEDLESS = shutil.ignore_patterns("LOG*", "LOCK", "OPTIONS-*", "IDENTITY", "*.log", "weir.lock")
 
@@ -32,6 +37,7 @@ def store_midway(weir: Weir, sql: str) -> None:
 def make(name: str, sql: str) -> None:
     with tempfile.TemporaryDirectory() as scratch, Weir(Path(scratch)) as weir:
         stateful_job.write_input(weir.folder)
+        plugin_fixture.build_libraries(Toolkit(weir.folder / "installed"), weir.folder)
         weir.run(sql, "--state-dir", "whole")
         totals = stateful_job.take_totals(weir.folder)
         store_midway(weir, sql)

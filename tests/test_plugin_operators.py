@@ -18,6 +18,7 @@ from tests.plugin_jobs import (
     timestamp,
     write_rows,
 )
+from tests.test_memory import key_of, limited, numbers, wait_within
 from tools.endpoints import Folder
 
 WATERMARK = "ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND"
@@ -238,6 +239,18 @@ def test_state_expires_with_the_ttl(weir, declare, evicts):
     process.wait_until(lambda: ";new" in process.stdout)
     process.stop()
     assert "row 0 - ;new ;-" in process.stdout
+
+
+@pytest.mark.measures_memory
+def test_state_that_outgrows_memory_goes_to_disk(weir, declare):
+    limit_mb, key_count = 160, 100_000
+    job = declare("versioned", "running_sum") + numbers("numbers", 2 * key_count)
+    job += f"""SELECT COUNT(*) AS n, SUM(total) AS totals FROM running_sum(
+        (SELECT {key_of(f"n % {key_count}", 1000)} AS k, 1 AS n FROM numbers) PARTITION BY k)"""
+    process = weir.start(job, "--format", "json", "--state-dir", "s", settings=limited(limit_mb))
+    wait_within(process, limit_mb, lambda: process.returncode is not None)
+    assert process.wait().changes()[-1]["row"] == {"n": 2 * key_count, "totals": 3 * key_count}
+    assert "outgrown" in process.stderr
 
 
 def test_weir_state_shows_what_is_kept_and_cleared_keys_leave_nothing(weir, declare):

@@ -8,10 +8,14 @@ enum {
     REMARK
 }; /* As in `.returns`. */
 
+static bool is_one_of(char byte, const char *choices) {
+    return byte != '\0' && strchr(choices, byte) != NULL;
+}
+
 /* Takes the bytes before the first of `stops` from *rest. */
 static WeirBytes take_until(WeirBytes *rest, const char *stops) {
     size_t length = 0;
-    while (length < rest->length && memchr(stops, rest->data[length], strlen(stops)) == NULL) {
+    while (length < rest->length && !is_one_of(rest->data[length], stops)) {
         length++;
     }
     const WeirBytes taken = weir_bytes(rest->data, length);

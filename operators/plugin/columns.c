@@ -10,13 +10,12 @@ _Static_assert(sizeof(WeirBytes) == sizeof(Slice) &&
                "values are handed over as they are");
 
 static WeirColumn column_shell(Arena *arena, const char *name, const Type *type) {
-    return (WeirColumn){
-        .name = name,
-        .type = (WeirType)type->kind,
-        .precision = type->precision,
-        .scale = type->scale,
-        .fields = type->field_count == 0 ? NULL : ARENA_ARRAY(arena, WeirColumn, type->field_count),
-        .field_count = type->field_count};
+    return (WeirColumn){.name = name,
+                        .type = (WeirType)type->kind,
+                        .precision = type->precision,
+                        .scale = type->scale,
+                        .fields = ARENA_ARRAY(arena, WeirColumn, type->field_count),
+                        .field_count = type->field_count};
 }
 
 WeirColumn column_of_fields(Arena *arena, const char *name, const Type *row,
