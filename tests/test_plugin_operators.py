@@ -226,6 +226,23 @@ def test_a_processing_time_timer_that_is_moved_after_the_input_has_ended_still_f
 
 
 @with_and_without_eviction
+def test_timers_that_set_due_ones_of_the_other_clock_all_fire(weir, declare, evicts):
+    add_orders(Folder(weir.folder / "orders"), order(5000, k=7))
+    job = declare("operators", "rally") + WATCHED_ORDERS
+    job += "CREATE TABLE p (k INT) WITH ('connector' = 'print');"
+    job += "INSERT INTO p SELECT k FROM rally(TABLE orders PARTITION BY k, DESCRIPTOR(ts));"
+    process = weir.start(job, settings=eviction(evicts))
+    process.wait_until(lambda: "+I[7]" in process.stdout, timeout_s=20)
+    process.stop()
+
+
+def test_an_operator_may_read_no_column_at_all(weir, declare):
+    job = declare("operators", "flusher")
+    job += "SELECT flushed FROM flusher((SELECT * FROM (VALUES 1, 2, 3)), 60000)"
+    assert weir.query(job) == [{"flushed": 3}]
+
+
+@with_and_without_eviction
 def test_state_expires_with_the_ttl(weir, declare, evicts):
     folder = Folder(weir.folder / "orders")
     add_orders(folder, order(1, n=5), order(2, PUT, word="v"), order(3, APPEND, word="old"))

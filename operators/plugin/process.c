@@ -159,26 +159,35 @@ static bool process_process(Operator *base, size_t input, const Batch *batch, Er
     return rows.row_count == 0 || process_call_with_rows(self, &rows, &keys, times, error);
 }
 
-/* Once the input has ended each fires once, since it may be what flushes the last rows. */
-static bool fire_by_clock(Process *self, Error *error) {
-    Operator *base = &self->base;
+/* Once the input has ended each timer fires once, since it may be what flushes the last rows. */
+static int64_t advance_clock(Process *self) {
     KeyTimers *timers = &self->timers[WEIR_PROCESSING_TIME];
-    int64_t until = base->step->timers_ms;
-    if (base->watermark == WATERMARK_END) {
-        timers->takes_no_more = true;
-        until = TIME_NEVER - 1;
-        state_table_wake(timers->table, until);
+    if (self->base.watermark != WATERMARK_END) {
+        return self->base.step->timers_ms;
     }
-    return fire_timers(self, WEIR_PROCESSING_TIME, until, NULL, error);
+    timers->takes_no_more = true;
+    state_table_wake(timers->table, TIME_NEVER - 1);
+    return TIME_NEVER - 1;
+}
+
+/* The timers of each clock may set due ones of the other. None may be left, as a cold timer is
+ * woken only by the step that reaches its time. */
+static bool fire_both_clocks(Process *self, Error *error) {
+    const int64_t watermark = MIN(self->base.watermark, TIME_NEVER - 1);
+    for (size_t round = 0; round < MOST_FRUITLESS_PER_TIMER; round++) {
+        TRY(fire_timers(self, WEIR_EVENT_TIME, watermark, NULL, error));
+        TRY(fire_timers(self, WEIR_PROCESSING_TIME, advance_clock(self), NULL, error));
+        if (key_timers_first_due(&self->timers[WEIR_EVENT_TIME]) > watermark) {
+            return true;
+        }
+    }
+    return refuse_endless_timers(self, false, error);
 }
 
 static bool process_end_step(Operator *base, Error *error) {
     Process *self = (Process *)base;
-    const int64_t watermark = MIN(base->watermark, TIME_NEVER - 1);
     TRY(!self->spec->is_in_order || ordered_buffer_end_step(&self->buffer, error));
-    TRY(fire_timers(self, WEIR_EVENT_TIME, watermark, NULL, error) && fire_by_clock(self, error));
-    /* Those of processing time may have set some. */
-    TRY(fire_timers(self, WEIR_EVENT_TIME, watermark, NULL, error));
+    TRY(fire_both_clocks(self, error));
     base->wake_at_ms =
         MIN(base->wake_at_ms, key_timers_first_due(&self->timers[WEIR_PROCESSING_TIME]));
     self->passed_watermark = base->watermark;

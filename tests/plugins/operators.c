@@ -184,6 +184,29 @@ WEIR_EXPORT const WeirFunction postponer = {OPERATOR, .parameters = "input TABLE
                                             .returns = "unused INT", .process = set_both,
                                             .on_timer = put_off_or_emit};
 
+/* Each timer sets one of the other clock that is due already, and the sixth emits. */
+
+static void serve(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        weir_set_timer(call, row, WEIR_PROCESSING_TIME, 1, 0);
+    }
+}
+
+static void return_or_emit(WeirCall *call, WeirClock clock) {
+    const WeirClock other = clock == WEIR_EVENT_TIME ? WEIR_PROCESSING_TIME : WEIR_EVENT_TIME;
+    for (size_t row = 0; row < call->count; row++) {
+        if (call->timer_ids[row] < 6) {
+            weir_set_timer(call, row, other, call->timer_ids[row] + 1, 0);
+        } else {
+            weir_emit(call, row);
+        }
+    }
+}
+
+WEIR_EXPORT const WeirFunction rally = {OPERATOR, .parameters = "input TABLE()",
+                                        .returns = "unused INT", .process = serve,
+                                        .on_timer = return_or_emit};
+
 /* A timer that sets itself for ever, `step` later. With a negative step it fails instead. */
 
 static void start_ticking(WeirCall *call) {
