@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 import duckdb
 
+from tools.project import ROOT
+
 SPLITS = 3
 KEYS = 120
 LANES = 30 * SPLITS  # The events of a lane are in one split, and in order of time.
@@ -37,6 +39,7 @@ class Job:
     queries: dict[str, Query]
     settings: dict[str, str] = field(default_factory=dict)
     reads_changes: bool = False
+    plugins: dict[str, str] = field(default_factory=dict)  # The source of each function.
 
 
 def seconds(time):
@@ -67,6 +70,9 @@ def interval_join(kind, before_s, after_s):
 END = seconds("window_end")
 BY_WINDOW = "window_start, window_end"
 TUMBLING = "(SELECT *, ms // 5000 * 5 + 5 AS end_s FROM events)"
+SESSIONS = """(
+    SELECT *, COUNT(*) FILTER (gap > 2000) OVER (PARTITION BY k ORDER BY ms) AS session
+    FROM (SELECT *, ms - LAG(ms) OVER (PARTITION BY k ORDER BY ms) AS gap FROM events))"""
 TOTALS = "(SELECT k, COUNT(*) AS n, SUM(v) AS total FROM events GROUP BY k)"
 GROUPS = Query("SELECT k, COUNT(*), SUM(v), COUNT(DISTINCT v) FROM events GROUP BY k")
 EXTREMES = Query(
@@ -91,10 +97,7 @@ AGGREGATES = {
         f"""SELECT k, MIN(id), COUNT(*), SUM(v)
             FROM TABLE(SESSION(TABLE events PARTITION BY k, DESCRIPTOR(ts), INTERVAL '2' SECOND))
             GROUP BY k, {BY_WINDOW}""",
-        """SELECT k, MIN(id), COUNT(*), SUM(v), MAX(ms) + 2000
-           FROM (SELECT *, COUNT(*) FILTER (gap > 2000) OVER (PARTITION BY k ORDER BY ms) AS session
-                 FROM (SELECT *, ms - LAG(ms) OVER (PARTITION BY k ORDER BY ms) AS gap FROM events))
-           GROUP BY k, session""",
+        f"SELECT k, MIN(id), COUNT(*), SUM(v), MAX(ms) + 2000 FROM {SESSIONS} GROUP BY k, session",
         waits=True,
     ),
 }
@@ -191,12 +194,35 @@ ORDERED = {
     ),
 }
 
+PLUGINS = {
+    "operator": Query(
+        """SELECT k, requests, pages, first_page FROM crawler_detector(
+               (SELECT k, CAST(MOD(v, 7) AS STRING) AS page, ts FROM events) PARTITION BY k,
+               2, INTERVAL '2' SECOND, DESCRIPTOR(ts))""",
+        f"""SELECT k, COUNT(*), COUNT(DISTINCT v % 7) AS pages, ARG_MIN(v % 7, ms), MAX(ms) + 2000
+            FROM {SESSIONS} GROUP BY k, session HAVING pages >= 2""",
+        waits=True,
+    ),
+    "aggregate": Query(
+        """SELECT k, CARDINALITY(bag), bag[1], bag[CARDINALITY(bag)]
+           FROM (SELECT k, products(v, link) AS bag FROM events GROUP BY k)""",
+        "SELECT k, COUNT(*), MIN(v * link), MAX(v * link) FROM events GROUP BY k",
+    ),
+}
+
 JOBS = {
     "aggregates": Job(AGGREGATES),
     "joins": Job(JOINS),
     "time_joins": Job(TIME_JOINS),
     "ranks": Job(RANKS),
     "ordered": Job(ORDERED),
+    "plugins": Job(
+        PLUGINS,
+        plugins={
+            "crawler_detector": "jobs/plugins/crawler_detector.c",
+            "products": "tests/plugins/aggregates.c",
+        },
+    ),
     "changelog": Job(
         {"groups": GROUPS, "extremes": EXTREMES, "left": LEFT_JOIN},
         {"table.exec.source.cdc-events-duplicate": "true"},
@@ -257,6 +283,15 @@ def source(job, options):
     recent = "(SELECT * FROM events WHERE v < 20)"
     versions = numbered("lane, id, v, ts", "PARTITION BY lane ORDER BY ts DESC", "= 1", recent)
     return table("events", columns, options) + f"CREATE VIEW versions AS {versions};\n"
+
+
+def declare_plugins(job, toolkit, folder):
+    """Builds them in `folder`, where the script will be."""
+    return "".join(
+        f"CREATE FUNCTION {name} AS '{name}' LANGUAGE C "
+        f"USING ARTIFACT '{toolkit.build(ROOT / path, folder).name}';\n"
+        for name, path in job.plugins.items()
+    )
 
 
 def script(job, source_options, read_options, result_options):

@@ -99,7 +99,7 @@ class TopicOutput(endpoints.Topic):
 class Round:
     """One job on one input, from its first run until it has finished."""
 
-    def __init__(self, weir, kafka, job, rng, event_count):
+    def __init__(self, weir, toolkit, kafka, job, rng, event_count):
         self.weir, self.job, self.rng = weir, job, rng
         self.folder = weir.folder / "round"
         self.folder.mkdir()
@@ -117,7 +117,8 @@ class Round:
         sinks = [output.sink_options() for output in self.outputs]
         if kafka is not None:
             sinks[1]["sink.transactional-id-prefix"] = sinks[0]["sink.transactional-id-prefix"]
-        self.script = kill_jobs.script(job, self.source.source_options(), *sinks)
+        self.script = kill_jobs.declare_plugins(job, toolkit, weir.folder)
+        self.script += kill_jobs.script(job, self.source.source_options(), *sinks)
         self.judge = kill_jobs.Judge(job, events, self.folder)
         self.marks = self.mark()
         # Of each kill that is not checked yet: the marks after it, and whether its run committed.
@@ -195,25 +196,27 @@ class Round:
     [
         ("files", 3, 6000),
         ("kafka", 1, 6000),
-        # With eight jobs, these make 1,000 kills.
+        # With nine jobs, these make 1,125 kills.
         pytest.param("files", 90, 24_000, marks=pytest.mark.soak),
         pytest.param("kafka", 35, 24_000, marks=pytest.mark.soak),
     ],
 )
 @pytest.mark.parametrize("name", kill_jobs.JOBS)
-def test_each_commit_is_the_answer_for_a_prefix(request, weir, name, transport, kills, event_count):
+def test_each_commit_is_the_answer_for_a_prefix(
+    request, weir, toolkit, name, transport, kills, event_count
+):
     kafka = request.getfixturevalue("kafka") if transport == "kafka" else None
     rng = random.Random(f"{SEED} {name} {transport}")
     fruitless_rounds = 0
     while kills > 0:
-        counted = Round(weir, kafka, kill_jobs.JOBS[name], rng, event_count).play(kills)
+        counted = Round(weir, toolkit, kafka, kill_jobs.JOBS[name], rng, event_count).play(kills)
         kills -= counted
         fruitless_rounds = 0 if counted else fruitless_rounds + 1
         assert fruitless_rounds < MOST_FRUITLESS_ROUNDS, "the job finishes before it is killed"
 
 
 @pytest.mark.single_threaded
-def test_the_jobs_have_every_stateful_operator(weir):
+def test_the_jobs_have_every_stateful_operator(weir, toolkit):
     stateful = {
         found[1]
         for path in (project.ROOT / "operators").rglob("*.c")
@@ -222,7 +225,11 @@ def test_the_jobs_have_every_stateful_operator(weir):
     options = {"connector": "filesystem", "path": "nowhere", "format": "json"}
     sinks = [options | {"path": name} for name in ("ids", "results")]
     plans = "".join(
-        weir.explain(kill_jobs.script(job, options, *sinks), settings=job.settings).stdout
+        weir.explain(
+            kill_jobs.declare_plugins(job, toolkit, weir.folder)
+            + kill_jobs.script(job, options, *sinks),
+            settings=job.settings,
+        ).stdout
         for job in kill_jobs.JOBS.values()
     )
     assert "aggregate" in stateful
@@ -231,9 +238,9 @@ def test_the_jobs_have_every_stateful_operator(weir):
 
 @pytest.mark.single_threaded
 @pytest.mark.parametrize("fault", ["lost", "doubled", "ahead", "behind"])
-def test_the_judge_sees_a_wrong_commit(weir, fault):
+def test_the_judge_sees_a_wrong_commit(weir, toolkit, fault):
     job = kill_jobs.JOBS["ordered"]
-    played = Round(weir, None, job, random.Random(SEED), 600)
+    played = Round(weir, toolkit, None, job, random.Random(SEED), 600)
 
     def commit(record_count):
         stop = {"execution.stop-after-records": record_count, "execution.batch-rows": 10}
