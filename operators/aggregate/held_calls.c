@@ -1,3 +1,4 @@
+/* A map's owner is the group's key followed by the window's end, in the group's key group. */
 #include "operators/aggregate/held_calls.h"
 
 #include "operators/aggregate/keyed_rows.h"
@@ -25,22 +26,6 @@ void held_calls_close(HeldCalls *held) {
     free(held->calls);
 }
 
-/* A map's owner is the group's key followed by the window's end, in the group's key group. */
-static KeyBatch owners_of(Arena *arena, const KeyBatch *keys, const int64_t *ends) {
-    Slice *slices = ARENA_ARRAY(arena, Slice, keys->count);
-    uint16_t *groups = ARENA_ARRAY(arena, uint16_t, keys->count);
-    for (size_t row = 0; row < keys->count; row++) {
-        const Slice key = keys->keys[row];
-        char *bytes = arena_bytes(arena, key.length + sizeof(int64_t));
-        memcpy(bytes_copy(bytes, key.data, key.length), &ends[row], sizeof(int64_t));
-        slices[row] = (Slice){bytes, key.length + sizeof(int64_t)};
-        groups[row] = keys_group(keys, row);
-    }
-    KeyBatch owners = keys_of_slices(arena, slices, keys->count);
-    owners.groups = groups;
-    return owners;
-}
-
 static void update_call(CallValues *values, Arena *arena, const Batch *batch,
                         const SliceRowsList *windows) {
     const int8_t *weights = call_weights(&values->call->call, arena, batch);
@@ -64,7 +49,7 @@ void held_calls_update(HeldCalls *held, Arena *arena, const Batch *batch) {
     }
     const KeyBatch keys = keyed_batch_keys(batch);
     const int64_t *ends = batch->columns[KEYED_LAST_END].ints;
-    const KeyBatch owners = owners_of(arena, &keys, ends);
+    const KeyBatch owners = keys_with_words(arena, &keys, ends);
     const SliceRowsList windows = slice_rows_split(arena, &owners, ends, ends);
     for (size_t i = 0; i < held->count; i++) {
         update_call(&held->calls[i], arena, batch, &windows);
@@ -80,7 +65,8 @@ static void visit_groups(HeldCalls *held, Arena *arena, const HashTable *groups,
         return;
     }
     const KeyBatch keys = keys_of_records(arena, groups, records, count);
-    const KeyBatch owners = owners_of(arena, &keys, integers_repeat(arena, window_end, count));
+    const KeyBatch owners =
+        keys_with_words(arena, &keys, integers_repeat(arena, window_end, count));
     for (size_t i = 0; i < held->count; i++) {
         call_values_choose_window(&held->calls[i], window_end);
         const GroupValues *found = call_values_find(&held->calls[i], arena, &owners);

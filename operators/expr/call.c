@@ -143,6 +143,7 @@ size_t call_list_values(Call *call) {
     }
     rows[count] = NO_MORE_ROWS;
     call->value_rows = rows;
+    call->value_count = count;
     return 0;
 }
 

@@ -46,6 +46,7 @@ struct Call {
     bool is_lenient;      /* A failed row is only NULL, as in TRY_CAST. */
     bool owns_nulls;
     const uint32_t *value_rows;
+    size_t value_count;
     PatternCache *patterns; /* Per argument. */
 };
 
@@ -68,7 +69,7 @@ const char *call_show(const Call *call, size_t index, size_t row);
 /* The whole call with its arguments' values, for a message. */
 const char *call_show_all(const Call *call, size_t row);
 
-/* For FOR_EACH_VALUE. Sets `value_rows` and returns 0. */
+/* For FOR_EACH_VALUE. Sets `value_rows` and `value_count`, and returns 0. */
 size_t call_list_values(Call *call);
 
 #define NO_MORE_ROWS UINT32_MAX

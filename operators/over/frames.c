@@ -255,15 +255,6 @@ static void copy_accumulator(Frames *frames, const BoundCall *call, const void *
     kind->decode(call, &(WireReader){buffer_slice(&frames->scratch)}, call_accumulator(call, to));
 }
 
-static bool decode_args(const OverPlan *plan, const AggregateCall *call, Arena *arena,
-                        const Updates *updates, Vector *args, Error *error) {
-    for (size_t i = 0; i < call->arg_count; i++) {
-        TRY(rows_decode(arena, &plan->input_row->fields[call->args[i]], 1, updates->args,
-                        updates->count, &args[i], error));
-    }
-    return true;
-}
-
 /* Results are due in the order of the rows. */
 static bool run_accumulated(Frames *frames, size_t index, FrameWork *work, void *const *copies,
                             Error *error) {
@@ -272,8 +263,10 @@ static bool run_accumulated(Frames *frames, size_t index, FrameWork *work, void 
     const size_t arg_count = call->call.function->ignores_values ? 0 : call->call.arg_count;
     Vector *values = ARENA_ARRAY(work->arena, Vector, arg_count);
     Vector *args = ARENA_ARRAY(work->arena, Vector, arg_count);
-    TRY(arg_count == 0 ||
-        decode_args(frames->plan, &call->call, work->arena, &updates, values, error));
+    for (size_t i = 0; i < arg_count; i++) {
+        TRY(rows_decode(work->arena, &frames->plan->input_row->fields[call->call.args[i]], 1,
+                        updates.args, updates.count, &values[i], error));
+    }
     for (size_t run = 0, row = 0, done = 0; run < work->run_ends.count; run++) {
         const size_t end = work->run_ends.items[run];
         const size_t due = end == 0 ? 0 : updates.counts_before[end - 1];

@@ -22,10 +22,12 @@ static const PluginInstance *instance_of(const BoundCall *call) {
     return PLUGIN_INSTANCE_OF(call->call.function, aggregate);
 }
 
-static void **structs_of(const BoundCall *call, Arena *arena, void *const *records, size_t count) {
+/* `rows` is NULL for the first `count`. */
+static void **structs_of(const BoundCall *call, Arena *arena, void *const *records,
+                         const uint32_t *rows, size_t count) {
     void **structs = ARENA_ARRAY(arena, void *, count);
     for (size_t i = 0; i < count; i++) {
-        structs[i] = (Head *)call_accumulator(call, records[i]) + 1;
+        structs[i] = (Head *)call_accumulator(call, records[rows == NULL ? i : rows[i]]) + 1;
     }
     return structs;
 }
@@ -54,10 +56,7 @@ static void apply_rows(const BoundCall *call, const AccumulatorInput *input, con
     const PluginInstance *instance = instance_of(call);
     const WeirFunction *function = instance->plugin->function;
     Vector *args = arena_copy(input->arena, input->args, call->call.arg_count * sizeof(Vector));
-    void **structs = ARENA_ARRAY(input->arena, void *, count);
-    for (size_t i = 0; i < count; i++) {
-        structs[i] = (Head *)call_accumulator(call, input->records[rows == NULL ? i : rows[i]]) + 1;
-    }
+    void **structs = structs_of(call, input->arena, input->records, rows, count);
     for (size_t i = 0; rows != NULL && i < call->call.arg_count; i++) {
         args[i] = vector_gather(input->arena, &args[i], rows, count);
     }
@@ -103,12 +102,12 @@ static void plugin_merge(const BoundCall *call, void *const *into, void *const *
         return;
     }
     Arena arena = {0};
-    void **targets = structs_of(call, &arena, into, count);
+    void **targets = structs_of(call, &arena, into, NULL, count);
     Invocation invocation;
     invocation_begin(&invocation, instance_of(call), &arena, count);
     invocation.call.states = targets;
     instance_of(call)->plugin->function->merge(&invocation.call,
-                                               structs_of(call, &arena, from, count));
+                                               structs_of(call, &arena, from, NULL, count));
     invocation_end(&invocation);
     note_failures(&invocation, targets, 1);
     for (size_t i = 0; i < count; i++) {
@@ -129,7 +128,8 @@ static void plugin_finish(const BoundCall *call, const AccumulatorOutput *output
     const PluginInstance *instance = instance_of(call);
     Invocation invocation;
     invocation_begin(&invocation, instance, output->arena, output->row_count);
-    invocation.call.states = structs_of(call, output->arena, output->records, output->row_count);
+    invocation.call.states =
+        structs_of(call, output->arena, output->records, NULL, output->row_count);
     for (size_t row = 0; row < output->row_count; row++) {
         const Head *head = call_accumulator(call, output->records[row]);
         if (head->failed_count != 0) {

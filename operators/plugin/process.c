@@ -40,18 +40,6 @@ static void open_structs(Process *self) {
                           expire_struct);
 }
 
-/* Timers outlast a version of the plug-in that had a use for them. */
-static bool call_with_timers(Process *self, WeirClock clock, int64_t until,
-                             const ComingRows *coming, DueTimers *fired, Error *error) {
-    if (self->function->on_timer != NULL) {
-        return process_call_with_timers(self, clock, until, coming, fired, error);
-    }
-    arena_reset(&self->call_arena);
-    const DueRequest request = {until, operator_batch_rows(&self->base), &self->timer_marks};
-    *fired = key_timers_take(&self->timers[clock], &self->call_arena, &request);
-    return true;
-}
-
 static bool refuse_endless_timers(const Process *self, bool has_ended, Error *error) {
     error_set(
         error, ERROR_DATA, "the timers of the plug-in %s keep setting new ones %s, %d for each",
@@ -72,7 +60,7 @@ static bool fire_timers(Process *self, WeirClock clock, int64_t until, const Com
     int64_t latest_start = INT64_MIN;
     for (size_t fruitless_count = 0; fruitless_count < most_fruitless;) {
         DueTimers fired;
-        TRY(call_with_timers(self, clock, until, coming, &fired, error));
+        TRY(process_call_with_timers(self, clock, until, coming, &fired, error));
         if (fired.keys.count == 0) {
             return true;
         }

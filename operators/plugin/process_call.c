@@ -194,7 +194,8 @@ bool process_call_with_timers(Process *self, WeirClock clock, int64_t until,
                                 coming};
     *fired = key_timers_take(&self->timers[clock], arena, &request);
     const size_t count = fired->keys.count;
-    if (count == 0) {
+    /* Timers outlast a version of the plug-in that had a use for them. */
+    if (count == 0 || self->function->on_timer == NULL) {
         return true;
     }
     const size_t key_count = self->spec->order.key_count;

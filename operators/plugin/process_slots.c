@@ -15,12 +15,12 @@ typedef enum Shelf {
 typedef struct Entry {
     char *bytes;
     size_t length;
-    /* As it was read, since migrating it takes its key, which is known once it is adopted. */
-    bool is_stored_form;
+    uint32_t version; /* It is migrated on being adopted, since that takes its key. */
 } Entry;
 
 /* `value` may be the entry's own. */
-static void entry_set(Entry *entry, Slice value) {
+static void entry_set(const Slots *slots, Entry *entry, Slice value) {
+    entry->version = slots->instance->plugin->function->state_version;
     if (entry->bytes != NULL && entry->length == value.length) {
         memmove(entry->bytes, value.data, value.length);
         return;
@@ -37,24 +37,15 @@ static Slice entry_value(const Entry *entry) {
 
 static void encode_entry(void *context, const void *record, Buffer *value) {
     const Entry *entry = record;
-    if (entry->is_stored_form) {
-        buffer_append_slice(value, entry_value(entry));
-    } else {
-        stored_piece_write(((const Slots *)context)->instance, entry_value(entry), value);
-    }
+    stored_piece_write((StoredPiece){entry->version, entry_value(entry)}, value);
 }
 
 static void decode_entry(void *context, WireReader *value, void *record) {
-    const WeirFunction *function = ((const Slots *)context)->instance->plugin->function;
+    const Slots *slots = context;
     Entry *entry = record;
-    const Slice whole = value->rest;
-    const uint64_t version = wire_get_varint(value);
-    const Slice piece = wire_get_slice(value);
-    entry->is_stored_form = version != function->state_version;
-    value->failed |=
-        entry->is_stored_form && (version > function->state_version || function->migrate == NULL);
-    entry_set(entry, entry->is_stored_form ? (Slice){whole.data, whole.length - value->rest.length}
-                                           : piece);
+    const StoredPiece piece = stored_piece_read(slots->instance, value);
+    entry_set(slots, entry, piece.bytes);
+    entry->version = piece.version;
 }
 
 static void release_entry(void *context, void *record) {
@@ -66,14 +57,16 @@ static void migrate_entries(void *context, StateScope *scope, void *const *recor
     for (size_t i = 0; i < count; i++) {
         Entry *entry = records[i];
         const Slice key = ordered_map_key(&slots->maps, entry);
-        if (!entry->is_stored_form || key.length < PREFIX_BYTES) {
+        if (entry->version == slots->instance->plugin->function->state_version ||
+            key.length < PREFIX_BYTES) {
             continue;
         }
         const Slice map_key = key.data[1] == SHELF_MAP ? slice_skip(key, PREFIX_BYTES) : SLICE("");
         Buffer migrated = {0};
-        entry_set(entry, stored_piece_read(slots->instance, &(WireReader){entry_value(entry)},
-                                           (uint8_t)key.data[0], map_key, &migrated));
-        entry->is_stored_form = false;
+        const StoredPiece old = {entry->version, entry_value(entry)};
+        entry_set(
+            slots, entry,
+            stored_piece_migrate(slots->instance, old, (uint8_t)key.data[0], map_key, &migrated));
         buffer_free(&migrated);
     }
 }
@@ -154,7 +147,8 @@ Slice slot_map_get(SlotPlace place, Slice key) {
 }
 
 void slot_map_put(SlotPlace place, Slice key, Slice value) {
-    entry_set(ordered_map_upsert(&place.slots->maps, place.map, entry_key(place, SHELF_MAP, key)),
+    entry_set(place.slots,
+              ordered_map_upsert(&place.slots->maps, place.map, entry_key(place, SHELF_MAP, key)),
               value);
 }
 
@@ -199,7 +193,7 @@ static uint64_t list_start(SlotPlace place) {
 
 void slot_list_add(SlotPlace place, Slice value) {
     const Slice key = list_key(place, list_end(place));
-    entry_set(ordered_map_upsert(&place.slots->maps, place.map, key), value);
+    entry_set(place.slots, ordered_map_upsert(&place.slots->maps, place.map, key), value);
 }
 
 size_t slot_list_size(SlotPlace place) {

@@ -57,19 +57,14 @@ void key_timers_close(KeyTimers *timers) {
 }
 
 static KeyBatch stored_keys(const KeyedCall *call, const TimerChanges *changes) {
-    Slice *slices = ARENA_ARRAY(call->arena, Slice, changes->count);
-    uint16_t *groups = ARENA_ARRAY(call->arena, uint16_t, changes->count);
+    uint32_t *rows = ARENA_ARRAY(call->arena, uint32_t, changes->count);
+    int64_t *ids = ARENA_ARRAY(call->arena, int64_t, changes->count);
     for (size_t i = 0; i < changes->count; i++) {
-        const Slice key = call->keys.keys[changes->items[i].row];
-        const uint64_t id = htobe64((uint64_t)changes->items[i].id);
-        char *bytes = arena_bytes(call->arena, key.length + sizeof(id));
-        memcpy(bytes_copy(bytes, key.data, key.length), &id, sizeof(id));
-        slices[i] = (Slice){bytes, key.length + sizeof(id)};
-        groups[i] = keys_group(&call->keys, changes->items[i].row);
+        rows[i] = (uint32_t)changes->items[i].row;
+        ids[i] = (int64_t)htobe64((uint64_t)changes->items[i].id);
     }
-    KeyBatch keys = keys_of_slices(call->arena, slices, changes->count);
-    keys.groups = groups;
-    return keys;
+    const KeyBatch owners = keys_gather(call->arena, &call->keys, rows, changes->count);
+    return keys_with_words(call->arena, &owners, ids);
 }
 
 /* A timer may be named several times, and its last change holds. */

@@ -45,16 +45,8 @@ static Wanted find_wanted(Call *call) {
     if (call->result.nulls == NULL) {
         return (Wanted){NULL, call->row_count};
     }
-    const size_t row_count = call->row_count;
-    const uint8_t *nulls = call->result.nulls;
-    uint32_t *rows = ARENA_ARRAY(call->arena, uint32_t, row_count);
-    size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t row = 0; row < row_count; row++) {
-        rows[count] = (uint32_t)row;
-        count += nulls[row] ^ 1;
-    }
-    return (Wanted){rows, count};
+    call_list_values(call);
+    return (Wanted){call->value_rows, call->value_count};
 }
 
 static const Vector *wanted_args(const Call *call, Wanted wanted) {

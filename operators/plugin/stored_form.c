@@ -4,9 +4,9 @@
 #include "operators/plugin/invocation.h"
 #include "runtime/state/table_layout.h"
 
-void stored_piece_write(const PluginInstance *instance, Slice piece, Buffer *bytes) {
-    wire_put_varint(bytes, instance->plugin->function->state_version);
-    wire_put_slice(bytes, piece);
+void stored_piece_write(StoredPiece piece, Buffer *bytes) {
+    wire_put_varint(bytes, piece.version);
+    wire_put_slice(bytes, piece.bytes);
 }
 
 /* An allocator need not align what is smaller than the alignment. */
@@ -16,22 +16,26 @@ char *aligned_copy(Slice piece) {
     return copy;
 }
 
-Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int slot, Slice key,
-                        Buffer *migrated) {
+StoredPiece stored_piece_read(const PluginInstance *instance, WireReader *bytes) {
     const WeirFunction *function = instance->plugin->function;
     const uint64_t version = wire_get_varint(bytes);
     const Slice piece = wire_get_slice(bytes);
-    if (LIKELY(version == function->state_version)) {
-        return piece;
-    }
     /* The manifest has ruled these out, so they are damage. */
-    bytes->failed |= version > function->state_version || function->migrate == NULL;
-    if (bytes->failed) {
-        return SLICE("");
+    bytes->failed |= version > function->state_version ||
+                     (version < function->state_version && function->migrate == NULL);
+    return bytes->failed ? (StoredPiece){function->state_version, SLICE("")}
+                         : (StoredPiece){(uint32_t)version, piece};
+}
+
+Slice stored_piece_migrate(const PluginInstance *instance, StoredPiece piece, int slot, Slice key,
+                           Buffer *migrated) {
+    const WeirFunction *function = instance->plugin->function;
+    if (LIKELY(piece.version == function->state_version)) {
+        return piece.bytes;
     }
-    char *aligned = aligned_copy(piece);
+    char *aligned = aligned_copy(piece.bytes);
     const WeirOldState old = {
-        (uint32_t)version, slot, {key.data, key.length}, {aligned, piece.length}};
+        piece.version, slot, {key.data, key.length}, {aligned, piece.bytes.length}};
     Invocation invocation;
     invocation_begin(&invocation, instance, NULL, 0);
     invocation.written = migrated;
@@ -51,7 +55,8 @@ void stored_piece_describe(Buffer *parts) {
 void stored_struct_write(const PluginInstance *instance, const void *state, Buffer *bytes) {
     const WeirFunction *function = instance->plugin->function;
     if (function->save == NULL) {
-        stored_piece_write(instance, (Slice){state, function->state_size}, bytes);
+        stored_piece_write((StoredPiece){function->state_version, {state, function->state_size}},
+                           bytes);
         return;
     }
     Buffer saved = {0};
@@ -60,7 +65,7 @@ void stored_struct_write(const PluginInstance *instance, const void *state, Buff
     invocation.written = &saved;
     function->save(&invocation.call, state);
     invocation_end(&invocation);
-    stored_piece_write(instance, buffer_slice(&saved), bytes);
+    stored_piece_write((StoredPiece){function->state_version, buffer_slice(&saved)}, bytes);
     buffer_free(&saved);
 }
 
@@ -84,9 +89,11 @@ static void load_struct(const PluginInstance *instance, Slice piece, void *state
 
 void stored_struct_read(const PluginInstance *instance, WireReader *bytes, void *state) {
     Buffer migrated = {0};
-    const Slice piece = stored_piece_read(instance, bytes, WEIR_STRUCT_SLOT, SLICE(""), &migrated);
+    const StoredPiece piece = stored_piece_read(instance, bytes);
     if (!bytes->failed) {
-        load_struct(instance, piece, state);
+        load_struct(instance,
+                    stored_piece_migrate(instance, piece, WEIR_STRUCT_SLOT, SLICE(""), &migrated),
+                    state);
     }
     buffer_free(&migrated);
 }

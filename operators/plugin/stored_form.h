@@ -6,10 +6,18 @@
 /* So that the plug-in can read it as a struct. The caller frees it. */
 ALLOCATES char *aligned_copy(Slice piece);
 
-void stored_piece_write(const PluginInstance *instance, Slice piece, Buffer *bytes);
-/* Migrates the piece if it is old, into `migrated`, which the caller frees. */
-Slice stored_piece_read(const PluginInstance *instance, WireReader *bytes, int slot, Slice key,
-                        Buffer *migrated);
+typedef struct StoredPiece {
+    uint32_t version;
+    Slice bytes;
+} StoredPiece;
+
+void stored_piece_write(StoredPiece piece, Buffer *bytes);
+/* Its version is the plug-in's, or one that it can migrate. */
+StoredPiece stored_piece_read(const PluginInstance *instance, WireReader *bytes);
+/* Its bytes in the present version. Those of an old one are in `migrated`, which the caller frees.
+ */
+Slice stored_piece_migrate(const PluginInstance *instance, StoredPiece piece, int slot, Slice key,
+                           Buffer *migrated);
 /* For `weir state`. */
 void stored_piece_describe(Buffer *parts);
 

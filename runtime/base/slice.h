@@ -102,6 +102,21 @@ static inline int slice_compare(Slice a, Slice b) {
     return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
 }
 
+/* How far they agree, given that they do up to `depth`. */
+static inline size_t slice_shared_length(Slice a, Slice b, size_t depth) {
+    const size_t shorter = MIN(a.length, b.length);
+    for (; depth + 8 <= shorter; depth += 8) {
+        const uint64_t difference = load_u64(a.data + depth) ^ load_u64(b.data + depth);
+        if (difference != 0) {
+            return depth + (size_t)__builtin_ctzll(difference) / 8;
+        }
+    }
+    while (depth < shorter && a.data[depth] == b.data[depth]) {
+        depth++;
+    }
+    return depth;
+}
+
 static inline bool slice_starts_with(Slice slice, Slice prefix) {
     return slice.length >= prefix.length && bytes_equal(slice.data, prefix.data, prefix.length);
 }

@@ -7,22 +7,13 @@
 /* Larger blocks make every look-up dearer, so a few odd keys must not bring them about. */
 #define LEAST_TELLING_BYTES MIB
 
-static size_t common_length(Slice a, Slice b) {
-    size_t length = 0;
-    while (length + sizeof(uint64_t) <= MIN(a.length, b.length) &&
-           load_u64(a.data + length) == load_u64(b.data + length)) {
-        length += sizeof(uint64_t);
-    }
-    return length;
-}
-
 /* An ordered map may gain one entry per file, and those meet only in a compaction. Its entries are
  * known by the owner that leads their keys (ordered_map.h). */
 void block_sizing_add_long(BlockSizing *sizing, const DeltaEntry *entry) {
     const Slice lead = wire_get_slice(&(WireReader){entry->key});
     const size_t shared = (uint32_t)hash_bytes(lead) == entry->owner_hash
                               ? lead.length
-                              : common_length(entry->key, sizing->last_long_key);
+                              : slice_shared_length(entry->key, sizing->last_long_key, 0);
     sizing->shared_key_bytes += shared * (entry->key.length + entry->value.length);
     sizing->last_long_key = entry->key;
 }

@@ -15,27 +15,12 @@ typedef struct Part {
 
 typedef LIST(Part) Parts;
 
-/* How far the keys agree, given that they do up to `depth`. */
-static size_t shared_length(Slice a, Slice b, size_t depth) {
-    const size_t shorter = MIN(a.length, b.length);
-    for (; depth + 8 <= shorter; depth += 8) {
-        const uint64_t difference = load_u64(a.data + depth) ^ load_u64(b.data + depth);
-        if (difference != 0) {
-            return depth + (size_t)__builtin_ctzll(difference) / 8;
-        }
-    }
-    while (depth < shorter && a.data[depth] == b.data[depth]) {
-        depth++;
-    }
-    return depth;
-}
-
 static size_t bin_of(const DeltaEntry *entry, size_t depth) {
     return depth < entry->key.length ? (size_t)(uint8_t)entry->key.data[depth] + 1 : 0;
 }
 
 static bool precedes(const DeltaEntry *a, const DeltaEntry *b, size_t depth) {
-    depth = shared_length(a->key, b->key, depth);
+    depth = slice_shared_length(a->key, b->key, depth);
     return bin_of(a, depth) < bin_of(b, depth);
 }
 
@@ -53,7 +38,7 @@ static void sort_few(Part part) {
 static size_t first_difference(Part part) {
     Slice shared = part.entries[0]->key;
     for (size_t i = 1; i < part.count && shared.length > part.depth; i++) {
-        shared.length = shared_length(shared, part.entries[i]->key, part.depth);
+        shared.length = slice_shared_length(shared, part.entries[i]->key, part.depth);
     }
     return shared.length;
 }

@@ -32,3 +32,18 @@ KeyBatch keys_gather(Arena *arena, const KeyBatch *keys, const uint32_t *rows, s
     }
     return (KeyBatch){.count = row_count, .keys = slices, .hashes = hashes, .groups = groups};
 }
+
+KeyBatch keys_with_words(Arena *arena, const KeyBatch *keys, const int64_t *words) {
+    Slice *slices = ARENA_ARRAY(arena, Slice, keys->count);
+    uint16_t *groups = ARENA_ARRAY(arena, uint16_t, keys->count);
+    for (size_t row = 0; row < keys->count; row++) {
+        const Slice key = keys->keys[row];
+        char *bytes = arena_bytes(arena, key.length + sizeof(int64_t));
+        memcpy(bytes_copy(bytes, key.data, key.length), &words[row], sizeof(int64_t));
+        slices[row] = (Slice){bytes, key.length + sizeof(int64_t)};
+        groups[row] = keys_group(keys, row);
+    }
+    KeyBatch longer = keys_of_slices(arena, slices, keys->count);
+    longer.groups = groups;
+    return longer;
+}

@@ -21,6 +21,8 @@ KeyBatch keys_of_columns(Arena *arena, const Batch *batch, const size_t *columns
                          size_t column_count);
 /* Hashes keys that are encoded already, and borrows them. */
 KeyBatch keys_of_slices(Arena *arena, const Slice *keys, size_t count);
+/* Each key followed by the 8 bytes of its word, and stored in that key's group. */
+KeyBatch keys_with_words(Arena *arena, const KeyBatch *keys, const int64_t *words);
 KeyBatch keys_gather(Arena *arena, const KeyBatch *keys, const uint32_t *rows, size_t row_count);
 
 static inline uint16_t key_group_of_hash(uint64_t hash) {

@@ -24,9 +24,8 @@ static bool check_time(const PatternScope *scope, const OrderItem *item, Ordered
     TRY(bind_expression(scope->planner, &scope->source->scope, item->value, &time));
     const TimeRole role = time_attribute_of(scope->source->rel, time).role;
     order->is_processing_time = role == ROLE_PROCESSING_TIME;
-    const bool is_batch_time = planner_is_batch(scope->planner) && type_is_timestamp(time->type) &&
-                               time->type->precision <= 3;
-    if (role != ROLE_EVENT_TIME && role != ROLE_PROCESSING_TIME && !is_batch_time) {
+    if (role != ROLE_EVENT_TIME && role != ROLE_PROCESSING_TIME &&
+        !planner_is_batch_time(scope->planner, time->type)) {
         error_at(error, item->value->position,
                  "the ORDER BY of MATCH_RECOGNIZE must begin with a time attribute");
         return error_hint(

@@ -112,9 +112,8 @@ static bool bind_time_column(ProcessBinding *binding, Name name, size_t *place) 
     const Planner *planner = binding->planner;
     TRY(add_column(binding, name, NULL, place));
     const Expr *time = binding->input.exprs.items[*place];
-    const bool is_batch_time =
-        planner_is_batch(planner) && type_is_timestamp(time->type) && time->type->precision <= 3;
-    if (is_batch_time || time_attribute_of(binding->table, time).role == ROLE_EVENT_TIME) {
+    if (planner_is_batch_time(planner, time->type) ||
+        time_attribute_of(binding->table, time).role == ROLE_EVENT_TIME) {
         return true;
     }
     error_at(planner->error, name.position, "\"%s\" is not an event time", name.text);

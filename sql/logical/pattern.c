@@ -45,12 +45,6 @@ static Demand pattern_demand(const Rel *rel) {
     return demand;
 }
 
-static void pattern_require(const Planner *planner, Rel *rel) {
-    for (size_t i = 0; i < rel_width(rel_input(rel)); i++) {
-        rel_use_column(planner, rel_input(rel), i);
-    }
-}
-
 static bool pattern_lower(const Planner *planner, Graph *graph, Rel *rel) {
     const Rel *input = rel_input(rel);
     /* It uses all columns of its input, so pruning has left them. */
@@ -62,7 +56,7 @@ static bool pattern_lower(const Planner *planner, Graph *graph, Rel *rel) {
 static const RelRules pattern_rules = {
     .identify = pattern_identify,
     .demand = pattern_demand,
-    .require = pattern_require,
+    .require = rel_require_whole_input,
     .lower = pattern_lower,
 };
 

@@ -18,6 +18,11 @@ static inline bool planner_is_batch(const Planner *planner) {
     return planner->settings->runtime_mode == RUNTIME_BATCH;
 }
 
+/* In batch mode, rows can be put in order of such a column although it is no time attribute. */
+static inline bool planner_is_batch_time(const Planner *planner, const Type *type) {
+    return planner_is_batch(planner) && type_is_timestamp(type) && type->precision <= 3;
+}
+
 static inline ExprBuilder planner_at(const Planner *planner, SqlPosition position) {
     return (ExprBuilder){planner->arena, planner->settings, position};
 }

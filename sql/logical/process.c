@@ -52,12 +52,6 @@ static Demand process_demand(const Rel *rel) {
     return demand;
 }
 
-static void process_require(const Planner *planner, Rel *rel) {
-    for (size_t i = 0; i < rel_width(rel_input(rel)); i++) {
-        rel_use_column(planner, rel_input(rel), i);
-    }
-}
-
 static bool process_lower(const Planner *planner, Graph *graph, Rel *rel) {
     const ProcessDetails *details = rel->details;
     rel->notes.node = process_add(graph, rel_input(rel)->notes.node, &details->spec, rel->row,
@@ -70,7 +64,7 @@ static bool process_lower(const Planner *planner, Graph *graph, Rel *rel) {
 static const RelRules process_rules = {
     .identify = process_identify,
     .demand = process_demand,
-    .require = process_require,
+    .require = rel_require_whole_input,
     .lower = process_lower,
 };
 

@@ -61,6 +61,12 @@ void rel_use_column(const Planner *planner, Rel *rel, size_t column) {
     rel_usage(planner, rel, column)->is_whole = true;
 }
 
+void rel_require_whole_input(const Planner *planner, Rel *rel) {
+    for (size_t i = 0; i < rel_width(rel_input(rel)); i++) {
+        rel_use_column(planner, rel_input(rel), i);
+    }
+}
+
 size_t rel_survivor(const Rel *rel, size_t old_column) {
     return rel->notes.survivors[old_column]->index;
 }

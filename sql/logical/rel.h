@@ -128,6 +128,8 @@ static inline size_t rel_width(const Rel *rel) {
 const Expr *rel_column(const Planner *planner, const Rel *rel, size_t column);
 Usage *rel_usage(const Planner *planner, Rel *rel, size_t column);
 void rel_use_column(const Planner *planner, Rel *rel, size_t column);
+/* The `require` of a node that uses all of its one input. */
+void rel_require_whole_input(const Planner *planner, Rel *rel);
 /* Where a column that is in use went when the node was pruned. */
 size_t rel_survivor(const Rel *rel, size_t old_column);
 size_t *rel_survivors(const Planner *planner, const Rel *rel, const size_t *old_columns,
