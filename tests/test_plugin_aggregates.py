@@ -119,6 +119,29 @@ def test_retractions_need_retract(weir, declare, events, shape, cause):
     assert len(weir.query(head + APPENDING["over"].format(call=call))) == 600
 
 
+JOINED = "events e LEFT JOIN (SELECT ts AS at_time, b AS c FROM events WHERE a > 9) ON ts = at_time"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        UPDATING["retractions"],
+        f"SELECT k, {{call}} FROM {JOINED} WHERE c IS NULL GROUP BY k",
+        f"SELECT k, c, {{call}} FROM {JOINED} GROUP BY ROLLUP(k, c)",
+        f"SELECT ts, {{call}} OVER (PARTITION BY k, c ORDER BY ts) FROM {JOINED}",
+        "SELECT k, {call} FROM events WHERE a NOT IN (SELECT k FROM events) GROUP BY k",
+        "SELECT k, {call} FROM events WHERE a > (SELECT AVG(a) FROM events) GROUP BY k",
+        f"SELECT n, (SELECT {{call}} FROM {JOINED} WHERE k = n) FROM (VALUES 1, 2) AS t (n)",
+    ],
+)
+def test_batch_mode_needs_no_retract(weir, declare, events, query):
+    head = declare("aggregates", "products_add_only") + EVENTS
+    head += "SET 'execution.runtime-mode' = 'batch';"
+    expected = as_bags(weir.query(head + query.format(call=BUILT_IN)))
+    assert len(expected) > 0
+    assert as_bags(weir.query(head + query.format(call="products_add_only(a, b)"))) == expected
+
+
 def test_a_failed_row_rejects_the_results_that_it_is_in(weir, declare):
     rows = [{"k": 0, "a": a, "b": 1, "ts": timestamp(n)} for n, a in enumerate([1, -1, 2, 3])]
     write_rows(weir.folder / "events", [*rows, {"k": 1, "a": 4, "b": 1, "ts": timestamp(9)}])

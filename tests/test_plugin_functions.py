@@ -53,6 +53,28 @@ def test_each_type_goes_in_and_comes_out(weir, declare, value, raw):
         assert row["echoed_type"] == row["given_type"].replace(" NOT NULL", "")
 
 
+@pytest.mark.single_threaded
+@pytest.mark.parametrize(("value", "raw"), VALUES)
+def test_each_type_reaches_the_other_kinds(weir, declare, value, raw):
+    job = declare("values", "raw_table", "raw_last", "raw_previous")
+    job += f"""CREATE VIEW v AS
+        SELECT n, CASE WHEN n <> 2 THEN {value} END AS x FROM (VALUES 1, 2) AS t (n);
+        CREATE VIEW twice AS SELECT * FROM v UNION ALL SELECT * FROM v;"""
+
+    def printed(query):
+        rows = weir.query(job + query, settings=UTC | {"execution.runtime-mode": "batch"})
+        return {row["n"]: row["printed"] for row in rows}
+
+    assert printed("SELECT n, printed FROM v, LATERAL TABLE(raw_table(x))") == {1: raw, 2: "null"}
+    assert printed("SELECT n, raw_last(x) AS printed FROM v GROUP BY n") == {1: raw, 2: "null"}
+    assert printed(
+        "SELECT * FROM raw_previous(TABLE twice PARTITION BY n) WHERE printed <> ''"
+    ) == {
+        1: f"[1 {raw}]",
+        2: "[2 null]",
+    }
+
+
 def test_random_nested_values_come_out_as_they_went_in(weir, declare):
     rng = random.Random(1)
 

@@ -155,6 +155,23 @@ def test_without_time_order_rows_come_as_they_arrive_even_late(weir, declare, ev
     assert shown_in(read_rows(weir.folder / "results")) == expected_of(orders)
 
 
+@with_and_without_eviction
+def test_a_struct_that_holds_a_pointer_lasts_through_restarts(weir, declare, evicts):
+    rng = random.Random(10)
+    rows = [{"k": rng.randrange(300), "word": f"{n}" * rng.randrange(30)} for n in range(3000)]
+    write_rows(weir.folder / "words", rows)
+    job = declare("values", "raw_previous") + table("words", "k INT, word STRING")
+    job += table("results", "k INT, printed STRING")
+    job += "INSERT INTO results SELECT * FROM raw_previous(TABLE words PARTITION BY k);"
+    run_in_pieces(weir, job, rng, 600, eviction(evicts))
+    previous, expected = {}, []
+    for row in rows:
+        expected.append((row["k"], previous.get(row["k"], "")))
+        previous[row["k"]] = f"[{row['k']} {row['word']}]"
+    results = read_rows(weir.folder / "results")
+    assert sorted((row["k"], row["printed"]) for row in results) == sorted(expected)
+
+
 def order(ms, op=ADD, n=1, k=0, word=""):
     return {"id": 0, "k": k, "op": op, "n": n, "word": word, "ms": ms, "ts": timestamp(ms)}
 

@@ -29,18 +29,25 @@ BoundCall call_bind(AggregateCall call, const Type *input_row, bool has_retracti
                        .is_summarized = is_summarized};
 }
 
-bool calls_check_retractions(const AggregateCall *calls, size_t count, const char *cause,
-                             Error *error) {
+const AggregateCall *calls_find_add_only(const AggregateCall *calls, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const AggregateFunction *function = calls[i].function;
         if (function != NULL && function->accumulator != NULL &&
             !function->accumulator->can_retract) {
-            error_at(error, calls[i].position, "%s has no retract(), but %s", function->name,
-                     cause);
-            return error_hint(error, "Give the plug-in a retract(), which undoes its process().");
+            return &calls[i];
         }
     }
-    return true;
+    return NULL;
+}
+
+bool calls_check_retractions(const AggregateCall *calls, size_t count, const char *cause,
+                             Error *error) {
+    const AggregateCall *call = calls_find_add_only(calls, count);
+    if (call == NULL) {
+        return true;
+    }
+    error_at(error, call->position, "%s has no retract(), but %s", call->function->name, cause);
+    return error_hint(error, "Give the plug-in a retract(), which undoes its process().");
 }
 
 StateVersions calls_state_versions(Arena *arena, const AggregateCall *calls, size_t count) {

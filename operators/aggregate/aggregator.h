@@ -20,6 +20,8 @@ typedef struct CallFailures {
 Aggregator aggregator_new(Arena *arena);
 /* Decides whether a call over the columns of `input_row` is summarized. */
 BoundCall call_bind(AggregateCall call, const Type *input_row, bool has_retractions);
+/* The first call that cannot take a row back, or NULL. */
+const AggregateCall *calls_find_add_only(const AggregateCall *calls, size_t count);
 /* Fails if a plug-in among the calls cannot take the retractions, whose `cause` is a clause. */
 MUST_CHECK bool calls_check_retractions(const AggregateCall *calls, size_t count, const char *cause,
                                         Error *error);

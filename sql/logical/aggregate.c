@@ -1,6 +1,8 @@
 #include "sql/logical/aggregate.h"
 
+#include "operators/aggregate/aggregator.h"
 #include "operators/aggregate/function.h"
+#include "sql/logical/final.h"
 #include "sql/logical/unique.h"
 #include "sql/logical/window.h"
 
@@ -178,6 +180,10 @@ static void derive_key(const Planner *planner, const AggregateDetails *details, 
 }
 
 Rel *rel_aggregate(const Planner *planner, Rel *input, const AggregateDetails *details) {
+    /* An outer join retracts even in batch mode. Other calls take that in without keeping rows. */
+    if (calls_find_add_only(details->calls, details->call_count) != NULL) {
+        input = rel_settled(planner, input);
+    }
     Rel *rel = rel_new(planner, &aggregate_rules, details, sizeof(*details), input,
                        result_row(planner, details, input->row));
     details = rel->details;

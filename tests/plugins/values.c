@@ -1,4 +1,4 @@
-/* Scalar and table functions that show how values go in and out. */
+/* Functions of each kind that show how values go in and out. */
 #include <weir/plugin.h>
 
 #include <inttypes.h>
@@ -53,20 +53,104 @@ static void print_value(FILE *out, const WeirColumn *column, size_t row) {
     }
 }
 
+/* As a function's state, it is a struct that holds a pointer. */
+typedef struct Printed {
+    char *text;
+    size_t length;
+} Printed;
+
+static void reprint(Printed *printed, const WeirColumn *column, size_t row) {
+    free(printed->text);
+    FILE *out = open_memstream(&printed->text, &printed->length);
+    print_value(out, column, row);
+    fclose(out);
+}
+
+static void give_printed(WeirCall *call, size_t at, const Printed *printed) {
+    weir_set_bytes(call, call->result, at, weir_bytes(printed->text, printed->length));
+}
+
+static void save_printed(WeirCall *call, const void *state) {
+    const Printed *printed = state;
+    weir_write(call, printed->text, printed->length);
+}
+
+static void load_printed(WeirCall *call, void *state, WeirBytes stored) {
+    (void)call;
+    *(Printed *)state =
+        (Printed){memcpy(malloc(stored.length + 1), stored.data, stored.length), stored.length};
+}
+
+static void release_printed(void *state) {
+    free(((Printed *)state)->text);
+}
+
+#define KEEPS_PRINTED                                                          \
+    .state_size = sizeof(Printed), .save = save_printed, .load = load_printed, \
+    .release = release_printed
+
 static void print_rows(WeirCall *call) {
+    Printed printed = {0};
     for (size_t row = 0; row < call->count; row++) {
-        char *text = NULL;
-        size_t length = 0;
-        FILE *out = open_memstream(&text, &length);
-        print_value(out, call->args, row);
-        fclose(out);
-        weir_set_bytes(call, call->result, row, weir_bytes(text, length));
-        free(text);
+        reprint(&printed, call->args, row);
+        give_printed(call, row, &printed);
     }
+    release_printed(&printed);
 }
 
 WEIR_EXPORT const WeirFunction raw_form = {SCALAR, .flags = WEIR_SEES_NULLS, .parameters = "x ANY",
                                            .returns = "STRING", .process = print_rows};
+
+static void emit_printed(WeirCall *call) {
+    Printed printed = {0};
+    for (size_t row = 0; row < call->count; row++) {
+        reprint(&printed, call->args, row);
+        give_printed(call, weir_emit(call, row), &printed);
+    }
+    release_printed(&printed);
+}
+
+WEIR_EXPORT const WeirFunction raw_table = {.abi = WEIR_ABI,
+                                            .kind = WEIR_TABLE,
+                                            .flags = WEIR_SEES_NULLS,
+                                            .parameters = "x ANY",
+                                            .returns = "printed STRING",
+                                            .process = emit_printed};
+
+static void keep_last(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        reprint(call->states[row], call->args, row);
+    }
+}
+
+static void give_last(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        give_printed(call, row, call->states[row]);
+    }
+}
+
+WEIR_EXPORT const WeirFunction raw_last = {.abi = WEIR_ABI,
+                                           .kind = WEIR_AGGREGATE,
+                                           .flags = WEIR_SEES_NULLS,
+                                           .parameters = "x ANY",
+                                           .returns = "STRING",
+                                           KEEPS_PRINTED,
+                                           .process = keep_last,
+                                           .finish = give_last};
+
+static void emit_previous(WeirCall *call) {
+    for (size_t row = 0; row < call->count; row++) {
+        give_printed(call, weir_emit(call, row), call->states[row]);
+        reprint(call->states[row], call->args, row);
+    }
+}
+
+WEIR_EXPORT const WeirFunction raw_previous = {.abi = WEIR_ABI,
+                                               .kind = WEIR_OPERATOR,
+                                               .parameters = "input TABLE",
+                                               .returns = "printed STRING",
+                                               KEEPS_PRINTED,
+                                               .process = emit_previous};
 
 /* It would crash on the rows that it must not be given. */
 static void divide_rows(WeirCall *call) {
