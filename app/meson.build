@@ -22,3 +22,4 @@ app_sources = files(
   'watch/progress.c',
   'watch/watch.c',
 )
+subdir('console')

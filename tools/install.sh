@@ -27,6 +27,8 @@ build     libcurl4-openssl-dev  library libcurl
 build     libexpat1-dev         library expat
 build     libmimalloc-dev       header  mimalloc.h
 build     libcmocka-dev         library cmocka
+build     libjs-codemirror      file    /usr/share/javascript/codemirror/lib/codemirror.js
+build     libjs-chart.js        file    /usr/share/javascript/chart.js/chart.min.js
 build     tzdata                file    /usr/share/zoneinfo/UTC
 python    python3-venv          program python3
 java      default-jdk-headless  program javac
