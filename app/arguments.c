@@ -4,164 +4,228 @@
 
 #include <getopt.h>
 
-const char arguments_usage[] =
-    "weir runs Apache Flink SQL jobs.\n"
-    "\n"
-    "Usage:\n"
-    "  weir run JOB.sql [OPTION]...      run a script, or resume it where it stopped\n"
-    "  weir explain JOB.sql [OPTION]...  show its plan and its state, without running it\n"
-    "  weir savepoint JOB DIR            save a running or stopped job's state in a new folder\n"
-    "  weir state JOB [OPTION]...        list a job's operators, sizes and offsets\n"
-    "  weir reference                    list the settings, connectors, formats and functions\n"
-    "\n"
-    "JOB is a SQL file, a state folder or a savepoint.\n"
-    "\n"
-    "Options:\n"
-    "  -D KEY=VALUE          a setting, unless the script has a SET for it\n"
-    "  --var NAME=VALUE      the value of ${NAME}, which wins over the environment\n"
-    "  --format FORMAT       how a query prints: table (the default), json or csv\n"
-    "  --state-dir DIR       where state is kept (by default .weir/NAME)\n"
-    "  --fresh               discard the job's state and start over; output may repeat\n"
-    "  --from-savepoint DIR  start from a savepoint, unless the job has done so already\n"
-    "  --allow-state-loss    go on although an edit drops state, or starts some empty\n"
-    "  --dump                have `weir state` print every entry, as a line of JSON\n"
-    "  --operator N          the same, for one operator\n"
-    "  --listen HOST:PORT    serve /metrics and /jobs/overview\n"
-    "  -h, --help            show this text\n"
-    "  --version             show the version\n"
-    "\n"
-    "SIGINT and SIGTERM stop a job after a last checkpoint.\n"
-    "Exit status: 0 done or stopped, 1 the job failed, 2 the SQL or the command line is wrong.\n";
+#define AT(field) offsetof(Arguments, field)
+#define OF_SCRIPTS (FLAGS_RUN | FLAGS_STATE)
+#define OF_TOPICS (FLAGS_INFER | FLAGS_TAIL)
+/* What getopt gives for the first of the flags. */
+#define FIRST_FLAG_CODE 256
 
-enum {
-    FLAG_VAR = 256,
-    FLAG_FORMAT,
-    FLAG_STATE_DIR,
-    FLAG_FRESH,
-    FLAG_FROM_SAVEPOINT,
-    FLAG_ALLOW_STATE_LOSS,
-    FLAG_DUMP,
-    FLAG_OPERATOR,
-    FLAG_LISTEN,
-    FLAG_VERSION
+typedef enum FlagKind {
+    FLAG_SWITCH,   /* bool */
+    FLAG_TEXT,     /* const char *, which is not empty */
+    FLAG_TEXTS,    /* TextList */
+    FLAG_PAIR,     /* PropertyList */
+    FLAG_STYLE,    /* const char * */
+    FLAG_INDEX,    /* int64_t, from 0 */
+    FLAG_COUNT,    /* int64_t, from 1 */
+    FLAG_SIZE,     /* int64_t, in bytes */
+    FLAG_DURATION, /* int64_t, in milliseconds */
+} FlagKind;
+
+typedef struct Flag {
+    const char *name;
+    const char *value_name;
+    FlagKind kind;
+    size_t offset;
+    unsigned groups;
+    const char *help;
+} Flag;
+
+/* The first is the only short one. */
+static const Flag flags[] = {
+    {"-D", "KEY=VALUE", FLAG_PAIR, AT(settings), OF_SCRIPTS | FLAGS_SERVE,
+     "a setting, unless the script has a SET for it"},
+    {"--var", "NAME=VALUE", FLAG_PAIR, AT(variables),
+     OF_SCRIPTS | OF_TOPICS | FLAGS_SERVE | FLAGS_SUBMIT,
+     "the value of ${NAME}, which wins over the environment"},
+    {"--format", "FORMAT", FLAG_STYLE, AT(result_style), OF_SCRIPTS | FLAGS_LIST | FLAGS_TAIL,
+     "table (the default), json, or for a query csv"},
+    {"--state-dir", "DIR", FLAG_TEXT, AT(state_folder), OF_SCRIPTS,
+     "where state is kept (by default .weir/NAME)"},
+    {"--fresh", "", FLAG_SWITCH, AT(is_fresh), FLAGS_RUN | FLAGS_SUBMIT,
+     "discard the job's state and start over; output may repeat"},
+    {"--from-savepoint", "DIR", FLAG_TEXT, AT(savepoint_path), FLAGS_RUN | FLAGS_SUBMIT,
+     "start from a savepoint, unless the job has done so already"},
+    {"--allow-state-loss", "", FLAG_SWITCH, AT(allows_state_loss), FLAGS_RUN | FLAGS_SUBMIT,
+     "go on although an edit drops state, or starts some empty"},
+    {"--dump", "", FLAG_SWITCH, AT(wants_dump), FLAGS_STATE,
+     "have `weir state` print every entry, as a line of JSON"},
+    {"--operator", "N", FLAG_COUNT, AT(operator_number), FLAGS_STATE, "the same, for one operator"},
+
+    {"--jobs", "DIR", FLAG_TEXT, AT(jobs_folder), FLAGS_SERVE,
+     "where the jobs, their state and the tokens are kept"},
+    {"--listen", "HOST:PORT", FLAG_TEXT, AT(listen_address), FLAGS_RUN | FLAGS_SERVE,
+     "where to answer HTTP; a port alone is on loopback"},
+    {"--data-dir", "DIR", FLAG_TEXTS, AT(data_folders), FLAGS_SERVE,
+     "a folder whose files jobs may read and write; repeatable"},
+    {"--plugin-dir", "DIR", FLAG_TEXT, AT(plugin_folder), FLAGS_SERVE,
+     "the folder from which jobs may load plug-ins"},
+    {"--memory", "SIZE", FLAG_SIZE, AT(memory_bytes), FLAGS_SERVE,
+     "what all jobs share (by default 3/4 of the machine's)"},
+    {"--review-interval", "TIME", FLAG_DURATION, AT(review_interval_ms), FLAGS_SERVE,
+     "how often workers and memory are shared out anew (30s)"},
+    {"--tls-cert", "FILE", FLAG_TEXT, AT(certificate_path), FLAGS_SERVE,
+     "answer HTTPS, with this chain of PEM certificates"},
+    {"--tls-key", "FILE", FLAG_TEXT, AT(key_path), FLAGS_SERVE, "the key of that certificate"},
+
+    {"--server", "URL", FLAG_TEXT, AT(server_url), FLAGS_CLIENT,
+     "by default WEIR_SERVER, or http://127.0.0.1:8081"},
+    {"--token-file", "FILE", FLAG_TEXT, AT(token_path), FLAGS_CLIENT,
+     "holds the server's token, in place of WEIR_TOKEN"},
+    {"--ca-file", "FILE", FLAG_TEXT, AT(authority_path), FLAGS_CLIENT,
+     "the PEM certificates that vouch for the server"},
+    {"--name", "NAME", FLAG_TEXT, AT(name), FLAGS_SUBMIT | FLAGS_INFER,
+     "by default that of the file or the topic"},
+    {"--update", "", FLAG_SWITCH, AT(updates), FLAGS_SUBMIT,
+     "make it the next version of the job of this name"},
+    {"--follow", "", FLAG_SWITCH, AT(follows), FLAGS_LOGS, "keep printing as lines come"},
+
+    {"--bootstrap-servers", "HOST:PORT", FLAG_TEXT, AT(servers), OF_TOPICS | FLAGS_SERVE,
+     "the Kafka cluster whose topics are read"},
+    {"--property", "KEY=VALUE", FLAG_PAIR, AT(properties), OF_TOPICS | FLAGS_SERVE,
+     "as a table's 'properties.KEY'; it may hold ${NAME}"},
+    {"--topic", "NAME", FLAG_TEXT, AT(topic), OF_TOPICS, "the topic"},
+    {"--since", "WHEN", FLAG_TEXT, AT(since), FLAGS_TAIL,
+     "start at `earliest`, an age such as 10min, or a time"},
+    {"--offset", "N", FLAG_INDEX, AT(offset), FLAGS_TAIL, "start at this offset"},
+    {"--partition", "N", FLAG_INDEX, AT(partition), FLAGS_TAIL, "read only this partition"},
+    {"--grep", "REGEX", FLAG_TEXT, AT(grep), FLAGS_TAIL,
+     "show only records whose key or value has a match"},
+    {"--limit", "N", FLAG_COUNT, AT(limit), OF_TOPICS, "the most records"},
+    {"--no-follow", "", FLAG_SWITCH, AT(no_follow), FLAGS_TAIL, "stop at the topic's present end"},
+
+    {"--help", "", FLAG_SWITCH, AT(wants_help)},
+    {"--version", "", FLAG_SWITCH, AT(wants_version)},
 };
 
-static const struct option flags[] = {
-    {"var", required_argument, NULL, FLAG_VAR},
-    {"format", required_argument, NULL, FLAG_FORMAT},
-    {"state-dir", required_argument, NULL, FLAG_STATE_DIR},
-    {"fresh", no_argument, NULL, FLAG_FRESH},
-    {"from-savepoint", required_argument, NULL, FLAG_FROM_SAVEPOINT},
-    {"allow-state-loss", no_argument, NULL, FLAG_ALLOW_STATE_LOSS},
-    {"dump", no_argument, NULL, FLAG_DUMP},
-    {"operator", required_argument, NULL, FLAG_OPERATOR},
-    {"listen", required_argument, NULL, FLAG_LISTEN},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, FLAG_VERSION},
-    {0},
-};
+_Static_assert(COUNT_OF(flags) <= 64, "Arguments.given_flags has a bit for each");
 
-static bool add_pair(Arena *arena, const char *flag, const char *text, PropertyList *list,
-                     Error *error) {
-    const char *equals = strchr(text, '=');
-    if (equals == NULL || equals == text) {
-        return error_set(error, ERROR_SQL, "%s takes NAME=VALUE", flag);
+static bool add_pair(Arena *arena, const Property *given, PropertyList *list, Error *error) {
+    const char *equals = strchr(given->value, '=');
+    if (equals == NULL || equals == given->value) {
+        return error_set(error, ERROR_SQL, "%s takes NAME=VALUE", given->key);
     }
-    const char *key = arena_string(arena, (Slice){text, (size_t)(equals - text)});
+    const char *key = arena_string(arena, (Slice){given->value, (size_t)(equals - given->value)});
     ARENA_PUSH(arena, list, (Property){.key = key, .value = equals + 1});
     return true;
 }
 
-static bool set_style(const char *text, Arguments *arguments, Error *error) {
+static bool set_style(const Property *given, const char **field, Error *error) {
     static const char *const styles[] = {"table", "json", "csv", NULL};
     int style = 0;
-    TRY(option_parse(&(Option){.type = OPTION_CHOICE, .choices = styles},
-                     &(Property){.key = "--format", .value = text}, &style, error));
-    arguments->result_style = styles[style];
+    TRY(option_parse(&(Option){.type = OPTION_CHOICE, .choices = styles}, given, &style, error));
+    *field = styles[style];
     return true;
+}
+
+static bool set_flag(Arena *arena, size_t index, Arguments *arguments, Error *error) {
+    static const Option numbers[] = {
+        [FLAG_INDEX] = {.type = OPTION_INTEGER},
+        [FLAG_COUNT] = {.type = OPTION_INTEGER, .minimum = 1},
+        [FLAG_SIZE] = {.type = OPTION_SIZE, .minimum = 1},
+        [FLAG_DURATION] = {.type = OPTION_DURATION, .minimum = 1},
+    };
+    const Flag *flag = &flags[index];
+    const Property given = {flag->name, optarg};
+    void *field = (char *)arguments + flag->offset;
+    arguments->given_flags |= UINT64_C(1) << index;
+    if (flag->kind == FLAG_SWITCH) {
+        *(bool *)field = true;
+        return true;
+    }
+    TRY(optarg[0] != '\0' || error_set(error, ERROR_SQL, "%s is empty", flag->name));
+    switch (flag->kind) {
+    case FLAG_TEXT:
+        *(const char **)field = optarg;
+        return true;
+    case FLAG_TEXTS:
+        ARENA_PUSH(arena, (TextList *)field, optarg);
+        return true;
+    case FLAG_PAIR:
+        return add_pair(arena, &given, field, error);
+    case FLAG_STYLE:
+        return set_style(&given, field, error);
+    default:
+        return option_parse(&numbers[flag->kind], &given, field, error);
+    }
 }
 
 static bool refuse_flag(Arena *arena, const char *word, Error *error) {
     /* What follows an equals sign may be a secret. */
     Suggestion suggestion = {.typed = arena_string(arena, (Slice){word, strcspn(word, "=")})};
-    for (const struct option *flag = flags; flag->name != NULL; flag++) {
-        suggestion_offer(&suggestion, arena_printf(arena, "--%s", flag->name));
+    for (size_t i = 1; i < COUNT_OF(flags); i++) {
+        suggestion_offer(&suggestion, flags[i].name);
     }
     error_set(error, ERROR_SQL, "unknown option %s", suggestion.typed);
     if (!suggestion_hint(&suggestion, error)) {
-        error_hint(error, "`weir --help` lists the options.");
+        error_hint(error, "`weir COMMAND --help` lists the options.");
     }
     return false;
 }
 
-static bool take_word(const char *word, Arguments *arguments, Error *error) {
-    if (arguments->script_path != NULL && arguments->target_path == NULL &&
-        strcmp(arguments->command, "savepoint") == 0) {
-        arguments->target_path = word;
-        return true;
+static void take_word(Arena *arena, const char *word, Arguments *arguments) {
+    if (arguments->command == NULL) {
+        arguments->command = word;
+        return;
     }
-    if (arguments->script_path != NULL) {
-        return error_set(error, ERROR_SQL, "weir takes one SQL file, and got %s and %s",
-                         arguments->script_path, word);
-    }
-    *(arguments->command == NULL ? &arguments->command : &arguments->script_path) = word;
-    return true;
+    ARENA_PUSH(arena, &arguments->operands, word);
+    arguments->script_path = arguments->operands.items[0];
 }
 
-static bool take_flag(Arena *arena, int flag, const char *word, Arguments *arguments,
+static bool take_code(Arena *arena, int code, const char *word, Arguments *arguments,
                       Error *error) {
-    switch (flag) {
+    switch (code) {
     case 'D':
-        return add_pair(arena, "-D", optarg, &arguments->settings, error);
-    case FLAG_VAR:
-        return add_pair(arena, "--var", optarg, &arguments->variables, error);
-    case FLAG_FORMAT:
-        return set_style(optarg, arguments, error);
-    case FLAG_STATE_DIR:
-        arguments->state_folder = optarg;
-        return optarg[0] != '\0' || error_set(error, ERROR_SQL, "--state-dir is empty");
-    case FLAG_LISTEN:
-        arguments->listen_address = optarg;
-        return true;
-    case FLAG_FRESH:
-        arguments->is_fresh = true;
-        return true;
-    case FLAG_FROM_SAVEPOINT:
-        arguments->savepoint_path = optarg;
-        return optarg[0] != '\0' || error_set(error, ERROR_SQL, "--from-savepoint is empty");
-    case FLAG_ALLOW_STATE_LOSS:
-        arguments->allows_state_loss = true;
-        return true;
-    case FLAG_DUMP:
-        arguments->wants_dump = true;
-        return true;
-    case FLAG_OPERATOR:
-        return option_parse(&(Option){.type = OPTION_INTEGER, .minimum = 1},
-                            &(Property){.key = "--operator", .value = optarg},
-                            &arguments->operator_number, error);
+        return set_flag(arena, 0, arguments, error);
     case 'h':
         arguments->wants_help = true;
         return true;
-    case FLAG_VERSION:
-        arguments->wants_version = true;
-        return true;
     case 1:
-        return take_word(optarg, arguments, error);
+        take_word(arena, optarg, arguments);
+        return true;
     case ':':
         return error_set(error, ERROR_SQL, "%s needs a value", word);
-    default:
+    case '?':
         return refuse_flag(arena, word, error);
+    default:
+        return set_flag(arena, (size_t)(code - FIRST_FLAG_CODE), arguments, error);
     }
 }
 
 bool arguments_parse(Arena *arena, int count, char **words, Arguments *arguments, Error *error) {
-    *arguments = (Arguments){.result_style = "table"};
-    for (int at = optind, flag = 0; (flag = getopt_long(count, words, "-:D:h", flags, NULL)) != -1;
-         at = optind) {
-        TRY(take_flag(arena, flag, words[at], arguments, error));
+    *arguments = (Arguments){.result_style = "table", .offset = -1, .partition = -1};
+    struct option long_flags[COUNT_OF(flags)] = {0};
+    for (size_t i = 1; i < COUNT_OF(flags); i++) {
+        long_flags[i - 1] =
+            (struct option){flags[i].name + strlen("--"), flags[i].kind != FLAG_SWITCH, NULL,
+                            FIRST_FLAG_CODE + (int)i};
+    }
+    for (int at = optind, code = 0;
+         (code = getopt_long(count, words, "-:D:h", long_flags, NULL)) != -1; at = optind) {
+        TRY(take_code(arena, code, words[at], arguments, error));
     }
     for (int at = optind; at < count; at++) {
-        TRY(take_word(words[at], arguments, error));
+        take_word(arena, words[at], arguments);
     }
     return true;
+}
+
+bool arguments_check_flags(const Arguments *arguments, unsigned groups, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if ((arguments->given_flags >> i & 1) && (flags[i].groups & groups) == 0) {
+            error_set(error, ERROR_SQL, "`weir %s` does not take %s", arguments->command,
+                      flags[i].name);
+            return error_hint(error, "`weir %s --help` lists its options.", arguments->command);
+        }
+    }
+    return true;
+}
+
+void arguments_describe_flags(unsigned groups, Buffer *text) {
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if ((flag->groups & groups) != 0) {
+            buffer_printf(text, "  %s %-*s %s\n", flag->name, 29 - (int)strlen(flag->name),
+                          flag->value_name, flag->help);
+        }
+    }
 }

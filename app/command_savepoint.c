@@ -28,8 +28,8 @@ static bool save(Arena *arena, Snapshot *snapshot, const char *target, Error *er
 
 bool command_savepoint(Arena *arena, const Arguments *arguments, const Script *script,
                        Error *error) {
-    const char *target = arguments->target_path;
-    if (target == NULL || target[0] == '\0') {
+    const char *target = arguments->operands.count < 2 ? "" : arguments->operands.items[1];
+    if (target[0] == '\0') {
         error_set(error, ERROR_SQL, "`weir savepoint` needs a job and a folder to save it in");
         return error_hint(error, "Write `weir savepoint JOB.sql DIR`, or name the job's state "
                                  "folder in the place of JOB.sql.");

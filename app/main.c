@@ -11,24 +11,63 @@
 #include <sys/stat.h>
 
 typedef enum Operand {
-    OPERAND_NONE,
+    OPERAND_OTHER,
     OPERAND_SCRIPT,
     OPERAND_SCRIPT_OR_FOLDER,
 } Operand;
 
 typedef struct Command {
     const char *name;
-    Operand operand;
+    const char *usage; /* What follows the name. */
+    const char *help;  /* NULL if it is not for people. */
+    unsigned flag_groups;
+    size_t most_operands;
+    Operand operand; /* What the first is. */
     bool (*execute)(Arena *arena, const Arguments *arguments, const Script *script, Error *error);
 } Command;
 
 static const Command commands[] = {
-    {"run", OPERAND_SCRIPT, command_run},
-    {"explain", OPERAND_SCRIPT, command_explain},
-    {"savepoint", OPERAND_SCRIPT_OR_FOLDER, command_savepoint},
-    {"state", OPERAND_SCRIPT_OR_FOLDER, command_state},
-    {"reference", OPERAND_NONE, command_reference},
+    {"run", "JOB.sql", "run a script, or resume it where it stopped", FLAGS_RUN, 1, OPERAND_SCRIPT,
+     command_run},
+    {"explain", "JOB.sql", "show its plan and its state, without running it", FLAGS_RUN, 1,
+     OPERAND_SCRIPT, command_explain},
+    {"savepoint", "JOB DIR", "save a running or stopped job's state in a new folder",
+     FLAGS_STATE | FLAGS_CLIENT, 2, OPERAND_SCRIPT_OR_FOLDER, command_savepoint},
+    {"state", "JOB", "list a job's operators, sizes and offsets", FLAGS_STATE, 1,
+     OPERAND_SCRIPT_OR_FOLDER, command_state},
+    {"reference", "", "list the settings, connectors, formats and functions",
+     .execute = command_reference},
 };
+
+static void describe_commands(Buffer *text) {
+    buffer_append_text(text, "weir runs Apache Flink SQL jobs.\n\nUsage:\n");
+    for (const Command *command = commands; command < commands + COUNT_OF(commands); command++) {
+        if (command->help != NULL) {
+            buffer_printf(text, "  weir %s %-*s %s\n", command->name,
+                          19 - (int)strlen(command->name), command->usage, command->help);
+        }
+    }
+    buffer_append_text(
+        text, "\nJOB is a SQL file, a state folder or a savepoint; on a server, a name or an id.\n"
+              "`weir COMMAND --help` lists a command's options, and --version shows the version.\n"
+              "SIGINT and SIGTERM stop a job after a last checkpoint.\n"
+              "Exit status: 0 done or stopped, 1 the job failed, 2 the SQL or the command line is "
+              "wrong.\n");
+}
+
+/* `command` is NULL for all of them. */
+static void show_help(const Command *command, FILE *stream) {
+    Buffer text = {0};
+    if (command == NULL || command->help == NULL) {
+        describe_commands(&text);
+    } else {
+        buffer_printf(&text, "weir %s %s: %s\n%s", command->name, command->usage, command->help,
+                      command->flag_groups == 0 ? "" : "\nOptions:\n");
+        arguments_describe_flags(command->flag_groups, &text);
+    }
+    fputs(buffer_string(&text), stream);
+    buffer_free(&text);
+}
 
 static bool find_command(const char *name, const Command **command, Error *error) {
     Suggestion suggestion = {.typed = name};
@@ -84,18 +123,33 @@ static bool has_script(const Command *command, const char *path) {
             stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
 }
 
-static bool execute(Arena *arena, const Arguments *arguments, Buffer *text, Script *script,
-                    Error *error) {
-    if (arguments->wants_help || arguments->wants_version) {
-        fputs(arguments->wants_help ? arguments_usage : "weir " WEIR_VERSION "\n", stdout);
+static bool check_operands(const Command *command, const TextList *operands, Error *error) {
+    if (operands->count <= command->most_operands) {
         return true;
     }
-    if (arguments->command == NULL) {
-        log_notice("%s", arguments_usage);
-        return error_set(error, ERROR_SQL, "no command was given");
+    if (command->operand == OPERAND_SCRIPT) {
+        return error_set(error, ERROR_SQL, "weir takes one SQL file, and got %s and %s",
+                         operands->items[0], operands->items[1]);
     }
+    error_set(error, ERROR_SQL, "`weir %s` has no use for %s", command->name,
+              operands->items[command->most_operands]);
+    return error_hint(error, "Write `weir %s %s`.", command->name, command->usage);
+}
+
+static bool execute(Arena *arena, const Arguments *arguments, Buffer *text, Script *script,
+                    Error *error) {
     const Command *command = NULL;
-    TRY(find_command(arguments->command, &command, error));
+    TRY(arguments->command == NULL || find_command(arguments->command, &command, error));
+    if (arguments->wants_version) {
+        puts("weir " WEIR_VERSION);
+        return true;
+    }
+    if (arguments->wants_help || command == NULL) {
+        show_help(command, arguments->wants_help ? stdout : stderr);
+        return arguments->wants_help || error_set(error, ERROR_SQL, "no command was given");
+    }
+    TRY(arguments_check_flags(arguments, command->flag_groups, error) &&
+        check_operands(command, &arguments->operands, error));
     if (!has_script(command, arguments->script_path)) {
         return command->execute(arena, arguments, NULL, error);
     }

@@ -37,6 +37,7 @@ FROM TUMBLE(TABLE ticks, DESCRIPTOR(ts), INTERVAL '1' MINUTE) GROUP BY window_st
         (["run", "job.sql", "-D", "paralelism.default=2"], 'Did you mean "parallelism.default"?'),
         (["run", "job.sql", "-D", "parallelism.default=0"], "must be at least 1"),
         (["run", "job.sql", "-D", "execution.checkpointing.interval=soon"], "must be a duration"),
+        (["run", "job.sql", "--topic", "t"], "`weir run` does not take --topic"),
         (["run", "job.sql", "--listen", "nowhere"], "--listen takes HOST:PORT"),
     ],
 )
@@ -49,6 +50,7 @@ def test_a_wrong_command_line_exits_with_2(weir, tmp_path, arguments, message):
 
 def test_help_and_version(weir):
     assert "weir run JOB.sql" in weir.spawn("--help").wait().stdout
+    assert "--state-dir DIR" in weir.spawn("run", "--help").wait().stdout
     assert re.fullmatch(r"weir \d+\.\d+\.\d+\n", weir.spawn("--version").wait().stdout)
 
 
