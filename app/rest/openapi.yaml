@@ -940,6 +940,7 @@ components:
       type: object
       required: [time, start_time, workers, operators, splits, checkpoints, rejects, diagnoses]
       properties:
+        name: {type: string}
         time: {type: integer}
         start_time: {type: integer}
         state: {type: string}
@@ -950,13 +951,22 @@ components:
         event_time_delay_ms: {type: [integer, "null"], description: How far the watermark is behind the clock.}
         records_read: {type: integer}
         bytes_read: {type: integer}
+        bytes_written: {type: integer}
         rows_written: {type: integer}
         lag: {type: integer, description: "Records that wait, or bytes if the job reads only files."}
         parse_failures: {type: integer}
         dead_letters: {type: integer}
         late_rows: {type: integer}
+        ignored_records: {type: integer}
+        future_rows: {type: integer}
+        null_rows_dropped: {type: integer}
+        lookup_hits: {type: integer}
+        lookup_misses: {type: integer}
+        lookup_requests: {type: integer}
+        lookup_retries: {type: integer}
+        idle_ms: {type: integer, description: The whole job waited for input.}
         busy_ms: {type: integer, description: Summed over the workers. It includes the blocked time.}
-        blocked_ms: {type: integer, description: Spent waiting for sinks and lookups.}
+        blocked_ms: {type: integer, description: "Spent waiting for sinks, lookups and commits."}
         cpu_ms: {type: integer}
         memory_bytes: {type: integer, description: Resident.}
         private_memory_bytes: {type: integer, description: "Of that, what no other process shares."}
@@ -969,6 +979,7 @@ components:
           properties:
             completed: {type: integer}
             resumed_from: {type: [integer, "null"]}
+            applications: {type: integer, description: Times that deltas were written to RocksDB.}
             history:
               description: The last ten, newest first.
               type: array
@@ -998,6 +1009,13 @@ components:
               bytes_out: {type: integer}
               busy_ms: {type: number}
               blocked_ms: {type: number}
+              commit_ms: {type: number, description: That checkpoints waited for a sink.}
+              records_read: {type: integer}
+              parse_failures: {type: integer}
+              ignored_records: {type: integer}
+              future_rows: {type: integer}
+              null_rows_dropped: {type: integer}
+              lookup_retries: {type: integer}
               state_entries: {type: integer}
               state_bytes: {type: integer}
               dead_letters: {type: integer}
@@ -1012,6 +1030,7 @@ components:
             type: object
             required: [table, name, unit, position, lag, watermark, idle]
             properties:
+              operator: {type: integer, description: The id of its source.}
               table: {type: string}
               name: {type: string}
               unit: {type: string}
@@ -1019,6 +1038,12 @@ components:
               lag: {type: integer}
               watermark: {type: [integer, "null"]}
               idle: {type: boolean}
+        plugin_counters:
+          type: array
+          items:
+            type: object
+            required: [function, name, value]
+            properties: {function: {type: string}, name: {type: string}, value: {type: integer}}
         rejects:
           description: The latest bad and late rows, newest first.
           type: array

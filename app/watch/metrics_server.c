@@ -10,14 +10,36 @@
 
 #define IDLE_CONNECTION_SECONDS 30
 
+static int append_json(const char *bytes, size_t length, void *text) {
+    buffer_append(text, bytes, length);
+    return 0;
+}
+
+static void write_metrics(json_t *report, Buffer *text) {
+    const NamedReport named = {json_string_value(json_object_get(report, "name")), report};
+    metrics_write_prometheus(&named, report != NULL, text);
+}
+
+static void write_overview(json_t *report, Buffer *text) {
+    json_t *overview = metrics_overview(report);
+    json_dump_callback(overview, append_json, text, JSON_COMPACT);
+    json_decref(overview);
+}
+
+static void write_report(json_t *report, Buffer *text) {
+    json_dump_callback(report == NULL ? json_null() : report, append_json, text,
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
 static const struct {
     const char *path;
     const char *content_type;
-    void (*write)(const JobStatus *status, Buffer *text);
+    void (*write)(json_t *report, Buffer *text);
 } routes[] = {
-    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", metrics_write_prometheus},
-    {"/jobs/overview", "application/json", metrics_write_overview},
-    {"/v1/jobs/overview", "application/json", metrics_write_overview},
+    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics},
+    {"/report", "application/json", write_report},
+    {"/jobs/overview", "application/json", write_overview},
+    {"/v1/jobs/overview", "application/json", write_overview},
 };
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned code,
@@ -33,14 +55,13 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned code,
 
 static enum MHD_Result reply_with_status(struct MHD_Connection *connection, Watch *watch,
                                          size_t route) {
-    Arena arena = {0};
     Buffer text = {0};
-    JobStatus status;
-    routes[route].write(watch_status(watch, &arena, &status) ? &status : NULL, &text);
+    json_t *report = watch_report(watch);
+    routes[route].write(report, &text);
     const enum MHD_Result result =
         reply(connection, MHD_HTTP_OK, routes[route].content_type, buffer_slice(&text));
     buffer_free(&text);
-    arena_free(&arena);
+    json_decref(report);
     return result;
 }
 
@@ -58,7 +79,7 @@ static enum MHD_Result answer(void *watch, struct MHD_Connection *connection, co
         }
     }
     return reply(connection, MHD_HTTP_NOT_FOUND, "application/json",
-                 SLICE("{\"errors\":[\"Not found. Try /metrics or /jobs/overview.\"]}"));
+                 SLICE("{\"errors\":[\"Not found. Try /metrics, /report or /jobs/overview.\"]}"));
 }
 
 static bool resolve(Arena *arena, const char *address, struct addrinfo **found, Error *error) {

@@ -29,15 +29,10 @@ static void append_bar(Buffer *text, double share) {
 }
 
 static void append_lag(Buffer *text, const JobStatus *status) {
-    int64_t records = 0;
-    int64_t bytes = 0;
-    for (size_t i = 0; i < status->splits.count; i++) {
-        const SplitStatus *split = &status->splits.items[i];
-        *(strcmp(split->unit, "byte") == 0 ? &bytes : &records) += split->lag;
-    }
+    const Lag lag = job_status_lag(status);
     buffer_append_text(text, " | lag ");
-    append_quantity(text, (double)(records > 0 ? records : bytes));
-    buffer_append_text(text, records == 0 && bytes > 0 ? "B" : "");
+    append_quantity(text, (double)lag.amount);
+    buffer_append_text(text, lag.is_in_bytes ? "B" : "");
 }
 
 static void append_times(Buffer *text, const JobStatus *status, int64_t now_ms) {
@@ -46,9 +41,9 @@ static void append_times(Buffer *text, const JobStatus *status, int64_t now_ms) 
         buffer_commit(text, timestamp_write(buffer_reserve(text, TIME_TEXT_BYTES),
                                             (Timestamp){.millis = status->watermark}, ' ', 0));
     }
-    if (status->committed_at_ms != 0) {
-        buffer_printf(text, " | commit %" PRIu64 ", %.1f s ago", status->last_checkpoint,
-                      (double)(now_ms - status->committed_at_ms) / 1000);
+    if (status->commits[0].time_ms != 0) {
+        buffer_printf(text, " | commit %" PRIu64 ", %.1f s ago", status->commits[0].checkpoint,
+                      (double)(now_ms - status->commits[0].time_ms) / 1000);
     }
 }
 

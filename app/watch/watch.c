@@ -5,6 +5,7 @@
 #include "runtime/base/log.h"
 #include "runtime/base/thread.h"
 #include "runtime/base/waker.h"
+#include "runtime/metrics/report.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@ struct Watch {
     Waker stop_waker;
     pthread_mutex_t mutex; /* Guards the rest. */
     Job *job;
+    json_t *final_report; /* Of the job before. */
     Progress progress;
     int64_t stop_wanted_at_ms; /* 0 until a signal has come. */
     uint64_t restart_count;
@@ -80,11 +82,26 @@ void watch_destroy(Watch *watch) {
     pthread_kill(watch->thread.handle, SIGINT);
     pthread_mutex_unlock(&watch->mutex);
     thread_join(&watch->thread);
+    json_decref(watch->final_report);
     free(watch);
+}
+
+static json_t *make_report(const Watch *watch) {
+    Arena arena = {0};
+    JobStatus status = job_status(watch->job, &arena);
+    status.restart_count = watch->restart_count;
+    status.phase = watch->is_restarting ? JOB_RESTARTING : status.phase;
+    json_t *report = report_make(&status);
+    arena_free(&arena);
+    return report;
 }
 
 void watch_set_job(Watch *watch, Job *job) {
     pthread_mutex_lock(&watch->mutex);
+    if (watch->job != NULL) {
+        json_decref(watch->final_report);
+        watch->final_report = make_report(watch);
+    }
     watch->job = job;
     watch->progress = (Progress){0};
     watch->is_restarting = false;
@@ -112,14 +129,9 @@ bool watch_pause_for_restart(Watch *watch, int64_t pause_ms) {
     return !watch_is_stop_wanted(watch);
 }
 
-bool watch_status(Watch *watch, Arena *arena, JobStatus *status) {
+json_t *watch_report(Watch *watch) {
     pthread_mutex_lock(&watch->mutex);
-    const bool has_job = watch->job != NULL;
-    if (has_job) {
-        *status = job_status(watch->job, arena);
-        status->restart_count = watch->restart_count;
-        status->phase = watch->is_restarting ? JOB_RESTARTING : status->phase;
-    }
+    json_t *report = watch->job != NULL ? make_report(watch) : json_deep_copy(watch->final_report);
     pthread_mutex_unlock(&watch->mutex);
-    return has_job;
+    return report;
 }

@@ -3,6 +3,8 @@
 #pragma once
 #include "runtime/exec/job.h"
 
+#include <jansson.h>
+
 typedef struct Watch Watch;
 
 /* Call it before any other thread starts, since they inherit its signal mask. */
@@ -14,5 +16,7 @@ void watch_set_job(Watch *watch, Job *job);
 bool watch_is_stop_wanted(Watch *watch);
 /* Shows the job as restarting, and sleeps. Returns false as soon as a stop is wanted. */
 bool watch_pause_for_restart(Watch *watch, int64_t pause_ms);
-/* Returns false between jobs. */
-bool watch_status(Watch *watch, Arena *arena, JobStatus *status);
+/* The job's report (runtime/metrics/report.h) with its diagnoses, which the caller owns. Between
+ * jobs and after the last, it is the final report of the one before. NULL if there never was one.
+ */
+json_t *watch_report(Watch *watch);

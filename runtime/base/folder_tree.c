@@ -22,3 +22,16 @@ bool folder_find_files(Arena *arena, const char *folder, FoundFiles *files, Erro
     fts_close(walk);
     return succeeded;
 }
+
+uint64_t folder_size(const char *folder) {
+    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (tree == NULL) {
+        return 0;
+    }
+    uint64_t size = 0;
+    for (const FTSENT *entry; (entry = fts_read(tree)) != NULL;) {
+        size += entry->fts_info == FTS_F ? (uint64_t)entry->fts_statp->st_size : 0;
+    }
+    fts_close(tree);
+    return size;
+}

@@ -13,3 +13,5 @@ typedef LIST(FoundFile) FoundFiles;
 
 MUST_CHECK bool folder_find_files(Arena *arena, const char *folder, FoundFiles *files,
                                   Error *error);
+/* The sum of their sizes. Files may come and go meanwhile, and a missing folder has none. */
+uint64_t folder_size(const char *folder);

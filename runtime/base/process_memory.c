@@ -74,12 +74,30 @@ size_t process_memory_allowed(void) {
     return MIN(physical, limit);
 }
 
-/* The file's second number counts the resident pages. */
-size_t process_memory_resident(void) {
+typedef struct Residence {
+    size_t bytes;
+    size_t shared_bytes;
+} Residence;
+
+/* The file counts pages: all, the resident ones, and those of them that are shared. */
+static Residence read_residence(void) {
     char line[128];
-    const char *space =
-        read_line("/proc/self/statm", line, sizeof(line)) ? strchr(line, ' ') : NULL;
-    return space == NULL ? 0 : strtoull(space, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    char *rest = read_line("/proc/self/statm", line, sizeof(line)) ? strchr(line, ' ') : NULL;
+    if (rest == NULL) {
+        return (Residence){0};
+    }
+    const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t resident_pages = strtoull(rest, &rest, 10);
+    return (Residence){resident_pages * page_bytes, strtoull(rest, NULL, 10) * page_bytes};
+}
+
+size_t process_memory_resident(void) {
+    return read_residence().bytes;
+}
+
+size_t process_memory_private(void) {
+    const Residence residence = read_residence();
+    return residence.bytes - residence.shared_bytes;
 }
 
 void process_memory_release(void) {

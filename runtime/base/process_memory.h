@@ -9,6 +9,8 @@ size_t process_memory_allowed(void);
 size_t process_memory_cgroup_limit(const char *membership, const char *root);
 /* What is resident now, or 0 if the system does not say. */
 size_t process_memory_resident(void);
+/* The same, less the pages of files, such as the program's, which processes share. */
+size_t process_memory_private(void);
 /* Gives the system what has been freed. The allocator keeps some of that per thread, and only the
  * caller's share goes. */
 void process_memory_release(void);

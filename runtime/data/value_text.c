@@ -70,6 +70,24 @@ Slice value_bytes_as_text(Arena *arena, Slice bytes) {
     return (Slice){text, length};
 }
 
+const char *value_excerpt(Arena *arena, Slice bytes, size_t most_bytes) {
+    size_t length = MIN(bytes.length, most_bytes);
+    /* A character has at most three bytes after its first. */
+    while (length < bytes.length && length > 0 && most_bytes - length < 3 &&
+           utf8_is_continuation(bytes.data[length])) {
+        length--;
+    }
+    char *head = arena_string(arena, (Slice){bytes.data, length});
+    for (size_t at = 0; at < length; at++) {
+        if (head[at] == '\0') {
+            head[at] = '\xff';
+        }
+    }
+    const Slice text = value_bytes_as_text(arena, (Slice){head, length});
+    return arena_printf(arena, "%.*s%s", (int)text.length, text.data,
+                        length < bytes.length ? "..." : "");
+}
+
 /* +1-02, or +1 02:03:04.000 */
 static void append_interval(TypeKind kind, int64_t value, Buffer *text) {
     const uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;

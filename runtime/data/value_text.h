@@ -10,6 +10,8 @@ void value_display(const Vector *vector, size_t row, const TimeZone *zone, Buffe
 
 /* A copy in valid UTF-8: as in Java, each broken character has become one U+FFFD. */
 Slice value_bytes_as_text(Arena *arena, Slice bytes);
+/* The same as a C string, in which a NUL is U+FFFD too. Past `most_bytes` it ends in "...". */
+const char *value_excerpt(Arena *arena, Slice bytes, size_t most_bytes);
 
 typedef void (*ValueFormatter)(const Vector *vector, size_t row, const void *style, Buffer *text);
 /* [1, 2] or {a=1, b=2}, for those who show the items in a style of their own. */

@@ -146,7 +146,7 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
                                      .instance = last->instance,
                                      .origin = last->origin,
                                      .is_blank = last->is_blank};
-    status_board_set_resumed(&job->board);
+    status_board_set_resumed(&job->board, last->id);
     log_notice("%s: %s checkpoint %" PRIu64 " in %s", job->options->name,
                job->resumption.has_restored ? "starting from" : "resuming from", last->id,
                job->resumption.place);

@@ -15,6 +15,7 @@ sources += files(
   'memory_gauge.c',
   'node_watermarks.c',
   'operator.c',
+  'operator_status.c',
   'rejects.c',
   'resend.c',
   'restart_policy.c',

@@ -2,6 +2,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
+#include "runtime/exec/operator_status.h"
 
 static void post_plugin_counters(JobStatus *status, const ExtensionList *extensions) {
     status->plugin_counters.count = 0;
@@ -17,19 +18,17 @@ static void post_plugin_counters(JobStatus *status, const ExtensionList *extensi
 
 void status_board_open(StatusBoard *board, const Workplace *workplace, const char *job_name) {
     const Graph *graph = workplace->graph;
-    *board = (StatusBoard){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                           .status = {.name = job_name,
-                                      .started_at_ms = clock_wall_ms(),
-                                      .worker_count = workplace->worker_count,
-                                      .progress = graph_is_bounded(graph) ? 0 : -1,
-                                      .watermark = WATERMARK_NONE}};
+    *board = (StatusBoard){
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .status = {.name = job_name,
+                   .started_at_ms = clock_wall_ms(),
+                   .worker_count = workplace->worker_count,
+                   .progress = graph_is_bounded(graph) ? 0 : -1,
+                   .watermark = WATERMARK_NONE,
+                   .memory_limit_bytes = (uint64_t)graph->settings->memory_limit_bytes}};
     for (size_t id = 0; id < graph->nodes.count; id++) {
-        const Node *node = graph->nodes.items[id];
-        LIST_PUSH(
-            &board->status.operators,
-            (OperatorStatus){.name = node->type->name,
-                             .table = node->table == NULL ? NULL : node->table->name,
-                             .is_sink = node_is_sink(node) && !graph_follows_rejects(graph, node)});
+        LIST_PUSH(&board->status.operators,
+                  operator_status_new(&board->arena, graph, graph->nodes.items[id]));
     }
 }
 
@@ -38,6 +37,7 @@ void status_board_close(StatusBoard *board) {
     free(board->status.splits.items);
     free(board->status.plugin_counters.items);
     arena_free(&board->split_names);
+    arena_free(&board->arena);
 }
 
 void status_board_set_phase(StatusBoard *board, JobPhase phase) {
@@ -46,9 +46,10 @@ void status_board_set_phase(StatusBoard *board, JobPhase phase) {
     pthread_mutex_unlock(&board->mutex);
 }
 
-void status_board_set_resumed(StatusBoard *board) {
+void status_board_set_resumed(StatusBoard *board, uint64_t checkpoint) {
     pthread_mutex_lock(&board->mutex);
     board->status.is_resumed = true;
+    board->status.resumed_from = checkpoint;
     pthread_mutex_unlock(&board->mutex);
 }
 
@@ -88,7 +89,7 @@ static double post_splits(StatusBoard *board, const SourceRun *run) {
                   (SplitStatus){run->node->table->name,
                                 arena_strdup(&board->split_names, split->name),
                                 run->type->position_unit, split->position, lag, live->watermark,
-                                live->is_idle});
+                                live->is_idle, run->node->id});
         done += (double)(split->position - split->start);
         left += (double)(split->end == SPLIT_NO_END ? lag : split->end - split->position);
     }
@@ -153,10 +154,8 @@ void status_board_post_commit(StatusBoard *board, uint64_t checkpoint, size_t si
     pthread_mutex_lock(&board->mutex);
     JobStatus *status = &board->status;
     status->commit_count++;
-    status->last_checkpoint = checkpoint;
-    status->committed_at_ms = clock_wall_ms();
-    status->checkpoint_duration_ms = duration_ms;
-    status->checkpoint_bytes = size;
+    memmove(status->commits + 1, status->commits, sizeof(status->commits) - sizeof(CommitStatus));
+    status->commits[0] = (CommitStatus){checkpoint, clock_wall_ms(), duration_ms, size};
     status->apply_count = apply_count;
     pthread_mutex_unlock(&board->mutex);
 }
@@ -170,6 +169,11 @@ JobStatus status_board_read(StatusBoard *board, Arena *arena) {
         arena_copy(arena, status.splits.items, status.splits.count * sizeof(SplitStatus));
     status.plugin_counters.items = arena_copy(arena, status.plugin_counters.items,
                                               status.plugin_counters.count * sizeof(PluginCounter));
+    for (size_t id = 0; id < status.operators.count; id++) {
+        OperatorStatus *entry = &status.operators.items[id];
+        entry->description = arena_strdup(arena, entry->description);
+        entry->inputs = arena_copy(arena, entry->inputs, entry->input_count * sizeof(size_t));
+    }
     for (size_t i = 0; i < status.splits.count; i++) {
         status.splits.items[i].name = arena_strdup(arena, status.splits.items[i].name);
     }

@@ -4,6 +4,8 @@
  * on where steps end, a batch in which some row is behind its split's watermark says per row what
  * the watermark was. That is done only while the source has one split. With several, the others may
  * hold the watermark back, and rows are judged by the operator's. */
+#include "runtime/exec/watermark_node.h"
+
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 #include "runtime/exec/source_node.h"
@@ -100,6 +102,10 @@ static const OperatorType watermark_type = {
     .describe = watermark_describe,
     .process = watermark_process,
 };
+
+bool node_is_watermark(const Node *node) {
+    return node->type == &watermark_type;
+}
 
 Node *graph_add_watermark(Graph *graph, Node *input, const WatermarkSpec *spec) {
     const WatermarkSpec *plan = arena_copy(graph->arena, spec, sizeof(*spec));

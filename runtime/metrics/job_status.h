@@ -16,9 +16,46 @@ typedef struct OperatorStatus {
     const char *name;  /* The kind of operator. */
     const char *table; /* What it reads or writes, or NULL. */
     bool is_sink;      /* Of a result; the sinks of rejected rows are not counted as such. */
+    OperatorRole role;
+    const char *description; /* As in `weir explain`. */
+    const size_t *inputs;
+    size_t input_count;
+    bool has_state;
+
     uint64_t counters[COUNTER_COUNT];
-    uint64_t state_entries;
+    uint64_t state_entries; /* These two count what is in memory. */
+    uint64_t state_bytes;
+    int64_t busy_us;    /* In the operator itself, and not its consumers. Summed over workers. */
+    int64_t blocked_us; /* The part of that in which it waited for its store. */
+    int64_t commit_us;  /* For a sink: what the checkpoint thread has spent on it. */
 } OperatorStatus;
+
+typedef struct CommitStatus {
+    uint64_t checkpoint;
+    int64_t time_ms; /* By the wall clock. */
+    int64_t duration_ms;
+    uint64_t bytes;
+} CommitStatus;
+
+typedef enum RejectedKind {
+    REJECTED_DEAD_LETTER,
+    REJECTED_LATE_ROW,
+    REJECTED_POISON, /* The job failed on it. */
+    REJECTED_KIND_COUNT,
+} RejectedKind;
+
+/* A bad or late row. Each text but the reason may be NULL. */
+typedef struct RejectStatus {
+    RejectedKind kind;
+    int64_t time_ms; /* By the wall clock. */
+    size_t operator_id;
+    const char *source;
+    const char *split;
+    int64_t offset;
+    const char *field;
+    const char *reason;
+    const char *record;
+} RejectStatus;
 
 typedef struct PluginCounter {
     const char *function;
@@ -35,28 +72,35 @@ typedef struct SplitStatus {
     int64_t lag;
     int64_t watermark; /* WATERMARK_NONE until there is one. */
     bool is_idle;
+    size_t source; /* The node's id. */
 } SplitStatus;
 
 typedef struct JobStatus {
     const char *name;
     JobPhase phase;
-    int64_t started_at_ms; /* By the wall clock, as is `committed_at_ms`. */
+    int64_t started_at_ms; /* By the wall clock. */
     size_t worker_count;
     bool is_resumed;
+    uint64_t resumed_from;
     uint64_t restart_count; /* In this process. */
     double progress;        /* From 0 to 1 for bounded input, and otherwise negative. */
     int64_t watermark;      /* The least of the sources that have one; WATERMARK_NONE or _END. */
 
     uint64_t commit_count;    /* In this run. */
-    uint64_t last_checkpoint; /* The number of the last that committed. */
-    int64_t committed_at_ms;  /* 0 before the first. */
-    int64_t checkpoint_duration_ms;
-    uint64_t checkpoint_bytes;
-    uint64_t apply_count; /* Times that deltas were written to RocksDB. */
+    CommitStatus commits[10]; /* The latest, newest first. All zeroes before the first. */
+    uint64_t apply_count;     /* Times that deltas were written to RocksDB. */
+    const char *state_path;   /* Of the stored state, or NULL. */
+    uint64_t memory_limit_bytes;
+    uint64_t eviction_count;
+
+    int64_t idle_us;    /* All workers waited for input. */
+    int64_t stalled_us; /* All workers waited for a checkpoint to be committed. */
+    int64_t upkeep_us;  /* Work on checkpoints and evictions, summed over the workers. */
 
     LIST(OperatorStatus) operators; /* By node id. */
     LIST(SplitStatus) splits;
     LIST(PluginCounter) plugin_counters;
+    LIST(RejectStatus) rejects; /* The latest, newest first. */
 } JobStatus;
 
 #define WATERMARK_NONE INT64_MIN
@@ -74,6 +118,22 @@ static inline uint64_t job_status_total(const JobStatus *status, Counter counter
         total += status->operators.items[i].counters[counter];
     }
     return total;
+}
+
+typedef struct Lag {
+    int64_t amount;
+    bool is_in_bytes; /* Only files have any. Otherwise it counts records. */
+} Lag;
+
+static inline Lag job_status_lag(const JobStatus *status) {
+    int64_t records = 0;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < status->splits.count; i++) {
+        const SplitStatus *split = &status->splits.items[i];
+        int64_t *sum = strcmp(split->unit, "byte") == 0 ? &bytes : &records;
+        *sum += MIN(split->lag, INT64_MAX - *sum);
+    }
+    return records == 0 && bytes > 0 ? (Lag){bytes, true} : (Lag){records, false};
 }
 
 static inline uint64_t job_status_rows_written(const JobStatus *status) {

@@ -1,3 +1,5 @@
 sources += files(
   'counters.c',
+  'report.c',
+  'samples.c',
 )
