@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import lookups, probes, variations
+from bench import logs, lookups, probes, variations
 from bench.comparison import CUT_SHORT_MARK, Result
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR
 from bench.workloads import MAIN_JOB_WITH_LOOKUPS
@@ -100,6 +100,11 @@ def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Itera
     name = "Lookups that miss the cache, from"
     yield Figure(f"{name} Redis", lookups.redis_lookups_per_second(scratch, redis), 500_000, "/s")
     yield Figure(f"{name} MariaDB", lookups.mysql_lookups_per_second(scratch, mysql), 100_000, "/s")
+
+
+def of_logs(scratch: Path) -> Iterator[Figure]:
+    rate = round(logs.nginx_lines_per_cpu_second(scratch), -3)
+    yield Figure("Lines of an nginx log that one core parses", rate, 2_000_000, "/s")
 
 
 def of_probes(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:

@@ -14,7 +14,8 @@ const Connector *const registry_connectors[] = {
 };
 
 const Format *const registry_formats[] = {
-    &canal_format, &csv_format, &debezium_format, &json_format, &maxwell_format, &raw_format, NULL,
+    &canal_format,   &csv_format, &debezium_format, &json_format,
+    &maxwell_format, &raw_format, &regex_format,    NULL,
 };
 
 const Connector *registry_find_connector(const char *name) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
-# Makes sure that the system packages of the groups (build, python, java, services, s3, lint, fuzz)
-# are there.
+# Makes sure that the system packages of the groups (build, python, java, services, s3, logs, lint,
+# fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -36,6 +36,9 @@ java      maven                 program mvn
 services  openssl               program openssl
 services  redis-server          program redis-server
 services  mariadb-server        program mariadbd
+logs      nginx-light           program nginx
+logs      rsyslog               program rsyslogd
+logs      rsyslog-kafka         program rsyslogd
 lint      git                   program git
 lint      clang-format          program clang-format
 lint      clang-tidy            program clang-tidy
@@ -82,6 +85,8 @@ disable_new_servers() {
         case $package in
         redis-server) as_root update-rc.d redis-server disable ;;
         mariadb-server) as_root update-rc.d mariadb disable ;;
+        nginx-light) as_root update-rc.d nginx disable ;;
+        rsyslog) as_root env DPKG_MAINTSCRIPT_PACKAGE=rsyslog deb-systemd-helper disable rsyslog.service ;;
         esac
     done
 }

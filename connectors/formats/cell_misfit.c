@@ -28,6 +28,11 @@ static const char *explain_timestamp(Arena *arena, Slice text, const Type *type,
     if (integer_parse(text, &epoch)) {
         return "read an epoch time as BIGINT, and convert it with TO_TIMESTAMP_LTZ";
     }
+    if (rules->log_clock != NULL) {
+        return "expected a time that exists, written like 2024-01-31T23:59:59.123+01:00, "
+               "31/Jan/2024:23:59:59 +0100 or Jan 31 23:59:59; read other spellings as STRING, and "
+               "convert them with TO_TIMESTAMP";
+    }
     if (rules->timestamp_hint != NULL && timestamp_parse(local, other_separator, &timestamp)) {
         return rules->timestamp_hint;
     }

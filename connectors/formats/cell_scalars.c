@@ -199,6 +199,15 @@ ALWAYS_INLINE bool parse_instant(const Conversion *conversion, Cell cell, Vector
     return parse_timestamp(conversion, cell, vector, row);
 }
 
+ALWAYS_INLINE bool parse_log_time(const Conversion *conversion, Cell cell, Vector *vector,
+                                  size_t row) {
+    Timestamp timestamp;
+    TRY(log_time_parse(conversion->rules->log_clock, cell_text(cell),
+                       vector->type->kind == TYPE_TIMESTAMP_LTZ, &timestamp));
+    vector_set_timestamp(vector, row, timestamp);
+    return true;
+}
+
 static Cell trimmed(Cell cell) {
     while (cell.length > 0 && (uint8_t)cell.data[0] <= ' ') {
         cell.data++;
@@ -317,6 +326,7 @@ DEFINE_COLUMN_PARSER(date)
 DEFINE_COLUMN_PARSER(time)
 DEFINE_COLUMN_PARSER(timestamp)
 DEFINE_COLUMN_PARSER(instant)
+DEFINE_COLUMN_PARSER(log_time)
 
 static void null_column(const Conversion *conversion, const CellColumn *column, Vector *vector) {
     *vector = vector_all_null(conversion->arena, column->type, conversion->row_count);
@@ -345,5 +355,8 @@ static ColumnParser *const column_parsers[] = {
 };
 
 void cell_scalars_convert(const Conversion *conversion, const CellColumn *column, Vector *vector) {
-    column_parsers[column->type->kind](conversion, column, vector);
+    const TypeKind kind = column->type->kind;
+    const bool is_log_time = conversion->rules->log_clock != NULL &&
+                             (kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMP_LTZ);
+    (is_log_time ? log_time_column : column_parsers[kind])(conversion, column, vector);
 }

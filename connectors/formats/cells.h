@@ -3,6 +3,7 @@
  * types, each converting loop knows one, and a record that turns out bad is easy to take back. */
 #pragma once
 #include "connectors/formats/faults.h"
+#include "connectors/formats/log_time.h"
 
 /* At least this many readable bytes follow the text of a cell. */
 #define CELL_PADDING_BYTES JSON_PADDING_BYTES
@@ -45,6 +46,7 @@ typedef struct CellRules {
     /* Each may be NULL. */
     const char *null_option;    /* The option that names a text which stands for NULL. */
     const char *timestamp_hint; /* For a timestamp with the other separator. */
+    const LogClock *log_clock;  /* With it, timestamps are read as logs spell them. */
 } CellRules;
 
 /* A list whose elements are the rows of a batch. It lives in `arena`, but for the cells, which

@@ -238,22 +238,9 @@ static bool read_fields(CsvDecoder *decoder, Slice record) {
     }
 }
 
-/* A message may hold what framing takes off a file's line. */
 static Slice without_framing(const CsvDialect *dialect, Slice record) {
-    if (UNLIKELY(slice_starts_with(record, BYTE_ORDER_MARK))) {
-        record = slice_skip(record, BYTE_ORDER_MARK.length);
-    }
-    record.length -= record.length > 0 && record.data[record.length - 1] == '\n';
-    record.length -= record.length > 0 && record.data[record.length - 1] == '\r';
+    record = lines_strip(record);
     return slice_skip(record, csv_skip_indent(dialect, record, 0));
-}
-
-static bool is_all_spaces(Slice record) {
-    size_t at = 0;
-    while (at < record.length && record.data[at] == ' ') {
-        at++;
-    }
-    return at == record.length;
 }
 
 /* Where there is one column, a blank line is a value. */
@@ -262,7 +249,8 @@ static bool holds_no_row(const CsvDecoder *decoder, Slice record) {
     if (record.data == NULL || csv_is_comment(dialect, record, 0)) {
         return true;
     }
-    const bool is_blank = dialect->delimiter[0] == ' ' ? record.length == 0 : is_all_spaces(record);
+    const bool is_blank =
+        dialect->delimiter[0] == ' ' ? record.length == 0 : lines_is_blank(record);
     return is_blank && (decoder->column_count > 1 || dialect->allows_comments);
 }
 

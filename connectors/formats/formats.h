@@ -5,6 +5,7 @@
 extern const Format json_format;
 extern const Format csv_format;
 extern const Format raw_format;
+extern const Format regex_format;
 extern const Format canal_format;
 extern const Format debezium_format;
 extern const Format maxwell_format;

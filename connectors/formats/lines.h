@@ -11,5 +11,24 @@ static inline size_t lines_first_offset(const Framing *framing) {
     return has_mark ? BYTE_ORDER_MARK.length : 0;
 }
 
+/* A message may hold what framing takes off a file's line. */
+static inline Slice lines_strip(Slice record) {
+    if (UNLIKELY(slice_starts_with(record, BYTE_ORDER_MARK))) {
+        record = slice_skip(record, BYTE_ORDER_MARK.length);
+    }
+    record.length -= record.length > 0 && record.data[record.length - 1] == '\n';
+    record.length -= record.length > 0 && record.data[record.length - 1] == '\r';
+    return record;
+}
+
+/* Whether it is empty, or all spaces. */
+static inline bool lines_is_blank(Slice record) {
+    size_t at = 0;
+    while (at < record.length && record.data[at] == ' ') {
+        at++;
+    }
+    return at == record.length;
+}
+
 /* Lines end in LF or CRLF. */
 void lines_frame(Framing *framing, bool keeps_empty_lines);

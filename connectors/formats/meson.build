@@ -22,6 +22,10 @@ sources += files(
   'json_record.c',
   'json_spellings.c',
   'lines.c',
+  'log_time.c',
   'maxwell_format.c',
   'raw_format.c',
+  'regex_decoder.c',
+  'regex_format.c',
+  'regex_patterns.c',
 )

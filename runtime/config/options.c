@@ -219,6 +219,7 @@ static bool store(const Binding *binding, const Option *option, Property propert
     } else if (option->type == OPTION_IGNORED && ignored != NULL) {
         ARENA_PUSH(binding->arena, ignored, property);
     }
+    TRY(option->check == NULL || option->check(&property, error));
     return option_parse(option, &property, field, error);
 }
 

@@ -50,6 +50,8 @@ typedef struct Option {
     const char *const *choices; /* Ends with NULL. */
     int64_t minimum;            /* For numbers, durations and sizes. */
     const char *help;
+    /* For a string: refuses a value that is malformed in itself. May be NULL. */
+    MUST_CHECK bool (*check)(const Property *property, Error *error);
 } Option;
 
 typedef struct OptionSchema {

@@ -44,6 +44,9 @@ typedef struct Settings {
 
     const char *dead_letter_table;
     const char *late_rows_table;
+    const char *metrics_table;
+    int64_t metrics_interval_ms;
+    const char *events_table;
     NotNullEnforcer not_null_enforcer;
 
     RestartSettings restart;

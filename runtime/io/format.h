@@ -74,6 +74,8 @@ struct Format {
     bool is_changelog;             /* Its records retract rows as well as add them. */
     const MetadataField *metadata; /* Ends with an all-zero row. May be NULL. */
     const DecoderType *decoder;
-    const EncoderType *encoder;
-    const void *dialect; /* What tells apart formats that share a decoder and an encoder. */
+    const EncoderType *encoder; /* NULL if the format can only be read. */
+    const void *dialect;        /* What tells apart formats that share a decoder and an encoder. */
+    /* Keeps in the config what it needs of the job's settings, which outlive it. May be NULL. */
+    void (*take_settings)(void *config, const Settings *settings);
 };

@@ -4,5 +4,6 @@ sources += files(
   'byte_scan_avx2.c',
   'json_syntax.c',
   'json_text.c',
+  'regex.c',
   'utf8.c',
 )

@@ -99,10 +99,31 @@ static bool bind_options(Arena *arena, const ConnectionRequest *request, Table *
                         request->ignored, error);
 }
 
+static bool prepare_formats(const ConnectionRequest *request, const Table *table, Error *error) {
+    for (const Option *option = table->connector->options; option->name != NULL; option++) {
+        const Property *named = property_find(request->options, option->name);
+        if (option->type != OPTION_FORMAT || named == NULL) {
+            continue;
+        }
+        const FormatChoice *choice = (FormatChoice *)((char *)table->config + option->offset);
+        if (request->use == TABLE_SINK && choice->format->encoder == NULL) {
+            error_at(error, request->position,
+                     "\"%s\" cannot be written, since the %s format can only be read", table->name,
+                     choice->format->name);
+            return error_hint(error, "To write lines of text, use 'format' = 'raw'.");
+        }
+        if (choice->format->take_settings != NULL) {
+            choice->format->take_settings((void *)choice->config, request->settings);
+        }
+    }
+    return true;
+}
+
 bool connection_bind(Arena *arena, const ConnectionRequest *request, Table *table,
                      WatermarkOptions *watermark, Error *error) {
     TRY(find_connector(request->options, table, error) && check_use(request, table, error));
     TRY(bind_options(arena, request, table, watermark, error));
+    TRY(prepare_formats(request, table, error));
     const Connector *connector = table->connector;
     table->metadata = connector->metadata;
     return connector->check == NULL || connector->check(arena, table, request->use, error);

@@ -33,7 +33,26 @@ OPTIONS: dict[str, list[dict[str, str]]] = {
     "canal-json": [*JSON_OPTIONS, {"table.include": "a.*"}],
     "debezium-json": [*JSON_OPTIONS, {"schema-include": "true"}],
     "maxwell-json": JSON_OPTIONS,
+    "regex": [{}, {"ignore-parse-errors": "true", "year": "2024"}],
 }
+# The regex format has no encoder. Each is a pattern, columns and lines.
+LOGS = [
+    (
+        "nginx",
+        "remote_user STRING, time_local TIMESTAMP_LTZ(3), request_uri STRING, status INT",
+        '::1 - ann [31/Jan/2024:23:59:59 +0100] "GET /a HTTP/1.1" 200 5 "-" "curl" more\n',
+    ),
+    (
+        "syslog",
+        "priority INT, logged_at TIMESTAMP(9), structured_data BYTES, message STRING",
+        '<14>1 2024-01-31T23:59:59.5Z host app 7 - [a b="c"] é\nFeb  1 00:00:00 host app[7]: up\n',
+    ),
+    (
+        r"(?<a>\w+) (?:(?<f>[\d.]+)|(?<k>\S*))(?: (?<m>.*))?",
+        "a BOOLEAN, f DOUBLE, k DATE, m TIMESTAMP(3)",
+        "true 1.5 2024/01/31 23:59:59,123\r\nfalse 2024-01-31\ntrue -\n?\n",
+    ),
+]
 
 
 def all_cases() -> list[cases.Case]:
@@ -56,12 +75,23 @@ def files_of_cases(format_name: str) -> Iterator[bytes]:
                     yield f"{table.replace('${DIR}', '')}\0{text}".encode()
 
 
+def file_table(format_name: str, columns: str, options: dict[str, str]) -> str:
+    clause = "".join(f", '{format_name}.{key}' = '{value}'" for key, value in options.items())
+    return f"""CREATE TABLE t ({columns}) WITH (
+        'connector' = 'filesystem', 'path' = 'encoded', 'format' = '{format_name}'{clause});"""
+
+
+def log_files() -> Iterator[bytes]:
+    for pattern, columns, lines in LOGS:
+        for options in OPTIONS["regex"]:
+            table = file_table("regex", columns, options | {"pattern": pattern})
+            yield f"{table}\0{lines}".encode()
+
+
 def encoded_file(weir: Weir, format_name: str, columns: str, options: dict[str, str]) -> bytes:
     """Generated rows, as the format's encoder writes them."""
     folder = weir.folder / "encoded"
-    clause = "".join(f", '{format_name}.{key}' = '{value}'" for key, value in options.items())
-    table = f"""CREATE TABLE t ({columns}) WITH (
-        'connector' = 'filesystem', 'path' = 'encoded', 'format' = '{format_name}'{clause});"""
+    table = file_table(format_name, columns, options)
     weir.run(
         f"""{table}
         CREATE TABLE made ({columns}) WITH ('connector' = 'datagen', 'number-of-rows' = '8');
@@ -76,6 +106,9 @@ def encoded_file(weir: Weir, format_name: str, columns: str, options: dict[str, 
 def files(weir: Weir, format_name: str) -> Iterator[bytes]:
     """Each is a table, a NUL and a file."""
     yield from files_of_cases(format_name)
+    if format_name == "regex":
+        yield from log_files()
+        return
     schemas = {"raw": RAW_COLUMNS, "csv": [SCALARS, LISTS]}
     for columns in schemas.get(format_name, [SCALARS, LISTS, NESTED]):
         for options in OPTIONS[format_name]:
