@@ -18,6 +18,10 @@ static bool compile_set(Compiler *compiler, const Statement *statement) {
 }
 
 static bool compile_statement(Compiler *compiler, const Statement *statement) {
+    if (compiler->input->is_preview &&
+        (statement->is_explained || statement->kind == STATEMENT_SHOW)) {
+        return true;
+    }
     if (statement->is_explained) {
         return compile_explain(compiler, statement);
     }
@@ -50,13 +54,22 @@ static void compile_statements(Compiler *compiler, const StatementList *statemen
         }
     }
     close_last_job(compiler);
+    if (compiler->input->is_preview && compiler->script->errors.count == 0 &&
+        !compile_preview(compiler)) {
+        note_error(compiler, compiler->error);
+    }
+    if (compiler->input->wants_outline) {
+        outline_script(compiler);
+    }
 }
 
 bool script_compile(Arena *arena, const ScriptInput *input, Script *script, Error *error) {
     *script = (Script){*input};
     Compiler compiler = {arena, error, input, script, catalog_new(arena)};
-    compiler.settings = (ScriptSettings){arena, &input->settings, &compiler.ignored};
-    Variables variables = {&input->variables, hash_bytes(input->text)};
+    compiler.settings =
+        (ScriptSettings){arena, &input->settings, &compiler.ignored, input->confinement};
+    Variables variables = {&input->variables, hash_bytes(input->text),
+                           .ignores_environment = input->confinement != NULL};
     StatementList statements = {0};
     if (parse_script(arena, input->text, &variables, &statements, error) &&
         script_settings_update(&compiler.settings, error)) {

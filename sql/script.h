@@ -12,7 +12,19 @@ typedef struct ScriptInput {
     const char *result_style;
     const char *folder; /* Where the paths of plug-ins start. With NULL none can be loaded. */
     StateShapes shapes; /* Operators that have these stems are planned to store no less. */
+    const Confinement *confinement; /* NULL unless the script is someone else's. */
+    /* The script's only job is then to print a table or a view, or without one its last query or
+     * what its last INSERT would write. */
+    bool is_preview;
+    const char *previewed_table;
+    bool wants_outline;
 } ScriptInput;
+
+typedef struct DeclaredTable {
+    const char *name;
+    bool is_view;
+    const Type *row;
+} DeclaredTable;
 
 typedef struct ScriptJob {
     const Graph *graph;
@@ -26,8 +38,9 @@ typedef struct Script {
     LIST(ScriptJob) jobs; /* To be run one after the other. */
     /* Of the text and of the values of the variables that it uses. */
     uint64_t hash;
-    PropertyList ignored; /* Flink's tuning keys that mean nothing here, each once. */
-    ErrorList errors;     /* In the order of the text. */
+    PropertyList ignored;        /* Flink's tuning keys that mean nothing here, each once. */
+    ErrorList errors;            /* In the order of the text. */
+    LIST(DeclaredTable) outline; /* If it is wanted: what is declared at the end, despite errors. */
 } Script;
 
 /* The script lives in `arena`. If this fails, `errors` has all that is wrong or unsupported, and

@@ -86,7 +86,8 @@ static bool file_discover(void *untyped_source, Discovery *discovery, Error *err
             continue;
         }
         finished_files_watch(source->finished, &listing.items[i]);
-        succeeded = file_split_discover(&listing.items[i], may_divide, discovery, error);
+        succeeded = file_table_check_reach(config, listing.items[i].path, error) &&
+                    file_split_discover(&listing.items[i], may_divide, discovery, error);
     }
     arena_free(&arena);
     return succeeded;

@@ -13,8 +13,12 @@ typedef struct FileConfig {
     int64_t roll_inactivity_ms;
     int64_t roll_check_interval_ms;
     const char *default_partition;
-    const Type *stored_row; /* What a record holds, once the table is checked. */
+    const Type *stored_row;         /* What a record holds, once the table is checked. */
+    const Confinement *confinement; /* The table's. */
 } FileConfig;
+
+/* For what lies below the table's path, where a link may lead elsewhere. */
+MUST_CHECK bool file_table_check_reach(const FileConfig *config, const char *path, Error *error);
 
 /* In the order of the connector's metadata. */
 typedef enum FileMetadata {

@@ -12,6 +12,7 @@ static const Option file_options[] = {
     {.name = "path",
      .type = OPTION_STRING,
      .required = true,
+     .is_path = true,
      .offset = offsetof(FileConfig, path),
      .help = "The file or folder tree to read, or the folder to write to, as a path or a file:// "
              "URI. Inside a folder, names that begin with a dot or an underscore are skipped."},
@@ -120,6 +121,7 @@ static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
     FileConfig *config = table->config;
     table->changelog =
         config->format.format->is_changelog ? CHANGELOG_RETRACTIONS : CHANGELOG_INSERTS;
+    config->confinement = table->confinement;
     config->stored_row = partitions_stored_row(arena, table, table->row);
     if (resolve_path(arena, &config->path, error) && partitions_check(table, error) &&
         file_listing_check_pattern(config->path_pattern, error) &&
@@ -128,6 +130,11 @@ static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
     }
     error->position = table->position;
     return false;
+}
+
+bool file_table_check_reach(const FileConfig *config, const char *path, Error *error) {
+    return config->confinement == NULL || folders_hold(&config->confinement->data_folders, path) ||
+           error_set(error, ERROR_IO, "%s leads out of the folders that this server allows", path);
 }
 
 static const char *file_location(Arena *arena, const Table *table) {

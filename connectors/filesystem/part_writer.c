@@ -68,7 +68,9 @@ static bool close_descriptor(PartWriter *writer, OpenPart *part, Error *error) {
 static bool create_file(PartWriter *writer, OpenPart *part, Error *error) {
     const Slice folder = hash_table_key(&writer->parts, part);
     char *path = memory_printf("%s/%.*s", writer->config->path, (int)folder.length, folder.data);
-    const bool has_folder = folder.length == 0 || folder_create(path, error);
+    const bool has_folder =
+        folder.length == 0 ||
+        (file_table_check_reach(writer->config, path, error) && folder_create(path, error));
     free(path);
     part->name = memory_printf("%.*s%s%" PRIu64, (int)folder.length, folder.data,
                                writer->name_prefix, writer->part_count++);

@@ -67,6 +67,9 @@ static bool jdbc_check(Arena *arena, Table *table, TableUse use, Error *error) {
     JdbcConfig *config = table->config;
     TRY(jdbc_url_parse(arena, config->url_text, table->position, &config->url, error));
     TRY(complete_url(config, table->position, error));
+    TRY(config->url.ca_file == NULL ||
+        confinement_check_path(table->confinement, "serverSslCert", config->url.ca_file,
+                               table->position, error));
     for (size_t i = 0; i < table->row->field_count; i++) {
         TRY(found_rows_check_field(&table->row->fields[i], table->position, error));
     }

@@ -294,6 +294,9 @@ static bool check_options(Arena *arena, Table *table, TableUse use, Error *error
     if (config->group_id != NULL && config->group_id[0] == '\0') {
         config->group_id = NULL;
     }
+    TRY(table->confinement == NULL ||
+        kafka_properties_check_confined(arena, &config->java_properties, table->confinement,
+                                        error));
     TRY(check_topics(arena, config, error));
     TRY(check_key(arena, table, error));
     TRY(check_value(arena, config, table->row, error));

@@ -293,8 +293,9 @@ static bool refuse_name(Translation *translation, const Property *property, Erro
     return false;
 }
 
+static const Rule unchanged = {0};
+
 static const Rule *find_rule(const char *key) {
-    static const Rule unchanged = {0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         const Slice name = slice_of(rules[i].name);
         if (name.data[name.length - 1] == '.' ? slice_starts_with(slice_of(key), name)
@@ -333,6 +334,77 @@ bool kafka_properties_translate(Arena *arena, const PropertyList *given, KafkaRo
     }
     rd_kafka_conf_destroy(translation.trial);
     return succeeded;
+}
+
+/* Beside those that have a rule, a confined script may set these. None loads code, runs a command
+ * or reads a file, as those of Kerberos and of OpenSSL's engines and providers can. */
+static const char *const harmless_names[] = {
+    "security.protocol",
+    "sasl.mechanism",
+    "sasl.username",
+    "sasl.password",
+    "ssl.ca.pem",
+    "ssl.certificate.pem",
+    "ssl.key.pem",
+    "ssl.key.password",
+    "ssl.keystore.password",
+    "ssl.cipher.suites",
+    "enable.ssl.certificate.verification",
+    "client.id",
+    "broker.address.family",
+    "connections.max.idle.ms",
+    "reconnect.backoff.ms",
+    "reconnect.backoff.max.ms",
+    "retry.backoff.ms",
+    "socket.timeout.ms",
+    "socket.connection.setup.timeout.ms",
+    "socket.keepalive.enable",
+    "socket.send.buffer.bytes",
+    "socket.receive.buffer.bytes",
+    "topic.metadata.refresh.interval.ms",
+    "message.max.bytes",
+    "receive.message.max.bytes",
+    "batch.num.messages",
+    "compression.level",
+    "queue.buffering.max.kbytes",
+    "queue.buffering.max.messages",
+    "queue.buffering.max.ms",
+    NULL,
+};
+
+static const char *const path_names[] = {
+    "ssl.truststore.location",
+    "ssl.keystore.location",
+    "ssl.ca.location",
+    "ssl.certificate.location",
+    "ssl.key.location",
+    "ssl.crl.location",
+    NULL,
+};
+
+static bool is_among(const char *const *names, const char *key) {
+    while (*names != NULL && strcmp(*names, key) != 0) {
+        names++;
+    }
+    return *names != NULL;
+}
+
+bool kafka_properties_check_confined(Arena *arena, const PropertyList *given,
+                                     const Confinement *confinement, Error *error) {
+    for (size_t i = 0; i < given->count; i++) {
+        const Property *property = &given->items[i];
+        const char *key = arena_printf(arena, "properties.%s", property->key);
+        if (is_among(path_names, property->key)) {
+            TRY(confinement_check_path(confinement, key, property->value, property->position,
+                                       error));
+        } else if (find_rule(property->key) == &unchanged &&
+                   !is_among(harmless_names, property->key)) {
+            error_at(error, property->position,
+                     "'%s' is not among the Kafka properties that a server lets jobs set", key);
+            return error_hint(error, "Check its spelling. docs/serve.md says which they are.");
+        }
+    }
+    return true;
 }
 
 const Property *kafka_properties_against_idempotence(const PropertyList *properties) {

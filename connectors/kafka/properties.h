@@ -12,6 +12,10 @@ typedef enum KafkaRole {
 MUST_CHECK bool kafka_properties_translate(Arena *arena, const PropertyList *given, KafkaRole role,
                                            PropertyList *translated, Error *error);
 
+/* Lets only listed properties pass, and those that name a file only within the folders. */
+MUST_CHECK bool kafka_properties_check_confined(Arena *arena, const PropertyList *given,
+                                                const Confinement *confinement, Error *error);
+
 /* The functions below take translated properties. */
 
 /* A property that an idempotent producer cannot have, or NULL. */

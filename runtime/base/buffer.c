@@ -15,15 +15,20 @@ void buffer_grow(Buffer *buffer, size_t more_bytes) {
     buffer->data = memory_resize(buffer->data, buffer->capacity);
 }
 
+void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    const size_t length = (size_t)vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    vsnprintf(buffer_reserve(buffer, length + 1), length + 1, format, arguments);
+    buffer->length += length;
+}
+
 void buffer_printf(Buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
-    va_start(arguments, format);
-    vsnprintf(buffer_reserve(buffer, length + 1), length + 1, format, arguments);
-    va_end(arguments);
-    buffer->length += length;
 }
 
 const char *buffer_string(Buffer *buffer) {

@@ -2,6 +2,8 @@
 #pragma once
 #include "runtime/base/slice.h"
 
+#include <stdarg.h>
+
 typedef struct Buffer {
     char *data;
     size_t length;
@@ -11,6 +13,7 @@ typedef struct Buffer {
 void buffer_free(Buffer *buffer);
 void buffer_grow(Buffer *buffer, size_t more_bytes);
 PRINTF_LIKE(2, 3) void buffer_printf(Buffer *buffer, const char *format, ...);
+PRINTF_LIKE(2, 0) void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments);
 /* The contents with a NUL after them, borrowed until the buffer next changes. */
 const char *buffer_string(Buffer *buffer);
 

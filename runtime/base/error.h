@@ -15,6 +15,7 @@ typedef enum ErrorCode {
     ERROR_UNAVAILABLE, /* A service is unreachable or busy, which may pass. */
     ERROR_REFUSED,     /* A service says no for good: a wrong login, a missing table. */
     ERROR_STATE,       /* Stored state is damaged, locked, or does not fit the job. */
+    ERROR_MEMORY,      /* The job cannot go on within its memory limit. */
     ERROR_COMMIT,      /* A commit failed or its outcome is unknown: recovery must decide. */
     ERROR_FENCED,      /* Another copy of the job has taken over. */
     ERROR_CANCELLED,   /* Another thread failed first, and holds the cause. */

@@ -1,5 +1,7 @@
 #include "runtime/base/log.h"
 
+#include "runtime/base/secrets.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -17,12 +19,14 @@ static void erase_status(void) {
 }
 
 PRINTF_LIKE(2, 0) static void log_line(const char *label, const char *format, va_list arguments) {
+    Buffer line = {0};
+    buffer_vprintf(&line, format, arguments);
+    secrets_star_out(&line);
     pthread_mutex_lock(&log_mutex);
     erase_status();
-    fputs(label, stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    fprintf(stderr, "%s%s\n", label, buffer_string(&line));
     pthread_mutex_unlock(&log_mutex);
+    buffer_free(&line);
 }
 
 void log_notice(const char *format, ...) {

@@ -4,6 +4,11 @@
 #include "runtime/base/suggest.h"
 
 #include <ctype.h>
+#include <strings.h>
+
+#define SHORTEST_HIDDEN_BYTES 5
+
+static LIST(Slice) registered;
 
 /* Misspelt too, since that may be the very error. */
 static bool is_secret_word(Slice word) {
@@ -33,4 +38,96 @@ bool text_mentions_secret(Slice text) {
         text = slice_skip(text, MAX(word.length, 1));
     }
     return false;
+}
+
+static bool names_password(const char *key) {
+    static const char *const endings[] = {
+        "password",    "passwd",     "pwd",          "secret",    "token",
+        "credentials", "secret-key", "secret.key",   "api-key",   "api.key",
+        "api_key",     "key.pem",    "keystore.key", "user-info", "authorization",
+    };
+    const size_t length = strlen(key);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const size_t ending_length = strlen(endings[i]);
+        if (length >= ending_length && strcasecmp(key + length - ending_length, endings[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As in a JAAS login, or a parameter of a URL. `at` follows the equals sign. */
+static Slice assigned_value(const char *at) {
+    at += strspn(at, " \t\r\n");
+    if (*at != '"' && *at != '\'') {
+        return (Slice){at, strcspn(at, "&")};
+    }
+    size_t length = 0;
+    while (at[length + 1] != '\0' && at[length + 1] != *at) {
+        length += at[length + 1] == '\\' && at[length + 2] != '\0' ? 2 : 1;
+    }
+    return (Slice){at + 1, length};
+}
+
+static Slice find_assigned_password(const char *value) {
+    for (const char *at = value; (at = strcasestr(at, "password")) != NULL;) {
+        at += strlen("password");
+        at += strspn(at, " \t\r\n");
+        if (*at == '=' && assigned_value(at + 1).length > 0) {
+            return assigned_value(at + 1);
+        }
+    }
+    return (Slice){0};
+}
+
+static Slice find_password_of_user(Slice url) {
+    const char *scheme_end = memmem(url.data, url.length, "://", 3);
+    const char *end = memrchr(url.data, '@', url.length);
+    if (scheme_end == NULL || end == NULL || end < scheme_end) {
+        return (Slice){0};
+    }
+    const char *user = scheme_end + 3;
+    const char *colon = memchr(user, ':', (size_t)(end - user));
+    return colon == NULL ? (Slice){0} : (Slice){colon + 1, (size_t)(end - colon - 1)};
+}
+
+Slice password_find(const char *key, const char *value) {
+    if (names_password(key)) {
+        return slice_of(value);
+    }
+    const Slice assigned = find_assigned_password(value);
+    const Slice of_user = find_password_of_user(
+        assigned.length == 0 ? slice_of(value) : (Slice){value, (size_t)(assigned.data - value)});
+    return of_user.length > 0 ? of_user : assigned;
+}
+
+void secrets_register(const char *secret) {
+    if (strlen(secret) >= SHORTEST_HIDDEN_BYTES) {
+        LIST_PUSH(&registered, slice_of(secret));
+    }
+}
+
+static size_t secret_length_at(Slice text) {
+    size_t longest = 0;
+    for (size_t i = 0; i < registered.count; i++) {
+        if (slice_starts_with(text, registered.items[i])) {
+            longest = MAX(longest, registered.items[i].length);
+        }
+    }
+    return longest;
+}
+
+bool secrets_star_out(Buffer *text) {
+    TRY(registered.count > 0);
+    Buffer starred = {0};
+    bool has_any = false;
+    for (Slice rest = buffer_slice(text); rest.length > 0;) {
+        const size_t length = secret_length_at(rest);
+        has_any |= length > 0;
+        buffer_append_slice(&starred, length > 0 ? SLICE(SECRET_STARS) : (Slice){rest.data, 1});
+        rest = slice_skip(rest, MAX(length, 1));
+    }
+    buffer_free(text);
+    *text = starred;
+    return has_any;
 }

@@ -1,6 +1,18 @@
 /* Guesses what must not be printed, where no table of options can tell. */
 #pragma once
-#include "runtime/base/slice.h"
+#include "runtime/base/buffer.h"
+
+#define SECRET_STARS "******"
 
 /* Whether it has a word such as "password", even misspelt, or the at sign of a URL with one. */
 bool text_mentions_secret(Slice text);
+/* The first password in an option's value, or an empty slice: all of the value if the key says so,
+ * or what follows "password=", or that of a URL's user. */
+Slice password_find(const char *key, const char *value);
+
+/* Before any other thread starts: from now on the log and secrets_star_out() hide this text, which
+ * is borrowed for good. One of a few characters is not hidden, since it would be found everywhere.
+ */
+void secrets_register(const char *secret);
+/* Returns whether the text held any. */
+bool secrets_star_out(Buffer *text);

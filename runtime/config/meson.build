@@ -1,4 +1,5 @@
 sources += files(
+  'confinement.c',
   'options.c',
   'settings.c',
 )

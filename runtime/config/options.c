@@ -3,6 +3,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/suggest.h"
 #include "runtime/io/format.h"
+#include "runtime/remote/s3_address.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -213,6 +214,10 @@ static bool refuse_key(const Binding *binding, const Property *property, Error *
 
 static bool store(const Binding *binding, const Option *option, Property property, void *field,
                   PropertyList *ignored, Error *error) {
+    if (option->is_path && property.value[0] != '\0' && !s3_is_uri(property.value)) {
+        TRY(confinement_check_path(binding->schema->confinement, property.key, property.value,
+                                   property.position, error));
+    }
     if (option->type == OPTION_PREFIX) {
         property.key = strstr(property.key, option->name) + strlen(option->name);
         ARENA_PUSH(binding->arena, (PropertyList *)field, property);

@@ -2,7 +2,7 @@
  * source of the reference page. */
 #pragma once
 #include "runtime/base/arena.h"
-#include "runtime/base/error.h"
+#include "runtime/config/confinement.h"
 
 /* One 'key' = 'value', as the user wrote it but with variables filled in. */
 typedef struct Property {
@@ -45,6 +45,7 @@ typedef struct Option {
     OptionType type;
     bool required;
     bool secret;                /* Its value is never printed. */
+    bool is_path;               /* A confined script must keep it within its folders. */
     size_t offset;              /* In the config struct. */
     const char *default_value;  /* As a user would write it. Without one the field is zero. */
     const char *const *choices; /* Ends with NULL. */
@@ -58,7 +59,8 @@ typedef struct OptionSchema {
     const char *owner; /* For messages: "the kafka connector". */
     const Option *options;
     size_t config_size;
-    const Format *const *formats; /* What OPTION_FORMAT may name. Ends with NULL. */
+    const Format *const *formats;   /* What OPTION_FORMAT may name. Ends with NULL. */
+    const Confinement *confinement; /* May be NULL. */
 } OptionSchema;
 
 /* Makes a config from the defaults and the properties; of two with one key the later wins. An

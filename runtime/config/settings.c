@@ -2,6 +2,7 @@
 
 #include "runtime/base/process_memory.h"
 #include "runtime/data/keys.h"
+#include "runtime/remote/s3_address.h"
 
 #include <sched.h>
 #include <strings.h>
@@ -42,18 +43,18 @@ const Option settings_options[] = {
     {"execution.checkpointing.interval", OPTION_DURATION, AT(checkpoint_interval_ms),
      .default_value = "1 s", .minimum = 1,
      .help = "Time between checkpoints, and so the delay before output becomes visible."},
-    {"execution.checkpointing.dir", OPTION_STRING, AT(checkpoint_folder),
+    {"execution.checkpointing.dir", OPTION_STRING, AT(checkpoint_folder), .is_path = true,
      .help = "A local folder or an [s3:// URI](s3.md), in which each job keeps its state under its "
              "name. By default `.weir`."},
-    {"state.checkpoints.dir", OPTION_STRING, AT(checkpoint_folder),
+    {"state.checkpoints.dir", OPTION_STRING, AT(checkpoint_folder), .is_path = true,
      .help = "The older name of `execution.checkpointing.dir`."},
     {"memory.limit", OPTION_SIZE, AT(memory_limit_bytes), .minimum = 1,
      .help = "The resident memory of the whole process, at least 64 MB. State that does not fit is "
              "kept on disk. By default half of the machine's or the cgroup's memory."},
-    {"execution.state-recovery.path", OPTION_STRING, AT(savepoint_path),
+    {"execution.state-recovery.path", OPTION_STRING, AT(savepoint_path), .is_path = true,
      .help = "A savepoint to start from, unless the job has done so already, as with "
              "`--from-savepoint`."},
-    {"execution.savepoint.path", OPTION_STRING, AT(savepoint_path),
+    {"execution.savepoint.path", OPTION_STRING, AT(savepoint_path), .is_path = true,
      .help = "The older name of `execution.state-recovery.path`."},
     {"execution.state-recovery.ignore-unclaimed-state", OPTION_BOOLEAN, AT(allows_state_loss),
      .help = "Whether an edited job may drop state, or start some empty, as with "
@@ -332,4 +333,26 @@ bool settings_bind(Arena *arena, const PropertyList *given, const Settings **set
     resolve_restart_strategy(given, &bound->restart);
     *settings = bound;
     return load_zone(arena, given, bound, error);
+}
+
+/* The server's keys must not be sent elsewhere, nor its bucket be used for anything else. */
+static bool check_s3_left_alone(const PropertyList *initial, const Property *setting,
+                                Error *error) {
+    const bool has_keys = property_find(initial, "s3.access-key") != NULL ||
+                          property_find(initial, "s3.access.key") != NULL;
+    return !has_keys ||
+           !(slice_starts_with(slice_of(setting->key), SLICE("s3.")) ||
+             s3_is_uri(setting->value)) ||
+           error_at(error, setting->position,
+                    "'%s' cannot be set, since this server keeps state in S3 itself", setting->key);
+}
+
+bool settings_check_confined(Arena *arena, const PropertyList *initial, const PropertyList *set,
+                             const Confinement *confinement, Error *error) {
+    const OptionSchema schema = {"SET", settings_options, sizeof(Settings), NULL, confinement};
+    for (size_t i = 0; i < set->count; i++) {
+        TRY(check_s3_left_alone(initial, &set->items[i], error));
+    }
+    void *config = NULL;
+    return options_bind(arena, &schema, set, (SqlPosition){0}, &config, NULL, error);
 }

@@ -76,7 +76,7 @@ bool memory_gauge_check(MemoryGauge *gauge, Error *error) {
         return true;
     }
     gauge->has_failed = true;
-    error_set(error, ERROR_STATE, "the job takes %zu MB of memory, and 'memory.limit' is %zu MB",
+    error_set(error, ERROR_MEMORY, "the job takes %zu MB of memory, and 'memory.limit' is %zu MB",
               resident / MIB, gauge->limit_bytes / MIB);
     return error_hint(error, "Raise 'memory.limit'. What one step changes, and the values that are "
                              "kept in order for one key, have to fit in memory.");

@@ -36,6 +36,8 @@ typedef struct Table {
     SqlPosition position;
     const size_t *partition_keys; /* Indexes into `row`, in the order of PARTITIONED BY. */
     size_t partition_key_count;
+    /* May be NULL. Options that are marked as paths have been checked against it. */
+    const Confinement *confinement;
     /* The connector's check() may set these two. */
     TableChangelog changelog;
     const MetadataField *metadata; /* At first the connector's, to which a format's may be added. */

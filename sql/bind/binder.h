@@ -22,7 +22,8 @@ typedef struct WithEntry {
 typedef struct Binder {
     Planner planner;
     const Catalog *catalog;
-    PropertyList *ignored; /* As for options_bind(). */
+    PropertyList *ignored;          /* As for options_bind(). */
+    const Confinement *confinement; /* May be NULL. */
     /* The plan will not run, so the options of its tables are left alone. */
     bool is_only_checking;
 
@@ -46,4 +47,5 @@ MUST_CHECK bool bind_reject_table(Binder *binder, RejectKind kind, Name table, R
 /* These check a declaration. */
 MUST_CHECK bool bind_table_definition(Binder *binder, const TableDefinition *definition, Rel **rel);
 MUST_CHECK bool bind_named_query(Binder *binder, const NamedQuery *named, Rel **rel);
+MUST_CHECK bool bind_entry(Binder *binder, const CatalogEntry *entry, Rel **rel);
 MUST_CHECK bool bind_view(Binder *binder, const CatalogEntry *view, Rel **rel);

@@ -44,6 +44,11 @@ bool bind_view(Binder *binder, const CatalogEntry *view, Rel **rel) {
     return succeeded;
 }
 
+bool bind_entry(Binder *binder, const CatalogEntry *entry, Rel **rel) {
+    return entry->table != NULL ? bind_table_definition(binder, entry->table, rel)
+                                : bind_view(binder, entry, rel);
+}
+
 static bool refuse_hint(const Binder *binder, const TableReference *reference) {
     return reference->options.count == 0 ||
            error_at(binder->planner.error, reference->options.items[0].position,

@@ -110,8 +110,12 @@ bool bind_table(Binder *binder, const TableDefinition *definition, const TableRe
     PropertyList options = {0};
     properties_append(planner->arena, &options, &definition->options);
     properties_append(planner->arena, &options, &reference->options);
-    const ConnectionRequest request = {use, reference->name.position, &options, planner->settings,
-                                       binder->ignored};
+    const ConnectionRequest request = {use,
+                                       reference->name.position,
+                                       &options,
+                                       planner->settings,
+                                       binder->ignored,
+                                       binder->confinement};
     TRY(connection_bind(planner->arena, &request, described, &table->watermark_options,
                         planner->error) ||
         planner_locate_error(planner, described->position));

@@ -94,7 +94,9 @@ static bool bind_options(Arena *arena, const ConnectionRequest *request, Table *
 
     const Connector *connector = table->connector;
     const OptionSchema schema = {arena_printf(arena, "the %s connector", connector->name),
-                                 connector->options, connector->config_size, registry_formats};
+                                 connector->options, connector->config_size, registry_formats,
+                                 request->confinement};
+    table->confinement = request->confinement;
     return options_bind(arena, &schema, &for_connector, table->position, &table->config,
                         request->ignored, error);
 }

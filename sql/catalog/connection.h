@@ -17,7 +17,8 @@ typedef struct ConnectionRequest {
     SqlPosition position;        /* Of the use. */
     const PropertyList *options; /* Of two with one key the later wins. */
     const Settings *settings;
-    PropertyList *ignored; /* As for options_bind(). */
+    PropertyList *ignored;          /* As for options_bind(). */
+    const Confinement *confinement; /* May be NULL. */
 } ConnectionRequest;
 
 /* Sets the connector and the config of a table that has the rest. `watermark` gets the job's

@@ -20,11 +20,19 @@ static bool locate(Error *error, SqlPosition position) {
     return false;
 }
 
-static bool find_path(Arena *arena, const char *written, const char *folder, const char **path,
+static bool find_path(Arena *arena, const char *written, PluginPlace place, const char **path,
                       Error *error) {
-    TRY(folder != NULL || error_set(error, ERROR_SQL, "plug-ins cannot be loaded here"));
+    if (place.folder == NULL) {
+        error_set(error, ERROR_SQL, "plug-ins cannot be loaded here");
+        return error_hint(error,
+                          "A server loads them only from the folder that its --plugin-dir names.");
+    }
     TRY(local_path_strip_scheme("ARTIFACT", &written, error));
-    *path = written[0] == '/' ? written : arena_printf(arena, "%s/%s", folder, written);
+    *path = written[0] == '/' ? written : arena_printf(arena, "%s/%s", place.folder, written);
+    if (place.is_confined && !folders_hold(&(Folders){&place.folder, 1}, *path)) {
+        error_set(error, ERROR_SQL, "ARTIFACT leads out of this server's folder of plug-ins");
+        return error_hint(error, "Give the name of a file in %s.", place.folder);
+    }
     return true;
 }
 
@@ -122,12 +130,12 @@ static bool read_declaration(Arena *arena, UserFunction *function, Error *error)
            blame(plugin, "counters", counters, error);
 }
 
-static bool load(Arena *arena, const Statement *statement, const char *folder,
+static bool load(Arena *arena, const Statement *statement, PluginPlace place,
                  UserFunction *function, Error *error) {
     const FunctionSource *source = &statement->function;
     *function = (UserFunction){statement->name, {arena_upper_case(arena, statement->name.text)}};
     void *library = NULL;
-    TRY((find_path(arena, source->path, folder, &function->plugin.path, error) &&
+    TRY((find_path(arena, source->path, place, &function->plugin.path, error) &&
          plugin_open_library(&function->plugin, &library, error)) ||
         locate(error, source->path_position));
     return (plugin_find_function(&function->plugin, library, source->symbol, error) &&
@@ -136,7 +144,7 @@ static bool load(Arena *arena, const Statement *statement, const char *folder,
 }
 
 bool user_functions_apply(Arena *arena, UserFunctions *functions, const Statement *statement,
-                          const char *folder, Error *error) {
+                          PluginPlace libraries, Error *error) {
     const Name name = statement->name;
     const size_t place = place_of(functions, name.text);
     const bool exists = place < functions->count;
@@ -155,7 +163,7 @@ bool user_functions_apply(Arena *arena, UserFunctions *functions, const Statemen
     }
     if (statement->kind != STATEMENT_DROP) {
         UserFunction *function = ARENA_NEW(arena, UserFunction, 1);
-        TRY(load(arena, statement, folder, function, error));
+        TRY(load(arena, statement, libraries, function, error));
         ARENA_PUSH(arena, functions, function);
     }
     return true;

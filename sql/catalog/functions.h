@@ -20,9 +20,16 @@ typedef LIST(const UserFunction *) UserFunctions;
 
 /* NULL if there is none. */
 const UserFunction *user_function_find(const UserFunctions *functions, const char *name);
-/* Carries out CREATE, ALTER or DROP FUNCTION. `folder` is as in ScriptInput. */
+
+typedef struct PluginPlace {
+    const char *folder; /* As in ScriptInput. */
+    bool is_confined;   /* No path may leave it. */
+} PluginPlace;
+
+/* Carries out CREATE, ALTER or DROP FUNCTION. */
 MUST_CHECK bool user_functions_apply(Arena *arena, UserFunctions *functions,
-                                     const Statement *statement, const char *folder, Error *error);
+                                     const Statement *statement, PluginPlace libraries,
+                                     Error *error);
 
 /* The type without any NOT NULL, since nothing keeps a plug-in from giving NULL. */
 const Type *plugin_result_type(Arena *arena, const Type *type);

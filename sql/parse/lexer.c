@@ -59,7 +59,8 @@ static bool check_encoding(Lexer lexer) {
 
 static void take(Lexer *lexer, TokenKind kind, size_t length) {
     const char *text = arena_string(lexer->arena, (Slice){lexer->rest.data, length});
-    ARENA_PUSH(lexer->arena, &lexer->tokens, (Token){kind, text, lexer->position});
+    ARENA_PUSH(lexer->arena, &lexer->tokens,
+               (Token){kind, text, lexer->position, .source = {lexer->rest.data, length}});
     advance(lexer, length);
 }
 
@@ -120,7 +121,8 @@ static bool take_quoted(Lexer *lexer, TokenKind kind, size_t prefix_length) {
         ARENA_PUSH(lexer->arena, &text, (char)peek(lexer, at));
     }
     ARENA_PUSH(lexer->arena, &text, '\0');
-    ARENA_PUSH(lexer->arena, &lexer->tokens, (Token){kind, text.items, lexer->position});
+    ARENA_PUSH(lexer->arena, &lexer->tokens,
+               (Token){kind, text.items, lexer->position, .source = {lexer->rest.data, at + 1}});
     advance(lexer, at + 1);
     return true;
 }

@@ -20,6 +20,7 @@ typedef struct Token {
     const char *text;
     SqlPosition position;
     const Error *fault; /* Set for a symbol that SQL does not have, which no production takes. */
+    Slice source;       /* As it stands in the script. */
 } Token;
 
 typedef struct TokenRange {

@@ -2,15 +2,20 @@
 #include "sql/parse/grammar.h"
 
 bool parse_property_value(Parser *parser, Property *property) {
-    const SqlPosition position = parser->token->position;
+    const Token *token = parser->token;
+    const SqlPosition position = token->position;
     const char *written = NULL;
     if (parser->token->kind != TOKEN_TEXT) {
         /* What stands there is not named, since it may be a password. */
         return error_at(parser->error, position, "expected a value in single quotes");
     }
-    return parse_string(parser, "a value", &written) &&
-           variables_expand(parser->variables, parser->arena, written, position, &property->value,
-                            parser->error);
+    TRY(parse_string(parser, "a value", &written) &&
+        variables_expand(parser->variables, parser->arena, written, position, &property->value,
+                         parser->error));
+    if (parser->variables->written != NULL) {
+        ARENA_PUSH(parser->arena, parser->variables->written, (WrittenValue){property->key, token});
+    }
+    return true;
 }
 
 static bool parse_key(Parser *parser, Property *property) {

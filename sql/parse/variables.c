@@ -20,13 +20,22 @@ static bool read_reference(const Variables *variables, Arena *arena, const char 
 
     const char *key = arena_string(arena, name);
     const Property *given = property_find(variables->given, key);
-    const char *found = given != NULL ? given->value : getenv(key);
+    const char *found = given != NULL ? given->value : NULL;
+    if (found == NULL && !variables->ignores_environment) {
+        found = getenv(key);
+    }
     if (has_default && (found == NULL || found[0] == '\0')) {
         *value = (Slice){name_end + 2, (size_t)(end - name_end - 2)};
         return true;
     }
     if (found == NULL) {
         error_at(error, position, "the variable %s is not set", key);
+        if (variables->ignores_environment) {
+            return error_hint(error,
+                              "Give it among the job's variables, as with `weir submit --var "
+                              "%s=VALUE`, or write ${%s:-default}.",
+                              key, key);
+        }
         return error_hint(
             error, "Pass --var %s=VALUE, set it in the environment, or write ${%s:-default}.", key,
             key);

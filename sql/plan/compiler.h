@@ -16,6 +16,7 @@ typedef struct Compiler {
     JobPlan *job;               /* The one that further INSERTs may join, or NULL. */
     const Statement *after_job; /* The statement after its last, or NULL. */
     size_t numbered_job_count;
+    const Query *last_query; /* In a preview, where queries and INSERTs make no jobs. */
     /* So that nothing is reported twice, or for the sake of an earlier error. */
     NameList refused_functions;
     LIST(const CatalogEntry *) diagnosed_views;
@@ -25,6 +26,8 @@ typedef struct Compiler {
 Binder compiler_binder(Compiler *compiler);
 /* The same, for a plan that will not run. */
 Binder compiler_checker(Compiler *compiler);
+/* The value of a setting that names a table, perhaps with its database and its catalog. */
+Name table_of_setting(const Compiler *compiler, const Property *setting);
 MUST_CHECK bool compile_query(Compiler *compiler, const Statement *statement);
 MUST_CHECK bool compile_inserts(Compiler *compiler, const InsertList *inserts);
 /* Adds a job that prints the rows, which are constants. */
@@ -43,6 +46,10 @@ MUST_CHECK bool plan_create_as(Compiler *compiler, const Statement *statement, I
 /* show.c */
 MUST_CHECK bool compile_show(Compiler *compiler, const Statement *statement);
 MUST_CHECK bool compile_explain(Compiler *compiler, const Statement *statement);
+
+/* preview.c, after the last statement */
+MUST_CHECK bool compile_preview(Compiler *compiler);
+void outline_script(Compiler *compiler);
 
 /* diagnosis.c */
 /* Adds `error` to the script's, unless it is there already or follows from another. */

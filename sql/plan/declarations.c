@@ -126,8 +126,10 @@ static bool declare_function(Compiler *compiler, const Statement *statement) {
     /* A view that calls it may now mean something else. */
     compiler->catalog.generation +=
         user_function_find(&compiler->catalog.functions, name.text) != NULL;
-    return user_functions_apply(compiler->arena, &compiler->catalog.functions, statement,
-                                compiler->input->folder, compiler->error);
+    return user_functions_apply(
+        compiler->arena, &compiler->catalog.functions, statement,
+        (PluginPlace){compiler->input->folder, compiler->input->confinement != NULL},
+        compiler->error);
 }
 
 bool compile_declaration(Compiler *compiler, const Statement *statement) {

@@ -78,7 +78,8 @@ static void check_options(Compiler *compiler, const TableDefinition *table,
     properties_append(compiler->arena, &options, hint);
     const ConnectionRequest request = {.position = table->name.position,
                                        .options = &options,
-                                       .settings = compiler->settings.settings};
+                                       .settings = compiler->settings.settings,
+                                       .confinement = compiler->input->confinement};
     Table named = {.name = table->name.text, .position = table->name.position};
     if (!connection_check_options(compiler->arena, &request, &named, compiler->error)) {
         note_error(compiler, compiler->error);

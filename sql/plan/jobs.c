@@ -10,6 +10,7 @@ Binder compiler_binder(Compiler *compiler) {
                     job_functions_new(compiler->arena, &compiler->catalog.functions)},
         .catalog = &compiler->catalog,
         .ignored = &compiler->ignored,
+        .confinement = compiler->input->confinement,
     };
 }
 
@@ -46,8 +47,7 @@ void close_last_job(Compiler *compiler) {
     close_job(compiler, SEPARATE_SCRIPT);
 }
 
-/* The value of a setting that names a table, perhaps with its database and its catalog. */
-static Name table_of_setting(const Compiler *compiler, const Property *setting) {
+Name table_of_setting(const Compiler *compiler, const Property *setting) {
     Name name = {setting->value, setting->position};
     /* A dot may also be a part of the table's own name. */
     const char *dot = NULL;
@@ -119,6 +119,10 @@ bool plan_apart(Compiler *compiler, const Query *query, const InsertList *insert
 }
 
 bool compile_query(Compiler *compiler, const Statement *statement) {
+    if (compiler->input->is_preview) {
+        compiler->last_query = statement->query;
+        return true;
+    }
     close_job(compiler, SEPARATE_SCRIPT);
     compiler->after_job = NULL;
     return bind_job(compiler, statement->query, NULL, &compiler->job);
@@ -162,6 +166,10 @@ static void join_job(Compiler *compiler, const InsertList *inserts) {
 }
 
 bool compile_inserts(Compiler *compiler, const InsertList *inserts) {
+    if (compiler->input->is_preview) {
+        compiler->last_query = inserts->items[inserts->count - 1].query;
+        return true;
+    }
     if (compiler->job != NULL) {
         join_job(compiler, inserts);
     }

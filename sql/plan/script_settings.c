@@ -12,6 +12,9 @@ static bool is_kept(const ScriptSettings *current, const PropertyList *a, const 
 }
 
 bool script_settings_update(ScriptSettings *current, Error *error) {
+    TRY(current->confinement == NULL ||
+        settings_check_confined(current->arena, current->initial, &current->set,
+                                current->confinement, error));
     PropertyList given = {0};
     properties_append(current->arena, &given, current->initial);
     properties_append(current->arena, &given, &current->set);

@@ -4,8 +4,9 @@
 
 typedef struct ScriptSettings {
     Arena *arena;
-    const PropertyList *initial; /* From the command line. RESET goes back to them. */
-    PropertyList *ignored;       /* As for options_bind(). */
+    const PropertyList *initial;    /* From the command line. RESET goes back to them. */
+    PropertyList *ignored;          /* As for options_bind(). */
+    const Confinement *confinement; /* May be NULL. */
     PropertyList set;
     /* These two are derived by script_settings_update(). `settings` stays the same object for as
      * long as what it holds does. */

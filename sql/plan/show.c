@@ -120,11 +120,6 @@ static bool show_entries(Report *report) {
     return true;
 }
 
-static bool bind_entry(Report *report, const CatalogEntry *entry, Rel **rel) {
-    return entry->table != NULL ? bind_table_definition(&report->binder, entry->table, rel)
-                                : bind_view(&report->binder, entry, rel);
-}
-
 static void write_key(const TableDefinition *table, const char *column, Buffer *text) {
     if (names_contain(&table->primary_key, column)) {
         for (size_t i = 0; i < table->primary_key.count; i++) {
@@ -173,7 +168,7 @@ static bool show_columns(Report *report) {
     Rel *rel = NULL;
     TRY(catalog_resolve(report->binder.catalog, report->statement->name, &entry,
                         report->compiler->error) &&
-        bind_entry(report, entry, &rel));
+        bind_entry(&report->binder, entry, &rel));
     const TableDefinition *table = entry->table;
     bool has_comments = false;
     for (size_t i = 0; table != NULL && i < table->columns.count; i++) {
@@ -202,7 +197,7 @@ static bool show_create(Report *report, ObjectKind object) {
     Rel *rel = NULL;
     TRY(catalog_resolve_as(report->binder.catalog, report->statement->name, object, &entry,
                            report->compiler->error) &&
-        bind_entry(report, entry, &rel));
+        bind_entry(&report->binder, entry, &rel));
     if (object == OBJECT_TABLE) {
         write_create_table(report->compiler->arena, entry, &report->text);
     } else {
