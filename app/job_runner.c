@@ -18,6 +18,7 @@ typedef struct Runner {
     size_t restart_count;
     const Script *script;
     size_t index;
+    const RunObserver *observer;
     Arena plan_arena;
     const Graph *better_graph; /* For the next run. */
 } Runner;
@@ -59,6 +60,9 @@ static bool await_restart(Runner *runner, const JobStatus *status, const Error *
     TRY(verdict == RESTART_AFTER_PAUSE);
     log_warning("%s; restarting in %.1f s", error->message, (double)pause_ms / 1000);
     runner->restart_count++;
+    if (runner->observer->note_restart != NULL) {
+        runner->observer->note_restart(runner->observer->context, error);
+    }
     return watch_pause_for_restart(runner->watch, pause_ms);
 }
 
@@ -112,14 +116,15 @@ static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Erro
 }
 
 bool job_runner_run(Watch *watch, const Script *script, size_t index, JobOptions options,
-                    JobOutcome *outcome, Error *error) {
+                    const RunObserver *observer, JobOutcome *outcome, Error *error) {
     const Graph *graph = script->jobs.items[index].graph;
     Runner runner = {watch,
                      graph,
                      options,
                      .policy = {.settings = &graph->settings->restart},
                      .script = script,
-                     .index = index};
+                     .index = index,
+                     .observer = observer};
     runner.options.has_better_plan = has_better_plan;
     runner.options.plan_context = &runner;
     bool succeeded = false;

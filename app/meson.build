@@ -10,6 +10,7 @@ app_sources = files(
   'job_runner.c',
   'main.c',
   'script_progress.c',
+  'script_run.c',
   'state/edit_preview.c',
   'state/entry_json.c',
   'state/replan.c',

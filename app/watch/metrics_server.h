@@ -1,11 +1,8 @@
 /* Serves the running job's metrics over HTTP, for reading only. */
 #pragma once
 #include "app/watch/watch.h"
+#include "runtime/remote/http_server.h"
 
-typedef struct MHD_Daemon MetricsServer;
-
-/* `address` is HOST:PORT, or PORT alone for loopback. Port 0 picks a free one. */
-MUST_CHECK bool metrics_server_start(const char *address, Watch *watch, MetricsServer **server,
+/* As http_server_start(). */
+MUST_CHECK bool metrics_server_start(const char *address, Watch *watch, HttpServer **server,
                                      Error *error);
-/* Accepts NULL. */
-void metrics_server_stop(MetricsServer *server);

@@ -4,6 +4,8 @@
 
 #include <jansson.h>
 
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
 typedef struct NamedReport {
     const char *name; /* Valid UTF-8. */
     json_t *report;   /* Borrowed. NULL gives no samples. */

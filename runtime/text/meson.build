@@ -4,6 +4,7 @@ sources += files(
   'byte_scan_avx2.c',
   'json_syntax.c',
   'json_text.c',
+  'json_values.c',
   'regex.c',
   'utf8.c',
 )
