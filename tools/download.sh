@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tools/download.sh venv|kafka|flink|seaweedfs
+# usage: tools/download.sh venv|node|kafka|flink|seaweedfs
 # Prints the folder that holds the download, after fetching it if the cache lacks it.
 source tools/common.sh
 
@@ -9,6 +9,14 @@ fetch_venv() {
     # The distribution's interpreter comes first: it is the one that tools/install.sh vouches for.
     PATH=/usr/bin:$PATH python3 -m venv "$1"
     "$1/bin/pip" install --quiet -r tools/downloads/requirements.txt
+}
+
+fetch_node() {
+    tools/install.sh lint
+    say "Installing the JavaScript checkers of tools/downloads/package.json into $1"
+    mkdir "$1"
+    cp tools/downloads/package{,-lock}.json "$1"
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel=error
 }
 
 copy_jars() {
@@ -43,10 +51,11 @@ fetch_seaweedfs() {
 name=${1:-}
 case $name in
 venv) pins=(requirements.txt) ;;
+node) pins=(package.json package-lock.json) ;;
 kafka) pins=(kafka.pom.xml) ;;
 flink) pins=(flink.txt flink-connectors.pom.xml) ;;
 seaweedfs) pins=(seaweedfs.txt) ;;
-*) die "usage: tools/download.sh venv|kafka|flink|seaweedfs" ;;
+*) die "usage: tools/download.sh venv|node|kafka|flink|seaweedfs" ;;
 esac
 
 # The folder is named after its pins, so checkouts of different ages never disturb each other.

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
-# Makes sure that the system packages of the groups (build, python, java, services, s3, logs, lint,
-# fuzz) are there.
+# Makes sure that the system packages of the groups (build, python, java, services, s3, logs,
+# browser, lint, fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
 
 # Each row: group, Debian package, and how to tell on another system that its equivalent is there.
+# "any" is a program that counts on Debian too, whichever package has brought it.
 requirements() {
     cat <<'TABLE'
 build     build-essential       program cc
@@ -39,9 +40,13 @@ services  mariadb-server        program mariadbd
 logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
+browser   chromium              any     chromium
+browser   fonts-inter           program fc-list
+browser   fonts-jetbrains-mono  program fc-list
 lint      git                   program git
 lint      clang-format          program clang-format
 lint      clang-tidy            program clang-tidy
+lint      npm                   any     npm
 lint      shellcheck            program shellcheck
 fuzz      clang                 program clang
 fuzz      libclang-rt-dev       program clang
@@ -55,12 +60,12 @@ is_debian_12() {
 
 is_present() {
     local package=$1 kind=$2 name=$3
-    if is_debian_12; then
+    if is_debian_12 && [[ $kind != any ]]; then
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]]
         return
     fi
     case $kind in
-    program) PATH=$PATH:/usr/sbin command -v "$name" >/dev/null ;;
+    program | any) PATH=$PATH:/usr/sbin command -v "$name" >/dev/null ;;
     library) pkg-config --exists "$name" 2>/dev/null ;;
     header) cc -E -include "$name" -x c /dev/null >/dev/null 2>&1 ;;
     file) [[ -e $name ]] ;;
