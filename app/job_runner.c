@@ -1,6 +1,7 @@
 #include "app/job_runner.h"
 
 #include "app/state/replan.h"
+#include "app/tables/health_tables.h"
 #include "app/watch/progress.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
@@ -21,6 +22,7 @@ typedef struct Runner {
     const RunObserver *observer;
     Arena plan_arena;
     const Graph *better_graph; /* For the next run. */
+    HealthTables *tables;
 } Runner;
 
 static bool has_better_plan(void *context, const Manifest *stored) {
@@ -63,7 +65,10 @@ static bool await_restart(Runner *runner, const JobStatus *status, const Error *
     if (runner->observer->note_restart != NULL) {
         runner->observer->note_restart(runner->observer->context, error);
     }
-    return watch_pause_for_restart(runner->watch, pause_ms);
+    health_tables_tell(runner->tables, "restarting", error->message, error->hint);
+    TRY(watch_pause_for_restart(runner->watch, pause_ms));
+    health_tables_tell(runner->tables, "started", "the job has been started again", NULL);
+    return true;
 }
 
 /* Returns whether the job is to run again, because the copy that took it over could not start. That
@@ -127,10 +132,12 @@ bool job_runner_run(Watch *watch, const Script *script, size_t index, JobOptions
                      .observer = observer};
     runner.options.has_better_plan = has_better_plan;
     runner.options.plan_context = &runner;
+    runner.tables = health_tables_open(watch, &script->jobs.items[index], &options);
     bool succeeded = false;
     for (bool runs_again = true; runs_again;) {
         succeeded = run_once(&runner, outcome, &runs_again, error);
     }
+    health_tables_close(runner.tables, outcome->is_finished, succeeded ? NULL : error);
     restart_policy_free(&runner.policy);
     arena_free(&runner.plan_arena);
     return succeeded;

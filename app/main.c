@@ -4,11 +4,13 @@
 #include "runtime/base/log.h"
 #include "runtime/base/process_memory.h"
 #include "runtime/base/suggest.h"
+#include "runtime/base/thread.h"
 
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef enum Operand {
     OPERAND_OTHER,
@@ -187,6 +189,13 @@ int main(int argc, char **argv) {
                            execute(&arena, &arguments, &text, &script, &error);
     const int status =
         succeeded ? 0 : report_errors(&error, &script, arguments.script_path, buffer_slice(&text));
+    if (thread_any_is_left()) {
+        /* That thread may be stuck in a write to standard output. */
+        if (ftrylockfile(stdout) == 0) {
+            fflush(stdout);
+        }
+        _exit(status);
+    }
     buffer_free(&text);
     arena_free(&arena);
     return status;

@@ -119,5 +119,6 @@ sources += files(
   'plan/preview.c',
   'plan/script_settings.c',
   'plan/show.c',
+  'plan/side_jobs.c',
   'script.c',
 )

@@ -26,11 +26,24 @@ typedef struct DeclaredTable {
     const Type *row;
 } DeclaredTable;
 
+typedef enum SideKind {
+    SIDE_METRICS,
+    SIDE_EVENTS,
+    SIDE_KIND_COUNT,
+} SideKind;
+
+/* A small job that runs beside another, and writes what it is fed to a table. */
+typedef struct SidePlan {
+    const Graph *graph; /* NULL if no such table is named. */
+    struct Feed *feed;
+} SidePlan;
+
 typedef struct ScriptJob {
     const Graph *graph;
     /* From 1. It is 0 for SHOW, DESCRIBE and EXPLAIN, so that adding one to a script does not part
      * the other jobs from their state. */
     size_t number;
+    SidePlan sides[SIDE_KIND_COUNT];
 } ScriptJob;
 
 typedef struct Script {

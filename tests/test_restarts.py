@@ -45,6 +45,16 @@ def test_a_lasting_fault_is_never_retried(weir, tmp_path, records, query):
     )
 
 
+def test_a_restart_is_an_event_with_its_cause(weir, cut_off):
+    events = """CREATE TABLE events (event STRING, message STRING)
+        WITH ('connector' = 'print', 'style' = 'json'); SET 'events.table' = 'events';"""
+    told = [
+        change["row"] for change in weir.run(events + cut_off, settings=FIXED, status=1).changes()
+    ]
+    assert [row["event"] for row in told] == ["started", "restarting", "started", "failed"]
+    assert all("Connection refused" in row["message"] for row in told[1::2])
+
+
 def test_a_job_that_cannot_start_is_retried_only_on_request(weir, cut_off):
     assert "restarting" not in weir.run(cut_off, settings=QUICK_RESTARTS, status=1).stderr
     settings = FIXED | {"restart-strategy.fixed-delay.attempts": 3}

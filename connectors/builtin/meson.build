@@ -1,6 +1,7 @@
 sources += files(
   'blackhole.c',
   'datagen.c',
+  'feed.c',
   'field_recipe.c',
   'field_values.c',
   'java_text.c',

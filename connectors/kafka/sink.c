@@ -59,7 +59,7 @@ static bool open_sink(const SinkContext *context, void **opened, Error *error) {
     *sink = (KafkaSink){context, config};
     *opened = sink;
     TRY(kafka_encoder_check(context->access, error));
-    if (config->guarantee != KAFKA_EXACTLY_ONCE) {
+    if (config->guarantee != KAFKA_EXACTLY_ONCE || context->is_side) {
         return connect_own_sender(sink, error);
     }
     if (context->committer == NULL) {

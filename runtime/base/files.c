@@ -1,5 +1,6 @@
 #include "runtime/base/files.h"
 
+#include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 
 #include <errno.h>
@@ -7,12 +8,26 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A process that was killed a moment ago may still hold the lock. */
+#define LOCK_PATIENCE_MS 1000
+#define LOCK_POLL_MS 20
 
 bool file_open(const char *path, int flags, int *descriptor, Error *error) {
     *descriptor = open(path, flags | O_CLOEXEC, 0666);
     return *descriptor >= 0 || error_errno(error, "cannot open %s", path);
+}
+
+bool file_lock(int descriptor) {
+    const int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;
+    while (flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+        TRY(errno == EWOULDBLOCK && clock_steady_ms() <= deadline_ms);
+        clock_sleep_ms(LOCK_POLL_MS);
+    }
+    return true;
 }
 
 bool file_write(int descriptor, const char *path, Slice bytes, Error *error) {

@@ -5,6 +5,8 @@
 
 /* open(2) with O_CLOEXEC and mode 0666. */
 MUST_CHECK bool file_open(const char *path, int flags, int *descriptor, Error *error);
+/* Takes the exclusive lock. If that fails, errno is EWOULDBLOCK for a lock that is held. */
+MUST_CHECK bool file_lock(int descriptor);
 /* `path` is for the message only. */
 MUST_CHECK bool file_write(int descriptor, const char *path, Slice bytes, Error *error);
 /* Reads exactly `length` bytes. A file that ends before them is an error. */

@@ -3,6 +3,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/macros.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 /* Plans and values are walked by recursion, to a depth that the limits bound. The default size
  * follows `ulimit -s`, and is only 2 MiB where that is unlimited. */
 #define STACK_BYTES (8 * MIB)
+
+static atomic_bool has_left_any;
 
 static void *enter(void *argument) {
     const Thread *thread = argument;
@@ -54,8 +57,13 @@ bool thread_join_within(Thread *thread, int64_t patience_ms) {
     const struct timespec deadline = clock_timespec(clock_wall_ms() + patience_ms);
     if (thread->is_running && pthread_timedjoin_np(thread->handle, NULL, &deadline) != 0) {
         pthread_detach(thread->handle);
+        has_left_any = true;
         return false;
     }
     thread->is_running = false;
     return true;
+}
+
+bool thread_any_is_left(void) {
+    return has_left_any;
 }

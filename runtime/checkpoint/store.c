@@ -1,7 +1,6 @@
 #include "runtime/checkpoint/store.h"
 
 #include "runtime/base/arena.h"
-#include "runtime/base/clock.h"
 #include "runtime/base/crash_point.h"
 #include "runtime/base/files.h"
 
@@ -11,11 +10,8 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-/* A process that was killed a moment ago may still hold the lock. */
-#define LOCK_PATIENCE_MS 1000
 #define REMOTE_NOTE "weir.remote"
 #define DATABASE_NAME "rocksdb/"
 
@@ -58,19 +54,14 @@ static const char *name_in(const Path *path) {
 static bool lock_folder(Store *store, Error *error) {
     const char *path = arena_printf(&store->arena, "%s/weir.lock", store->folder);
     TRY(file_open(path, O_RDWR | O_CREAT, &store->lock, error));
-    const int64_t deadline_ms = clock_steady_ms() + LOCK_PATIENCE_MS;
-    while (flock(store->lock, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK) {
-            return error_errno(error, "cannot lock %s", path);
-        }
-        if (clock_steady_ms() > deadline_ms) {
-            error_set(error, ERROR_STATE, "the state folder %s is locked by a running job",
-                      store->folder);
-            return error_hint(error, "Stop that job, or give this one another --state-dir.");
-        }
-        clock_sleep_ms(20);
+    if (file_lock(store->lock)) {
+        return true;
     }
-    return true;
+    if (errno != EWOULDBLOCK) {
+        return error_errno(error, "cannot lock %s", path);
+    }
+    error_set(error, ERROR_STATE, "the state folder %s is locked by a running job", store->folder);
+    return error_hint(error, "Stop that job, or give this one another --state-dir.");
 }
 
 bool store_open(const char *folder, Store **store, Error *error) {

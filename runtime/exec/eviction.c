@@ -66,6 +66,9 @@ void eviction_open(Eviction *eviction, Worker *workers, Archive *archive, Contro
     for (size_t i = 0; i < workers->state.tables.count; i++) {
         eviction->has_evictable |= state_table_may_be_cold(workers->state.tables.items[i]);
     }
+    if (eviction->workplace->graph->is_side) {
+        return; /* A gauge that is not opened never finds memory short. */
+    }
     if (eviction->disk != NULL) {
         process_memory_release();
     }

@@ -53,6 +53,7 @@ bool graph_follows_rejects(const Graph *graph, const Node *node) {
 
 /* All queues together may hold one part in so many of the memory limit. */
 #define QUEUE_MEMORY_PARTS 8
+#define SIDE_QUEUE_BYTES MIB
 
 size_t graph_queue_share_bytes(const Graph *graph) {
     size_t count = 0;
@@ -60,7 +61,9 @@ size_t graph_queue_share_bytes(const Graph *graph) {
         const Table *table = graph->nodes.items[id]->table;
         count += table != NULL && table->connector->has_queues;
     }
-    const size_t total_bytes = (size_t)graph->settings->memory_limit_bytes / QUEUE_MEMORY_PARTS;
+    const size_t total_bytes =
+        graph->is_side ? SIDE_QUEUE_BYTES
+                       : (size_t)graph->settings->memory_limit_bytes / QUEUE_MEMORY_PARTS;
     return count == 0 ? 0 : total_bytes / count;
 }
 

@@ -48,6 +48,10 @@ typedef struct Graph {
     Arena *arena;
     const Settings *settings;
     bool is_query; /* It prints a result, and commits nothing outside. */
+    /* It runs beside the process's main job, which it must not disturb. So it has no committer and
+     * no database, queues little, and leaves the memory limit to that job. It never resumes: its
+     * checkpoints serve only to publish the output that a crash has left. */
+    bool is_side;
     LIST(Node *) nodes;
     const Node *rejects[REJECT_KIND_COUNT]; /* NULL where no table is named. */
     ExtensionList extensions;

@@ -102,7 +102,7 @@ static bool open_and_decide(Job *job, Recovery *recovery, Error *error) {
     const bool can_resume = options->state_folder != NULL;
     TRY(!can_resume || store_open(options->state_folder, &job->store, error));
     TRY(endpoints_open(&job->endpoints, &job->workplace, options, &job->control.step_waker, error));
-    if (can_resume) {
+    if (can_resume && !job->workplace.graph->is_side) {
         store_set_mirror(job->store, options->mirror);
         job->archive = archive_create(job->store, job->workplace.graph->settings, fail_job, job);
     }
@@ -184,6 +184,8 @@ static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, E
     job->stepper.next = (Checkpoint){.instance = random_u64(), .is_blank = true};
     if (job->store != NULL) {
         TRY(note_fresh_start(job->options, false, error) && store_wipe(job->store, error));
+    }
+    if (job->archive != NULL) {
         log_notice("%s: starting as a new job%s, with its state in %s", job->options->name,
                    follows_finish ? " (its script or input changed since it finished)" : "",
                    store_name(job->store));
@@ -224,6 +226,9 @@ static bool commit(Job *job, Cut *cut, Error *error) {
     TRY(cut_commit(cut, job->store, error));
     if (job->archive != NULL && !cut->is_last) {
         archive_add(job->archive, cut->checkpoint.id, cut->size);
+    }
+    if (job->store != NULL && job->workplace.graph->is_side) {
+        TRY(store_remove_before(job->store, cut->checkpoint.id, error));
     }
     status_board_post_commit(&job->board, cut->checkpoint.id, cut->size,
                              clock_steady_ms() - began_at_ms,

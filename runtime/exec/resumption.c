@@ -27,7 +27,9 @@ bool resumption_judge_edit(Resumption *resumption, const EditBase *base, Error *
 
 static bool check_fit(void *context, const Checkpoint *checkpoint, bool is_published,
                       Error *error) {
-    return resumption_judge_edit(context, &(EditBase){checkpoint, is_published}, error);
+    Resumption *resumption = context;
+    return resumption->graph->is_side ||
+           resumption_judge_edit(resumption, &(EditBase){checkpoint, is_published}, error);
 }
 
 static void report_edit(const Resumption *resumption) {
@@ -61,6 +63,9 @@ bool resumption_decide(Resumption *resumption, Store *store, Recovery *recovery,
             report_edit(resumption);
         }
         return false;
+    }
+    if (resumption->graph->is_side && recovery->kind == RECOVERY_RESUME) {
+        recovery->kind = RECOVERY_FINISHED;
     }
     if (recovery->kind != RECOVERY_RESUME) {
         return edit_create(&resumption->arena, resumption->graph, NULL, &resumption->edit, error);

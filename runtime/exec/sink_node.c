@@ -43,19 +43,21 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                    const JobOptions *job, Committer *committer, Error *error) {
     const char *name = manifest_numbered_name(arena, table_location(arena, node->table),
                                               sink_node_number(arena, graph, node));
-    *run = (SinkRun){.node = node,
-                     .type = node->table->connector->sink,
-                     .name = name,
-                     .key = hash_bytes(slice_of(name)),
-                     .context = {.access = node->plan,
-                                 .settings = graph->settings,
-                                 .is_updating = node->inputs.items[0]->is_updating,
-                                 .takes_rejects = graph_follows_rejects(graph, node),
-                                 .main_sinks_hash = hash_main_sinks(arena, graph),
-                                 .job_name = job->name,
-                                 .job_number = job->number,
-                                 .queue_bytes = graph_queue_share_bytes(graph),
-                                 .committer = job->state_folder == NULL ? NULL : committer}};
+    *run = (SinkRun){
+        .node = node,
+        .type = node->table->connector->sink,
+        .name = name,
+        .key = hash_bytes(slice_of(name)),
+        .context = {.access = node->plan,
+                    .settings = graph->settings,
+                    .is_updating = node->inputs.items[0]->is_updating,
+                    .takes_rejects = graph_follows_rejects(graph, node),
+                    .is_side = graph->is_side,
+                    .main_sinks_hash = hash_main_sinks(arena, graph),
+                    .job_name = job->name,
+                    .job_number = job->number,
+                    .queue_bytes = graph_queue_share_bytes(graph),
+                    .committer = job->state_folder == NULL || graph->is_side ? NULL : committer}};
     return run->type->open(&run->context, &run->sink, error) || name_table(run, error);
 }
 

@@ -47,6 +47,7 @@ typedef struct SinkContext {
     /* It takes dead letters or late rows. Such a sink opens last, and may be added to a job that
      * then resumes, so it must not change the identity that the other sinks give the job. */
     bool takes_rejects;
+    bool is_side; /* It takes metrics or events, which are written at least once by design. */
     uint64_t main_sinks_hash; /* Of the locations of the job's sinks that take no rejects. */
     const char *job_name;
     size_t

@@ -42,7 +42,10 @@ MUST_CHECK bool bind_printed_query(Binder *binder, const Query *query, const cha
                                    Rel **sink);
 MUST_CHECK bool bind_printed_rows(Binder *binder, Rel *input, SqlPosition position,
                                   const char *style, Rel **sink);
-MUST_CHECK bool bind_reject_table(Binder *binder, RejectKind kind, Name table, Rel **sink);
+/* The table takes any of the columns of `rows`, by name. `what` says what those are, in the plural.
+ */
+MUST_CHECK bool bind_table_by_names(Binder *binder, Rel *rows, const char *what, Name table,
+                                    Rel **sink);
 
 /* These check a declaration. */
 MUST_CHECK bool bind_table_definition(Binder *binder, const TableDefinition *definition, Rel **rel);

@@ -1,4 +1,4 @@
-/* What ends in a table: INSERT, a printed query, and the rejected rows. */
+/* What ends in a table: INSERT, a printed query, and the tables that settings name. */
 #include "runtime/io/sink.h"
 #include "sql/bind/expression.h"
 #include "sql/bind/query.h"
@@ -197,13 +197,12 @@ bool bind_printed_rows(Binder *binder, Rel *input, SqlPosition position, const c
     return write_target(planner, &target, input, values.exprs.items, sink);
 }
 
-bool bind_reject_table(Binder *binder, RejectKind kind, Name table, Rel **sink) {
+bool bind_table_by_names(Binder *binder, Rel *rows, const char *what, Name table, Rel **sink) {
     const Planner *planner = &binder->planner;
     const TableDefinition *definition = NULL;
     Target target = {0};
     TRY(catalog_resolve_table(binder->catalog, table, &definition, planner->error));
     TRY(bind_target(binder, definition, &(TableReference){table}, &target));
-    Rel *rejects = rel_rejects(planner, kind);
     const Expr **values = ARENA_NEW(planner->arena, const Expr *, definition->columns.count);
     size_t value_count = 0;
     for (size_t i = 0; i < definition->columns.count; i++) {
@@ -212,14 +211,13 @@ bool bind_reject_table(Binder *binder, RejectKind kind, Name table, Rel **sink) 
         if (!column_is_written(&definition->columns.items[i])) {
             continue;
         }
-        if (!type_find_field(rejects->row, name.text, &column)) {
-            error_at(planner->error, name.position,
-                     "\"%s\" takes rejected rows, which have no column \"%s\"", table.text,
-                     name.text);
+        if (!type_find_field(rows->row, name.text, &column)) {
+            error_at(planner->error, name.position, "\"%s\" takes %s, which have no column \"%s\"",
+                     table.text, what, name.text);
             return error_hint(planner->error, "Declare any of %s.",
-                              type_text(planner->arena, rejects->row) + strlen("ROW"));
+                              type_text(planner->arena, rows->row) + strlen("ROW"));
         }
-        values[value_count++] = rel_column(planner, rejects, column);
+        values[value_count++] = rel_column(planner, rows, column);
     }
-    return write_target(planner, &target, rejects, values, sink);
+    return write_target(planner, &target, rows, values, sink);
 }

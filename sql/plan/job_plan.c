@@ -57,6 +57,7 @@ bool job_plan_finish(JobPlan *job, const Graph **graph) {
     *lowered = (Graph){.arena = planner->arena,
                        .settings = planner->settings,
                        .is_query = job->is_query,
+                       .is_side = job->is_side,
                        .extensions = planner->functions->used};
     const RelList rels = rel_list(planner, &job->sinks);
     for (size_t i = 0; i < rels.count; i++) {

@@ -1,6 +1,9 @@
 /* Gathers queries and INSERTs into jobs. */
 #include "sql/plan/compiler.h"
 
+#include "sql/logical/kinds.h"
+#include "sql/plan/side_jobs.h"
+
 #define SEPARATE_SCRIPT "Move it before that job, or into a script of its own."
 
 Binder compiler_binder(Compiler *compiler) {
@@ -24,6 +27,7 @@ Binder compiler_checker(Compiler *compiler) {
 static bool finish_job(Compiler *compiler, JobPlan *job, const char *remedy) {
     ScriptJob finished = {.number = job->is_report ? 0 : ++compiler->numbered_job_count};
     TRY(job_plan_finish(job, &finished.graph));
+    memcpy(finished.sides, job->sides, sizeof(finished.sides));
     ARENA_PUSH(compiler->arena, &compiler->script->jobs, finished);
     if (remedy != NULL && compiler->after_job != NULL && !graph_is_bounded(finished.graph)) {
         error_at(compiler->error, compiler->after_job->position,
@@ -62,20 +66,41 @@ Name table_of_setting(const Compiler *compiler, const Property *setting) {
     return name;
 }
 
+static bool find_table_setting(const Compiler *compiler, const char *key, Name *table) {
+    const Property *setting = property_find(&compiler->settings.in_force, key);
+    TRY(setting != NULL && setting->value[0] != '\0');
+    *table = table_of_setting(compiler, setting);
+    return true;
+}
+
 /* The setting is checked before the statement, and must not hide the errors of that. */
+static void note_setting_error(Compiler *compiler, const char *key) {
+    error_context(compiler->error, "'%s'", key);
+    note_error(compiler, compiler->error);
+}
+
 static void bind_reject_setting(Compiler *compiler, JobPlan *job, RejectKind kind,
                                 const char *key) {
-    const Property *setting = property_find(&compiler->settings.in_force, key);
-    if (setting == NULL || setting->value[0] == '\0') {
+    Name table;
+    if (!find_table_setting(compiler, key, &table)) {
         return;
     }
-    const Name table = table_of_setting(compiler, setting);
+    Rel *rejects = rel_rejects(&job->binder.planner, kind);
     Rel *sink = NULL;
-    if (bind_reject_table(&job->binder, kind, table, &sink)) {
+    if (bind_table_by_names(&job->binder, rejects, "rejected rows", table, &sink)) {
         ARENA_PUSH(compiler->arena, &job->reject_sinks, sink);
     } else {
-        error_context(compiler->error, "'%s'", key);
-        note_error(compiler, compiler->error);
+        note_setting_error(compiler, key);
+    }
+}
+
+static void plan_side_jobs(Compiler *compiler, JobPlan *job) {
+    for (SideKind kind = 0; kind < SIDE_KIND_COUNT; kind++) {
+        Name table;
+        if (find_table_setting(compiler, side_job_setting(kind), &table) &&
+            !side_job_plan(compiler_binder(compiler), kind, table, &job->sides[kind])) {
+            note_setting_error(compiler, side_job_setting(kind));
+        }
     }
 }
 
@@ -101,6 +126,7 @@ static bool bind_job(Compiler *compiler, const Query *query, const InsertList *i
     JobPlan *made = new_job(compiler, query != NULL);
     bind_reject_setting(compiler, made, REJECT_DEAD_LETTER, "dead-letter.table");
     bind_reject_setting(compiler, made, REJECT_LATE_ROW, "late-rows.table");
+    plan_side_jobs(compiler, made);
     if (query == NULL) {
         TRY(bind_inserts(made, inserts, &made->sinks));
     } else {
