@@ -12,5 +12,9 @@ MUST_CHECK bool command_savepoint(Arena *arena, const Arguments *arguments, cons
                                   Error *error);
 MUST_CHECK bool command_state(Arena *arena, const Arguments *arguments, const Script *script,
                               Error *error);
+MUST_CHECK bool command_infer(Arena *arena, const Arguments *arguments, const Script *script,
+                              Error *error);
+MUST_CHECK bool command_tail(Arena *arena, const Arguments *arguments, const Script *script,
+                             Error *error);
 MUST_CHECK bool command_reference(Arena *arena, const Arguments *arguments, const Script *script,
                                   Error *error);

@@ -37,6 +37,9 @@ static const Command commands[] = {
      FLAGS_STATE | FLAGS_CLIENT, 2, OPERAND_SCRIPT_OR_FOLDER, command_savepoint},
     {"state", "JOB", "list a job's operators, sizes and offsets", FLAGS_STATE, 1,
      OPERAND_SCRIPT_OR_FOLDER, command_state},
+    {"infer", "[FILE]", "print CREATE TABLE for a file, or for a topic", FLAGS_INFER, 1,
+     .execute = command_infer},
+    {"tail", "", "show a topic's records, and follow it", FLAGS_TAIL, .execute = command_tail},
     {"reference", "", "list the settings, connectors, formats and functions",
      .execute = command_reference},
 };

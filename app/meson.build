@@ -1,10 +1,12 @@
 app_sources = files(
   'arguments.c',
   'command_explain.c',
+  'command_infer.c',
   'command_reference.c',
   'command_run.c',
   'command_savepoint.c',
   'command_state.c',
+  'command_tail.c',
   'error_report.c',
   'job_options.c',
   'job_runner.c',
@@ -27,3 +29,5 @@ app_sources = files(
   'watch/watch.c',
 )
 subdir('console')
+subdir('infer')
+subdir('topics')

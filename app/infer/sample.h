@@ -29,10 +29,15 @@ typedef struct SampleChunk {
 
 typedef void SampleVisitor(void *context, const SampleChunk *chunk);
 
-/* Shows the first `most_records`, as `format` cuts files into records. Returns whether those were
- * all that the parts hold. */
-bool sample_visit(const Sample *sample, FormatChoice format, size_t most_records,
-                  SampleVisitor *visit, void *context);
+typedef enum SampleEnd {
+    SAMPLE_EXHAUSTED,
+    SAMPLE_HAS_MORE,
+    SAMPLE_HAS_LONG_RECORD, /* One past the limit, before which the visit stopped. */
+} SampleEnd;
+
+/* Shows the first `most_records`, as `format` cuts files into records. */
+SampleEnd sample_visit(const Sample *sample, FormatChoice format, size_t most_records,
+                       SampleVisitor *visit, void *context);
 
 typedef LIST(Slice) SampleRecords;
 

@@ -1,8 +1,7 @@
 #include "connectors/builtin/text_table.h"
 
 #include "runtime/data/value_text.h"
-
-#include <utf8proc.h>
+#include "runtime/text/visible_text.h"
 
 /* A longer value is shown whole and pushes its own line out, so that the others stay readable. */
 #define MOST_COLUMN_WIDTH 120
@@ -31,49 +30,11 @@ struct TextTable {
     bool has_widened; /* Since the header was drawn. */
 };
 
-/* Characters that would break the line, or that a terminal would obey. */
-static bool needs_escape(int32_t code_point) {
-    const utf8proc_category_t category = utf8proc_category(code_point);
-    const bool sets_direction = (code_point >= 0x202a && code_point <= 0x202e) ||
-                                (code_point >= 0x2066 && code_point <= 0x2069);
-    return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL ||
-           category == UTF8PROC_CATEGORY_ZP || sets_direction;
-}
-
-/* Returns its width. */
-static size_t append_escape(int32_t code_point, Buffer *text) {
-    const size_t start = text->length;
-    switch (code_point) {
-    case '\n':
-        buffer_append_text(text, "\\n");
-        break;
-    case '\r':
-        buffer_append_text(text, "\\r");
-        break;
-    case '\t':
-        buffer_append_text(text, "\\t");
-        break;
-    default:
-        buffer_printf(text, "\\u%04x", (unsigned)code_point);
-    }
-    return text->length - start;
-}
-
 static void add_cell(TextTable *table, Slice value) {
     Cell cell = {.start = table->cell_text.length};
-    while (value.length > 0) {
-        int32_t code_point = 0;
-        const ssize_t length =
-            utf8proc_iterate((const uint8_t *)value.data, (ssize_t)value.length, &code_point);
-        if (length < 0 || needs_escape(code_point)) {
-            cell.width += append_escape(length < 0 ? 0xfffd : code_point, &table->cell_text);
-        } else {
-            cell.width += (size_t)utf8proc_charwidth(code_point);
-            buffer_append(&table->cell_text, value.data, (size_t)length);
-        }
-        value = slice_skip(value, (size_t)MAX(length, 1));
-    }
+    visible_text_append(&table->cell_text, value, VISIBLE_ON_ONE_LINE);
     cell.length = table->cell_text.length - cell.start;
+    cell.width = visible_text_width(slice_skip(buffer_slice(&table->cell_text), cell.start));
     Column *column = &table->columns.items[table->cells.count % table->columns.count];
     if (cell.width > column->width && cell.width <= MOST_COLUMN_WIDTH) {
         column->width = cell.width;

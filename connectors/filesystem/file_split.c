@@ -74,7 +74,7 @@ static bool add_ranges(const ListedFile *file, int descriptor, Discovery *discov
     return true;
 }
 
-static bool refuse_compressed(const char *path, Error *error) {
+bool file_split_refuse_compressed(const char *path, Error *error) {
     static const char *const extensions[] = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".deflate"};
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension != NULL && i < COUNT_OF(extensions); i++) {
@@ -97,7 +97,7 @@ bool file_split_discover(const ListedFile *file, bool may_divide, Discovery *dis
     if (is_known(discovery, file->path)) {
         return true;
     }
-    TRY(refuse_compressed(file->path, error));
+    TRY(file_split_refuse_compressed(file->path, error));
     if (!may_divide || file->status.st_size <= 2 * RANGE_BYTES) {
         add_split(discovery, (Split){.name = file->path, .end = file->status.st_size});
         return true;

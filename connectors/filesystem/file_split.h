@@ -18,6 +18,9 @@
 MUST_CHECK bool file_split_discover(const ListedFile *file, bool may_divide, Discovery *discovery,
                                     Error *error);
 
+/* Judges by the name. */
+MUST_CHECK bool file_split_refuse_compressed(const char *path, Error *error);
+
 Slice file_split_path(const Split *split);
 bool file_split_has_successor(const Split *split);
 

@@ -125,6 +125,7 @@ static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
     config->stored_row = partitions_stored_row(arena, table, table->row);
     if (resolve_path(arena, &config->path, error) && partitions_check(table, error) &&
         file_listing_check_pattern(config->path_pattern, error) &&
+        (use != TABLE_SINK || format_refuse_header(config->format, error)) &&
         config->format.format->check(config->format.config, config->stored_row, error)) {
         return true;
     }

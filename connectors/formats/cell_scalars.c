@@ -3,6 +3,7 @@
 #include "connectors/formats/cell_misfit.h"
 #include "runtime/text/base64.h"
 #include "runtime/text/byte_bits.h"
+#include "runtime/text/trim.h"
 #include "runtime/types/decimal.h"
 #include "runtime/types/digits.h"
 #include "runtime/types/number_text.h"
@@ -209,14 +210,7 @@ ALWAYS_INLINE bool parse_log_time(const Conversion *conversion, Cell cell, Vecto
 }
 
 static Cell trimmed(Cell cell) {
-    while (cell.length > 0 && (uint8_t)cell.data[0] <= ' ') {
-        cell.data++;
-        cell.length--;
-    }
-    while (cell.length > 0 && (uint8_t)cell.data[cell.length - 1] <= ' ') {
-        cell.length--;
-    }
-    return cell;
+    return cell_of(cell.kind, text_trim(cell_text(cell)));
 }
 
 static void add_fault(const Conversion *conversion, const CellColumn *column, size_t row) {

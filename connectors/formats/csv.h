@@ -13,6 +13,7 @@ typedef struct CsvConfig {
     const char *element_delimiter;
     const char *null_literal;
     bool disables_quotes;
+    bool has_header;
     bool allows_comments;
     bool ignores_parse_errors;
 } CsvConfig;

@@ -33,6 +33,12 @@ static const Option csv_options[] = {
      .offset = offsetof(CsvConfig, null_literal),
      .help = "The text that stands for NULL. Without it no field is read as NULL, and NULL is "
              "written as an empty field."},
+    {.name = "header",
+     .type = OPTION_BOOLEAN,
+     .offset = offsetof(CsvConfig, has_header),
+     .default_value = "false",
+     .help = "Whether to skip the first record of each file that is read. Fields are still matched "
+             "with columns by their order."},
     {.name = "allow-comments",
      .type = OPTION_BOOLEAN,
      .offset = offsetof(CsvConfig, allows_comments),
@@ -152,14 +158,18 @@ static bool csv_check(const void *config, const Type *row, Error *error) {
     return true;
 }
 
+static bool csv_skips_header(const void *config) {
+    return ((const CsvConfig *)config)->has_header;
+}
+
 const Format csv_format = {
     .name = "csv",
-    .help = "One record per message or line, with one field per column, in their order. There is "
-            "no header line.",
+    .help = "One record per message or line, with one field per column, in their order.",
     .options = csv_options,
     .config_size = sizeof(CsvConfig),
     .check = csv_check,
     .frame = csv_frame,
+    .skips_header = csv_skips_header,
     .decoder = &csv_decoder_type,
     .encoder = &csv_encoder_type,
 };

@@ -63,6 +63,15 @@ ALWAYS_INLINE size_t find_record_end(Framer *framer, size_t line_start) {
     return at;
 }
 
+/* Blank lines and comments may come before it. */
+static bool may_be_header(const CsvDialect *dialect, Slice record) {
+    size_t at = 0;
+    while (at < record.length && record.data[at] == ' ') {
+        at++;
+    }
+    return at < record.length && !csv_is_comment(dialect, record, at);
+}
+
 void csv_frame(const void *config, Framing *framing) {
     const Slice bytes = framing->bytes;
     Framer framer = {.dialect = csv_dialect(config), .is_file_end = framing->is_file_end};
@@ -70,6 +79,7 @@ void csv_frame(const void *config, Framing *framing) {
                                       csv_special_bytes(&framer.dialect, '\n', '\r'), bytes);
     size_t start = lines_first_offset(framing);
     size_t count = 0;
+    bool awaits_header = framing->is_file_start && ((const CsvConfig *)config)->has_header;
     while (start < bytes.length && count < framing->most_records) {
         const size_t end = find_record_end(&framer, start);
         /* After a carriage return, the next byte says whether the line end is complete. */
@@ -77,9 +87,15 @@ void csv_frame(const void *config, Framing *framing) {
         if (last >= bytes.length && !framing->is_file_end) {
             break;
         }
-        framing->records[count++] = (Slice){bytes.data + start, end - start};
+        const Slice record = {bytes.data + start, end - start};
+        if (UNLIKELY(awaits_header)) {
+            awaits_header = !may_be_header(&framer.dialect, record);
+        } else {
+            framing->records[count++] = record;
+        }
         start = last < bytes.length && bytes.data[last] == '\n' ? last + 1 : end + 1;
     }
     framing->record_count = count;
-    framing->consumed_bytes = MIN(start, bytes.length);
+    /* Only a call at the file's start knows of the header, so it must be passed in that call. */
+    framing->consumed_bytes = awaits_header && !framing->is_file_end ? 0 : MIN(start, bytes.length);
 }

@@ -53,9 +53,7 @@ void csv_add_hint(Arena *arena, Slice record, BadRecord *bad) {
     if (not_plain != NULL) {
         *bad = (BadRecord){bad->record, NULL, not_plain};
     } else if (bad->field != NULL && looks_like_header(arena, record, bad->field)) {
-        bad->reason = arena_printf(arena,
-                                   "%s. If this is a header line, remove it, or begin it with # "
-                                   "and set 'csv.allow-comments' = 'true'",
-                                   bad->reason);
+        bad->reason = arena_printf(
+            arena, "%s. If this is a file's header line, set 'csv.header' = 'true'", bad->reason);
     }
 }

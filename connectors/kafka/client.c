@@ -28,6 +28,7 @@ struct KafkaClient {
     char *username;
     char *password;
     bool shows_logs;
+    int64_t slow_patience_ms;
     Thread destroyer;
 
     pthread_mutex_t mutex;
@@ -209,6 +210,7 @@ bool kafka_client_create(KafkaRole role, const char *servers, const PropertyList
     created->username = memory_strdup(kafka_property_text(properties, "sasl.username", ""));
     created->password = memory_strdup(kafka_property_text(properties, "sasl.password", ""));
     created->shows_logs = property_find(properties, "debug") != NULL;
+    created->slow_patience_ms = SLOW_PATIENCE_MS;
     pthread_mutex_init(&created->mutex, NULL);
 
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -266,6 +268,10 @@ bool kafka_client_is_down(KafkaClient *client) {
     return is_down;
 }
 
+void kafka_client_hurry(KafkaClient *client) {
+    client->slow_patience_ms = DOWN_PATIENCE_MS;
+}
+
 KafkaAttempts kafka_attempts(KafkaClient *client) {
     return (KafkaAttempts){client, clock_steady_ms(), FIRST_TIMEOUT_MS};
 }
@@ -318,7 +324,7 @@ bool kafka_attempt_again(KafkaAttempts *attempts, rd_kafka_resp_err_t code) {
 
     const int64_t waited_ms = clock_steady_ms() - attempts->started_ms;
     if (!kafka_error_may_pass(code) || is_refused ||
-        waited_ms > (is_down ? DOWN_PATIENCE_MS : SLOW_PATIENCE_MS)) {
+        waited_ms > (is_down ? DOWN_PATIENCE_MS : client->slow_patience_ms)) {
         return false;
     }
     attempts->timeout_ms = (int)MIN(FIRST_TIMEOUT_MS + waited_ms, LONGEST_TIMEOUT_MS);

@@ -22,6 +22,8 @@ void kafka_client_destroy(KafkaClient *client);
 rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 /* Whether all connections have failed since a broker last answered a request of the caller's. */
 bool kafka_client_is_down(KafkaClient *client);
+/* Before the first request: gives up on a slow cluster as soon as on one that is down. */
+void kafka_client_hurry(KafkaClient *client);
 
 /* Hears, on librdkafka's threads, of each response and of each connection that fails. It must be
  * quick, and may not use the client. */

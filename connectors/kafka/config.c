@@ -133,6 +133,7 @@ static bool check_key(Arena *arena, const Table *table, Error *error) {
                          key->format.format->name);
     }
     key->row = type_row(arena, fields, names.count);
+    TRY(format_refuse_header(key->format, error));
     return key->format.format->check(key->format.config, key->row, error);
 }
 
@@ -161,6 +162,7 @@ static bool check_value(Arena *arena, KafkaConfig *config, const Type *row, Erro
         }
     }
     value->row = type_row(arena, fields, count);
+    TRY(format_refuse_header(value->format, error));
     return value->format.format->check(value->format.config, value->row, error);
 }
 

@@ -1,5 +1,8 @@
 sources += files(
   'audit.c',
+  'browser.c',
+  'browser_newest.c',
+  'browser_topics.c',
   'client.c',
   'committer.c',
   'config.c',

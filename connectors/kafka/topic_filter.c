@@ -20,6 +20,12 @@ bool kafka_topic_name_is_legal(Slice name) {
            !slice_equal(name, SLICE(".")) && !slice_equal(name, SLICE(".."));
 }
 
+bool kafka_topic_is_internal(Slice name) {
+    return slice_equal(name, SLICE("__consumer_offsets")) ||
+           slice_equal(name, SLICE("__transaction_state")) ||
+           slice_equal(name, SLICE("__share_group_state"));
+}
+
 bool kafka_topic_filter_create(const KafkaConfig *config, KafkaTopicFilter **filter, Error *error) {
     NamePattern *pattern = NULL;
     TRY(name_pattern_create("topic-pattern", config->topic_pattern, &pattern, error));
@@ -37,10 +43,7 @@ bool kafka_topic_filter_accepts(KafkaTopicFilter *filter, Slice name) {
         }
         return false;
     }
-    const bool is_internal = slice_equal(name, SLICE("__consumer_offsets")) ||
-                             slice_equal(name, SLICE("__transaction_state")) ||
-                             slice_equal(name, SLICE("__share_group_state"));
-    return !is_internal && kafka_topic_name_is_legal(name) &&
+    return !kafka_topic_is_internal(name) && kafka_topic_name_is_legal(name) &&
            name_pattern_matches(filter->pattern, name);
 }
 

@@ -119,6 +119,7 @@ static bool redis_check(Arena *arena, Table *table, TableUse use, Error *error) 
         }
     }
     config->value_row = type_row(arena, values, value_count);
+    TRY(format == NULL || format_refuse_header(config->format, error));
     TRY(format == NULL || format->check == NULL ||
         format->check(config->format.config, config->value_row, error));
     return lookup_options_check(&config->lookup, table, error);

@@ -69,6 +69,8 @@ struct Format {
     /* Refuses, with ERROR_SQL, a row type or a mix of options that the format cannot serve. */
     MUST_CHECK bool (*check)(const void *config, const Type *row, Error *error);
     void (*frame)(const void *config, Framing *framing);
+    /* Whether frame() leaves out the first record of a file. May be NULL. */
+    bool (*skips_header)(const void *config);
     /* Whether every line feed ends a record, so that a file can be entered anywhere. */
     bool is_line_based;
     bool is_changelog;             /* Its records retract rows as well as add them. */
@@ -79,3 +81,12 @@ struct Format {
     /* Keeps in the config what it needs of the job's settings, which outlive it. May be NULL. */
     void (*take_settings)(void *config, const Settings *settings);
 };
+
+/* For every use of a format but reading files. */
+MUST_CHECK static inline bool format_refuse_header(FormatChoice choice, Error *error) {
+    if (choice.format->skips_header != NULL && choice.format->skips_header(choice.config)) {
+        return error_set(error, ERROR_SQL, "'%s.header' is only for files that are read",
+                         choice.format->name);
+    }
+    return true;
+}

@@ -7,4 +7,5 @@ sources += files(
   'json_values.c',
   'regex.c',
   'utf8.c',
+  'visible_text.c',
 )

@@ -25,16 +25,6 @@ void cast_fail_range(Call *call, size_t row) {
     fail_cast(call, row, "is out of range for");
 }
 
-Slice cast_trim(Slice text) {
-    while (text.length > 0 && (unsigned char)text.data[0] <= ' ') {
-        text = slice_skip(text, 1);
-    }
-    while (text.length > 0 && (unsigned char)text.data[text.length - 1] <= ' ') {
-        text.length--;
-    }
-    return text;
-}
-
 static void cast_null(Call *call) {
     call->result = vector_all_null(call->arena, call->result.type, call->row_count);
 }

@@ -15,8 +15,6 @@ void cast_unchanged(Call *call);
 /* Fail a row whose text cannot be read, or whose value does not fit. */
 void cast_fail_malformed(Call *call, size_t row);
 void cast_fail_range(Call *call, size_t row);
-/* Without the white space that a cast from text ignores. */
-Slice cast_trim(Slice text);
 
 /* type_name.c */
 MUST_CHECK bool bind_typeof(Binding *binding);

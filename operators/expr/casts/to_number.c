@@ -1,6 +1,7 @@
 /* Casts to numbers, BOOLEAN and intervals. */
 #include "operators/expr/casts/casts.h"
 #include "operators/expr/coercion.h"
+#include "runtime/text/trim.h"
 #include "runtime/types/decimal.h"
 #include "runtime/types/number_text.h"
 
@@ -62,7 +63,7 @@ static void text_to_integer(Call *call) {
     FOR_EACH_VALUE(call, row) {
         const Slice text = call->args[0].strings[row];
         int64_t value = 0;
-        if (LIKELY(integer_parse(text, &value)) || parse_truncating(cast_trim(text), &value)) {
+        if (LIKELY(integer_parse(text, &value)) || parse_truncating(text_trim(text), &value)) {
             set_integer(call, row, value, most);
         } else {
             cast_fail_malformed(call, row);
@@ -109,7 +110,7 @@ static void double_to_decimal(Call *call) {
 static void text_to_decimal(Call *call) {
     const Type *to = call->result.type;
     FOR_EACH_VALUE(call, row) {
-        if (!decimal_parse(cast_trim(call->args[0].strings[row]), to->precision, to->scale,
+        if (!decimal_parse(text_trim(call->args[0].strings[row]), to->precision, to->scale,
                            &call->result.wides[row])) {
             cast_fail_malformed(call, row);
         }
@@ -154,7 +155,7 @@ static Slice without_suffix(Slice text) {
 static void text_to_floating(Call *call) {
     const bool is_float = call->result.type->kind == TYPE_FLOAT;
     FOR_EACH_VALUE(call, row) {
-        const Slice text = without_suffix(cast_trim(call->args[0].strings[row]));
+        const Slice text = without_suffix(text_trim(call->args[0].strings[row]));
         float narrow = 0;
         if (!is_float && double_parse(text, &call->result.doubles[row])) {
             continue;

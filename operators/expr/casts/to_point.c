@@ -1,6 +1,7 @@
 /* Casts to DATE, TIME and the timestamps. */
 #include "operators/expr/casts/casts.h"
 #include "operators/expr/wall_clock.h"
+#include "runtime/text/trim.h"
 #include "runtime/types/time_text.h"
 
 static void change_kind(Call *call) {
@@ -36,7 +37,7 @@ static void text_to_point(Call *call) {
     const TypeKind kind = call->result.type->kind;
     const WallClocks clocks = wall_clocks_new(call);
     FOR_EACH_VALUE(call, row) {
-        const Slice text = cast_trim(call->args[0].strings[row]);
+        const Slice text = text_trim(call->args[0].strings[row]);
         Timestamp point = {0};
         if (parse_point(text, kind, &point) || parse_partial_point(text, kind, &point)) {
             wall_clock_set(clocks, row, point);

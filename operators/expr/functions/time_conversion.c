@@ -3,6 +3,7 @@
 #include "operators/expr/functions/families.h"
 #include "operators/expr/text/date_pattern.h"
 #include "operators/expr/wall_clock.h"
+#include "runtime/text/trim.h"
 #include "runtime/types/time_text.h"
 
 #define DEFAULT_PATTERN "yyyy-MM-dd HH:mm:ss"
@@ -169,7 +170,7 @@ static WallClocks read_times(Call *call) {
         const DatePattern *pattern = has_pattern ? call_pattern(call, 1, row) : NULL;
         ZonedTime time;
         if ((pattern != NULL && date_pattern_read(pattern, text, &time)) ||
-            timestamp_parse_lenient(cast_trim(text), &time.local)) {
+            timestamp_parse_lenient(text_trim(text), &time.local)) {
             wall_clock_set(clocks, row, time.local);
         } else {
             call_set_null(call, row);

@@ -1,0 +1,18 @@
+app_sources += files(
+  'ddl.c',
+  'delimited_table.c',
+  'delimiter.c',
+  'envelope.c',
+  'event_time.c',
+  'file_ddl.c',
+  'header_row.c',
+  'infer.c',
+  'json_shapes.c',
+  'json_table.c',
+  'moment.c',
+  'numerals.c',
+  'reading.c',
+  'sample.c',
+  'shape.c',
+  'shape_types.c',
+)
