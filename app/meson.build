@@ -30,4 +30,5 @@ app_sources = files(
 )
 subdir('console')
 subdir('infer')
+subdir('parser')
 subdir('topics')

@@ -45,6 +45,11 @@ Decoded reading_decode(Arena *arena, FormatChoice format, const Type *row,
     void *decoder = type->open(format.format, format.config, row, row);
     Decoded decoded = {0};
     type->decode(decoder, arena, records->items, records->count, &decoded);
+    /* The path of a nested field is in the decoder's memory. */
+    for (size_t i = 0; i < decoded.bad.count; i++) {
+        BadRecord *bad = &decoded.bad.items[i];
+        bad->field = bad->field == NULL ? NULL : arena_strdup(arena, bad->field);
+    }
     type->close(decoder);
     return decoded;
 }

@@ -35,7 +35,7 @@ static PropertyList properties_of(Arena *arena, const json_t *request, const cha
     return properties;
 }
 
-static TopicAccess access_of(Arena *arena, const json_t *request) {
+TopicAccess topics_task_access(Arena *arena, const json_t *request) {
     const char *servers = text_of(request, "servers");
     return (TopicAccess){
         {servers != NULL ? servers : "", properties_of(arena, request, "properties"), true},
@@ -49,7 +49,7 @@ static const char *topic_of(const json_t *request) {
 }
 
 static bool list_topics(Arena *arena, const json_t *request, json_t **reply, Error *error) {
-    const TopicAccess access = access_of(arena, request);
+    const TopicAccess access = topics_task_access(arena, request);
     KafkaCluster cluster;
     KafkaTopics topics = {0};
     TRY(topic_access_resolve(arena, &access, &cluster, error));
@@ -163,7 +163,7 @@ static bool show_records(Arena *arena, const json_t *request, json_t **reply, Er
     Grep *grep = NULL;
     KafkaBrowser *browser = NULL;
     json_t *records = json_array();
-    const TopicAccess access = access_of(arena, request);
+    const TopicAccess access = topics_task_access(arena, request);
     const char *since = text_of(request, "since");
     /* A few bytes more than are shown tell that there are more, and complete the last character. */
     KafkaBrowsing browsing = {topic_of(request), -1, .most_bytes = MOST_SHOWN_BYTES + 4};
@@ -190,7 +190,7 @@ cleanup:
 }
 
 static bool make_ddl(Arena *arena, const json_t *request, json_t **reply, Error *error) {
-    const TopicAccess access = access_of(arena, request);
+    const TopicAccess access = topics_task_access(arena, request);
     const char *topic = topic_of(request);
     const char *name = ddl_plain_name(arena, slice_of(topic));
     Buffer sql = {0};

@@ -129,13 +129,24 @@ static bool parse_without_year(const LogClock *clock, PlainTime *plain, Timestam
     return false;
 }
 
-bool log_time_parse(const LogClock *clock, Slice text, bool is_instant, Timestamp *time) {
-    PlainTime plain = {.text = "0000-00-00 "};
+/* Leaves the offset. */
+ALWAYS_INLINE bool take_plain(Slice *rest, PlainTime *plain) {
+    *plain = (PlainTime){.text = "0000-00-00 "};
     /* The shortest spelling is longer than any date, so those need no further check of length. */
-    TRY(text.length >= strlen("Jan 1 00:00:00"));
-    TRY(take_access_date(&text, &plain) || take_numeric_date(&text, &plain) ||
-        take_syslog_date(&text, &plain));
-    TRY(take_clock(&text, &plain));
+    TRY(rest->length >= strlen("Jan 1 00:00:00"));
+    TRY(take_access_date(rest, plain) || take_numeric_date(rest, plain) ||
+        take_syslog_date(rest, plain));
+    return take_clock(rest, plain);
+}
+
+bool log_time_has_offset(Slice text) {
+    PlainTime plain;
+    return take_plain(&text, &plain) && text.length > 0;
+}
+
+bool log_time_parse(const LogClock *clock, Slice text, bool is_instant, Timestamp *time) {
+    PlainTime plain;
+    TRY(take_plain(&text, &plain));
     int64_t offset_ms = 0;
     const bool has_offset = text.length > 0;
     TRY(!has_offset || read_offset(text, &offset_ms));

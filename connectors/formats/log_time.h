@@ -19,3 +19,5 @@ typedef struct LogClock {
 
 /* Gives the instant, or else the clock's reading as it is written, whatever its offset. */
 MUST_CHECK bool log_time_parse(const LogClock *clock, Slice text, bool is_instant, Timestamp *time);
+/* Of a text that parses. */
+bool log_time_has_offset(Slice text);

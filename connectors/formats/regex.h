@@ -12,6 +12,11 @@ typedef struct RegexConfig {
 
 extern const DecoderType regex_decoder_type;
 
+/* In a column that is not text. */
+static inline bool regex_stands_for_null(Slice group) {
+    return group.length == 0 || slice_equal(group, SLICE("-"));
+}
+
 /* The ready pattern of this name, or NULL. */
 const char *regex_ready_pattern(const char *name);
 /* Compiles a value of 'regex.pattern'. One that is malformed or names no group is an ERROR_SQL. */

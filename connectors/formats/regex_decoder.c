@@ -68,8 +68,7 @@ static void store_groups(const RegexDecoder *decoder, Slice record, size_t index
             continue;
         }
         const Slice text = {record.data + start, target->offsets[1] - start};
-        const bool is_null =
-            !target->is_text && (text.length == 0 || slice_equal(text, SLICE("-")));
+        const bool is_null = !target->is_text && regex_stands_for_null(text);
         target->column->cells[row] = cell_of(is_null ? CELL_NULL : CELL_TEXT, text);
     }
 }
