@@ -22,11 +22,16 @@ app_sources = files(
   'tables/health_tables.c',
   'tables/run_mark.c',
   'tables/side_job.c',
+  'watch/diagnosis.c',
+  'watch/diagnosis_pace.c',
+  'watch/diagnosis_rows.c',
+  'watch/diagnosis_time.c',
   'watch/metrics_overview.c',
   'watch/metrics_prometheus.c',
   'watch/metrics_server.c',
   'watch/progress.c',
   'watch/watch.c',
+  'watch/wording.c',
 )
 subdir('console')
 subdir('infer')

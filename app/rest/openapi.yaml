@@ -1024,6 +1024,11 @@ components:
               lookup_misses: {type: integer}
               lookup_requests: {type: integer}
               lookup_ms: {type: number}
+              top_key:
+                description: The commonest key in a sample of an exchange's rows, while the job is behind.
+                type: object
+                required: [key, share]
+                properties: {key: {type: string}, share: {type: number}}
         splits:
           type: array
           items:

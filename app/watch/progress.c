@@ -1,6 +1,6 @@
 #include "app/watch/progress.h"
 
-#include "runtime/base/buffer.h"
+#include "app/watch/wording.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
 #include "runtime/types/time_text.h"
@@ -10,15 +10,6 @@
 #include <unistd.h>
 
 #define BAR_WIDTH 20
-
-static void append_quantity(Buffer *text, double quantity) {
-    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
-    size_t prefix = 0;
-    for (; quantity >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++) {
-        quantity /= 1000;
-    }
-    buffer_printf(text, "%.*f%s", prefix > 0 && quantity < 99.5, quantity, prefixes[prefix]);
-}
 
 static void append_bar(Buffer *text, double share) {
     buffer_append_char(text, '[');
@@ -31,7 +22,7 @@ static void append_bar(Buffer *text, double share) {
 static void append_lag(Buffer *text, const JobStatus *status) {
     const Lag lag = job_status_lag(status);
     buffer_append_text(text, " | lag ");
-    append_quantity(text, (double)lag.amount);
+    wording_append_quantity(text, (double)lag.amount);
     buffer_append_text(text, lag.is_in_bytes ? "B" : "");
 }
 
@@ -58,8 +49,8 @@ void progress_show(Progress *progress, const JobStatus *status) {
         if (status->progress >= 0) {
             append_bar(&text, status->progress);
         }
-        append_quantity(&text, (double)(record_count - progress->record_count) * 1000 /
-                                   (double)MAX(now_ms - since_ms, 1));
+        wording_append_quantity(&text, (double)(record_count - progress->record_count) * 1000 /
+                                           (double)MAX(now_ms - since_ms, 1));
         buffer_append_text(&text, " rows/s");
         if (status->progress < 0) {
             append_lag(&text, status);
@@ -97,7 +88,7 @@ void progress_summarize(const JobStatus *status) {
     buffer_printf(&text, "%s: %s after %.2f s: ", status->name,
                   status->phase == JOB_FINISHED ? "finished" : "stopped", seconds);
     append_count(&text, record_count, "record", " read (");
-    append_quantity(&text, (double)record_count / seconds);
+    wording_append_quantity(&text, (double)record_count / seconds);
     buffer_append_text(&text, "/s), ");
     append_count(&text, job_status_rows_written(status), "row", " written");
     for (size_t i = 0; i < COUNT_OF(exceptions); i++) {

@@ -1,5 +1,6 @@
 #include "app/watch/watch.h"
 
+#include "app/watch/diagnosis.h"
 #include "app/watch/progress.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/log.h"
@@ -92,6 +93,7 @@ static json_t *make_report(const Watch *watch) {
     status.restart_count = watch->restart_count;
     status.phase = watch->is_restarting ? JOB_RESTARTING : status.phase;
     json_t *report = report_make(&status);
+    json_object_set_new(report, "diagnoses", diagnoses_make(&status));
     arena_free(&arena);
     return report;
 }

@@ -128,7 +128,7 @@ static int64_t count_due_rows(Datagen *datagen, Split *split) {
     const Int128 elapsed_ms = now_ms + LEAD_MS - datagen->paced_from_ms;
     const Int128 last_due =
         datagen->paced_from_row + elapsed_ms * datagen->config->rows_per_second / 1000;
-    return (int64_t)MIN(last_due + 1 - split->position, datagen->most_batch_rows);
+    return (int64_t)MIN(last_due + 1, INT64_MAX) - split->position;
 }
 
 static bool datagen_read(void *reader, Split *split, const ReadRequest *request, ReadResult *result,
@@ -136,7 +136,8 @@ static bool datagen_read(void *reader, Split *split, const ReadRequest *request,
     Datagen *datagen = reader;
     /* The options may have changed since the job began. */
     split->end = MAX(datagen->config->row_count, split->position);
-    const int64_t due_count = count_due_rows(datagen, split);
+    const int64_t due_until = split->position + count_due_rows(datagen, split);
+    const int64_t due_count = MIN(due_until - split->position, datagen->most_batch_rows);
     const size_t count =
         MIN((size_t)MIN(due_count, split->end - split->position), request->most_records);
     int64_t *numbers = ARENA_ARRAY(request->arena, int64_t, count);
@@ -148,7 +149,8 @@ static bool datagen_read(void *reader, Split *split, const ReadRequest *request,
     result->record_count = count;
     result->decoded.batch =
         (Batch){count, datagen->wanted->field_count, rows.children, .origin.offsets = numbers};
-    split->available = split->end == SPLIT_NO_END ? split->position : split->end;
+    split->available = split->end == SPLIT_NO_END ? due_until : split->end;
+    result->byte_count = count == 0 ? 0 : batch_estimate_bytes(&result->decoded.batch);
     split->is_finished = split->position == split->end;
     return true;
 }

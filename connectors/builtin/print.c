@@ -31,6 +31,7 @@ typedef struct PrintSink {
 
 typedef struct PrintWriter {
     PrintSink *sink;
+    Meter *meter;
     RecordLines *records; /* For STYLE_JSON and STYLE_CSV. */
     Buffer text;
 } PrintWriter;
@@ -79,6 +80,7 @@ static void *print_open_writer(void *untyped_sink, size_t worker_index) {
     PrintSink *sink = untyped_sink;
     PrintWriter *writer = MEMORY_NEW(PrintWriter, 1);
     writer->sink = sink;
+    writer->meter = &sink->context->meters[worker_index];
     if (sink->config->style == STYLE_JSON) {
         writer->records = record_lines_json(sink->context);
     } else if (sink->config->style == STYLE_CSV) {
@@ -96,7 +98,7 @@ static bool print_header_once(PrintSink *sink, Error *error) {
         RecordLines *records = record_lines_csv(sink->context);
         Buffer header = {0};
         succeeded = record_lines_append_header(records, &header, error) &&
-                    print_output(sink->stream, buffer_slice(&header), error);
+                    print_output(sink->stream, buffer_slice(&header), &(Meter){0}, error);
         buffer_free(&header);
         record_lines_destroy(records);
     }
@@ -120,7 +122,7 @@ static bool print_write(void *untyped_writer, const Batch *batch, uint64_t check
     PrintWriter *writer = untyped_writer;
     PrintSink *sink = writer->sink;
     if (sink->table != NULL) {
-        return table_printer_add(sink->table, batch, error);
+        return table_printer_add(sink->table, batch, writer->meter, error);
     }
     writer->text.length = 0;
     if (writer->records != NULL) {
@@ -129,13 +131,14 @@ static bool print_write(void *untyped_writer, const Batch *batch, uint64_t check
     } else {
         append_flink_lines(sink->config, batch, &writer->text);
     }
-    return print_output(sink->stream, buffer_slice(&writer->text), error);
+    return print_output(sink->stream, buffer_slice(&writer->text), writer->meter, error);
 }
 
 /* A resumed job would not make the held rows again. */
 static bool print_cut(void *untyped_writer, bool is_last, Buffer *outbox, Error *error) {
     const PrintWriter *writer = untyped_writer;
-    return writer->sink->table == NULL || table_printer_flush(writer->sink->table, error);
+    return writer->sink->table == NULL ||
+           table_printer_flush(writer->sink->table, writer->meter, error);
 }
 
 static bool print_finish(void *untyped_sink, Error *error) {

@@ -31,7 +31,7 @@ TablePrinter *table_printer_create(const SinkContext *context, FILE *stream) {
     return printer;
 }
 
-static bool show(TablePrinter *printer, bool is_end, Error *error) {
+static bool show(TablePrinter *printer, bool is_end, Meter *meter, Error *error) {
     printer->is_holding = false;
     printer->text.length = 0;
     text_table_draw(printer->table, &printer->text);
@@ -40,16 +40,16 @@ static bool show(TablePrinter *printer, bool is_end, Error *error) {
     }
     if (printer->failure.code == ERROR_NONE &&
         (printer->text.length == 0 ||
-         print_output(printer->stream, buffer_slice(&printer->text), &printer->failure))) {
+         print_output(printer->stream, buffer_slice(&printer->text), meter, &printer->failure))) {
         return true;
     }
     *error = printer->failure;
     return false;
 }
 
-static bool lock_and_show(TablePrinter *printer, bool is_end, Error *error) {
+static bool lock_and_show(TablePrinter *printer, bool is_end, Meter *meter, Error *error) {
     pthread_mutex_lock(&printer->mutex);
-    const bool succeeded = show(printer, is_end, error);
+    const bool succeeded = show(printer, is_end, meter, error);
     pthread_mutex_unlock(&printer->mutex);
     return succeeded;
 }
@@ -58,10 +58,10 @@ static void end_hold(void *argument) {
     TablePrinter *printer = argument;
     waker_wait(&printer->timer_waker, clock_steady_ms() + HOLD_MS);
     Error kept_for_later;
-    lock_and_show(printer, false, &kept_for_later);
+    lock_and_show(printer, false, &(Meter){0}, &kept_for_later);
 }
 
-bool table_printer_add(TablePrinter *printer, const Batch *batch, Error *error) {
+bool table_printer_add(TablePrinter *printer, const Batch *batch, Meter *meter, Error *error) {
     pthread_mutex_lock(&printer->mutex);
     if (!printer->has_rows) {
         printer->has_rows = true;
@@ -71,17 +71,17 @@ bool table_printer_add(TablePrinter *printer, const Batch *batch, Error *error) 
     text_table_add(printer->table, batch);
     const bool holds =
         printer->is_holding && text_table_held_bytes(printer->table) < MOST_HELD_BYTES;
-    const bool succeeded = holds || show(printer, false, error);
+    const bool succeeded = holds || show(printer, false, meter, error);
     pthread_mutex_unlock(&printer->mutex);
     return succeeded;
 }
 
-bool table_printer_flush(TablePrinter *printer, Error *error) {
-    return lock_and_show(printer, false, error);
+bool table_printer_flush(TablePrinter *printer, Meter *meter, Error *error) {
+    return lock_and_show(printer, false, meter, error);
 }
 
 bool table_printer_finish(TablePrinter *printer, Error *error) {
-    return lock_and_show(printer, true, error);
+    return lock_and_show(printer, true, &(Meter){0}, error);
 }
 
 void table_printer_destroy(TablePrinter *printer) {

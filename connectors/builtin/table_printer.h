@@ -12,6 +12,7 @@ TablePrinter *table_printer_create(const SinkContext *context, FILE *stream);
 void table_printer_destroy(TablePrinter *printer);
 
 /* Any thread may call these. */
-MUST_CHECK bool table_printer_add(TablePrinter *printer, const Batch *batch, Error *error);
-MUST_CHECK bool table_printer_flush(TablePrinter *printer, Error *error);
+MUST_CHECK bool table_printer_add(TablePrinter *printer, const Batch *batch, Meter *meter,
+                                  Error *error);
+MUST_CHECK bool table_printer_flush(TablePrinter *printer, Meter *meter, Error *error);
 MUST_CHECK bool table_printer_finish(TablePrinter *printer, Error *error);

@@ -13,6 +13,7 @@ typedef struct FileSink {
     uint64_t instance_id;
     uint64_t run_id; /* Keeps names apart even if an older copy of the state is put back. */
     PartFiles files;
+    Meter *meters;
 } FileSink;
 
 typedef struct FileWriter {
@@ -36,6 +37,7 @@ static bool file_open_sink(const SinkContext *context, void **result, Error *err
     *sink = (FileSink){.config = config,
                        .table = table,
                        .run_id = random_u64(),
+                       .meters = context->meters,
                        .files = part_files_new(config->path, table->partition_key_count)};
     *result = sink;
     return true;
@@ -60,8 +62,10 @@ static void *file_open_writer(void *untyped_sink, size_t worker_index) {
         .config = sink->config,
         .encoder = format.format->encoder->open(format.format, format.config,
                                                 sink->config->stored_row, "\n"),
-        .parts = part_writer_new(sink->config, memory_printf("%s%016" PRIx64 "-%zu-", prefix,
-                                                             sink->run_id, worker_index)),
+        .parts = part_writer_new(
+            sink->config,
+            memory_printf("%s%016" PRIx64 "-%zu-", prefix, sink->run_id, worker_index),
+            &sink->meters[worker_index]),
     };
     free(prefix);
     return writer;

@@ -291,8 +291,10 @@ static bool file_read(void *untyped_reader, Split *split, const ReadRequest *req
         split->is_finished = true;
         return true;
     }
+    const int64_t position_before = split->position;
     TRY(is_within_line(reader, split) ? skip_within_line(&reader->window, split, error)
                                       : read_records(reader, split, request, result, error));
+    result->byte_count = (size_t)(split->position - position_before);
     if (split->is_finished && split->position == reader->window.status.st_size &&
         !file_is_bounded(reader->access->table)) {
         finished_files_add(reader->source->finished, reader->window.path, split->position);

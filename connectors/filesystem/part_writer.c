@@ -27,9 +27,10 @@ struct OpenPart {
     int64_t written_at_ms;
 };
 
-PartWriter part_writer_new(const FileConfig *config, char *name_prefix) {
+PartWriter part_writer_new(const FileConfig *config, char *name_prefix, Meter *meter) {
     return (PartWriter){.config = config,
                         .name_prefix = name_prefix,
+                        .meter = meter,
                         .started_at_ms = clock_steady_ms(),
                         .parts = hash_table_new(sizeof(OpenPart))};
 }
@@ -114,7 +115,11 @@ static bool write_bytes(PartWriter *writer, OpenPart *part, Slice bytes, Error *
     part->has_grown = true;
     part->written_at_ms = clock_steady_ms();
     XXH3_64bits_update(part->hasher, bytes.data, bytes.length);
-    return file_write(part->descriptor, part->hidden_path, bytes, error);
+    writer->meter->written_bytes += bytes.length;
+    stopwatch_start(&writer->meter->blocked);
+    const bool succeeded = file_write(part->descriptor, part->hidden_path, bytes, error);
+    stopwatch_stop(&writer->meter->blocked);
+    return succeeded;
 }
 
 static bool flush_part(PartWriter *writer, OpenPart *part, Error *error) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "connectors/filesystem/file_table.h"
 #include "runtime/data/hash_table.h"
+#include "runtime/metrics/meter.h"
 
 /* More parts may be in progress. The one written longest ago is then closed, and opened again when
  * it has more rows, so that many partitions exhaust no descriptors and make no tiny files. */
@@ -13,6 +14,7 @@ typedef struct OpenPart OpenPart;
 typedef struct PartWriter {
     const FileConfig *config;
     char *name_prefix;
+    Meter *meter;
     int64_t started_at_ms;
     uint64_t part_count;
     HashTable parts;
@@ -23,7 +25,7 @@ typedef struct PartWriter {
 } PartWriter;
 
 /* Takes over `name_prefix`, to which each part's number is added. */
-PartWriter part_writer_new(const FileConfig *config, char *name_prefix);
+PartWriter part_writer_new(const FileConfig *config, char *name_prefix, Meter *meter);
 /* A part is still open only if the job has failed. The next run's recovery deals with it. */
 void part_writer_free(PartWriter *writer);
 

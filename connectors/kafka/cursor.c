@@ -260,6 +260,7 @@ static void review_contact(const Visit *visit, Split *split, KafkaYield *yield) 
 
 static bool read_tap(Visit *visit, Split *split, KafkaYield *yield, Error *error) {
     yield->entry_count = poll_until_moved(visit);
+    visit->records->byte_count = visit->bytes;
     yield->bytes = visit->bytes + yield->entry_count * ENTRY_BYTES;
     advance_split(visit, split);
     TRY(!has_failed(visit) || judge_failure(visit, split, yield, error));

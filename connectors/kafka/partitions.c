@@ -8,6 +8,7 @@
 
 /* Negative, as librdkafka's own are. */
 #define NO_OFFSET RD_KAFKA_OFFSET_INVALID
+#define GLANCE_TIMEOUT_MS 1000
 
 const char *kafka_split_name(Arena *arena, const KafkaPartition *partition) {
     return arena_printf(arena, "%s-%" PRId32, partition->topic, partition->number);
@@ -112,15 +113,26 @@ static void take_offsets(rd_kafka_topic_partition_list_t *list, int64_t *offsets
 
 /* The first offset of `time` or later. Kafka takes RD_KAFKA_OFFSET_BEGINNING and _END for times as
  * well, which saves a request per partition. */
+static rd_kafka_resp_err_t ask_for_offsets(KafkaClient *client, const KafkaPartitions *partitions,
+                                           int64_t time, int timeout_ms, int64_t *offsets) {
+    rd_kafka_topic_partition_list_t *list = request_for(partitions, time);
+    const rd_kafka_resp_err_t code = kafka_first_error(
+        rd_kafka_offsets_for_times(kafka_client_handle(client), list, timeout_ms), list);
+    take_offsets(list, offsets);
+    return code;
+}
+
+bool kafka_partitions_glance_at_ends(KafkaClient *client, const KafkaPartitions *partitions,
+                                     int64_t *ends) {
+    return ask_for_offsets(client, partitions, RD_KAFKA_OFFSET_END, GLANCE_TIMEOUT_MS, ends) == 0;
+}
+
 static bool offsets_at_time(KafkaClient *client, const KafkaPartitions *partitions, int64_t time,
                             int64_t *offsets, Error *error) {
     KafkaAttempts attempts = kafka_attempts(client);
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     do {
-        rd_kafka_topic_partition_list_t *list = request_for(partitions, time);
-        code = rd_kafka_offsets_for_times(kafka_client_handle(client), list, attempts.timeout_ms);
-        code = kafka_first_error(code, list);
-        take_offsets(list, offsets);
+        code = ask_for_offsets(client, partitions, time, attempts.timeout_ms, offsets);
     } while (kafka_attempt_again(&attempts, code));
     return code == 0 || kafka_client_fail(client, code, error, "get the offsets of \"%s\" from",
                                           partitions->items[0].topic);

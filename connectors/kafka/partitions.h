@@ -27,6 +27,9 @@ const KafkaPartition *kafka_partitions_find(const KafkaPartitions *partitions,
 /* Sets `low` and `high`. */
 MUST_CHECK bool kafka_partitions_measure(KafkaClient *client, KafkaPartitions *partitions,
                                          Error *error);
+/* One brief try at what `high` would be, which reports no error. */
+bool kafka_partitions_glance_at_ends(KafkaClient *client, const KafkaPartitions *partitions,
+                                     int64_t *ends);
 /* Sets `start` and `end` of measured partitions. `is_first` if they are all that a new job has. */
 MUST_CHECK bool kafka_partitions_bound(KafkaClient *client, const KafkaConfig *config,
                                        bool is_first, KafkaPartitions *partitions, Error *error);

@@ -27,6 +27,7 @@ typedef struct KafkaRecords {
     bool has_tombstones;
     size_t count;
     size_t capacity;
+    size_t byte_count; /* Of the keys and values that were fetched for them. */
     int64_t *offsets;
     Slice *values;
     Slice *keys;

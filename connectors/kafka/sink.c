@@ -110,8 +110,13 @@ static bool hand_over(void *opened, Error *error) {
     KafkaParcel *parcel = writer->parcel;
     writer->parcel = NULL;
     const bool has_records = parcel != NULL && parcel->records.count > 0;
+    Meter *meter = &sink->context->meters[writer->worker_index];
+    meter->written_bytes += has_records ? parcel->keys.length + parcel->values.length : 0;
     if (has_records && sink->relay == NULL) {
-        return kafka_sender_hand_over(sink->sender, parcel, error);
+        stopwatch_start(&meter->blocked);
+        const bool succeeded = kafka_sender_hand_over(sink->sender, parcel, error);
+        stopwatch_stop(&meter->blocked);
+        return succeeded;
     }
     if (has_records) {
         kafka_relay_add(sink->relay, parcel);

@@ -226,6 +226,7 @@ static bool read_split(void *opened, Split *split, const ReadRequest *request, R
     KafkaRecords records = kafka_records_new(request->arena, reader->wanted, request->most_records);
     TRY(kafka_cursor_read(split->cursor, split, &records, error));
     result->record_count = records.count;
+    result->byte_count = records.byte_count;
     if (records.count > 0) {
         kafka_decoder_decode(reader->decoder, &records, &result->decoded);
     }
@@ -247,6 +248,22 @@ static void committed(void *opened, const SplitPosition *positions, size_t count
     if (source->group_offsets != NULL) {
         kafka_group_offsets_post(source->group_offsets, positions, count);
     }
+}
+
+static void measure(void *opened, SplitPosition *splits, size_t count) {
+    const KafkaSource *source = opened;
+    Arena arena = {0};
+    KafkaPartitions partitions = {0};
+    for (size_t i = 0; i < count; i++) {
+        ARENA_PUSH(&arena, &partitions, kafka_partition_of_split(&arena, splits[i].name));
+    }
+    int64_t *ends = ARENA_ARRAY(&arena, int64_t, count);
+    if (kafka_partitions_glance_at_ends(source->client, &partitions, ends)) {
+        for (size_t i = 0; i < count; i++) {
+            splits[i].position = MAX(splits[i].position, ends[i]);
+        }
+    }
+    arena_free(&arena);
 }
 
 static void close_split(void *opened, Split *split) {
@@ -279,6 +296,7 @@ const SourceType kafka_source_type = {
     .begin_verifying = begin_verifying,
     .verify = verify,
     .committed = committed,
+    .measure = measure,
     .close_split = close_split,
     .close_reader = close_reader,
     .close = close_source,

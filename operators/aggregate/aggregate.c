@@ -101,6 +101,14 @@ static Node *add_last_node(Graph *graph, const AggregatePlan *plan, const Operat
                      inputs, input_count);
 }
 
+static const Type *key_type_of(Arena *arena, const AggregatePlan *plan) {
+    Field *fields = ARENA_ARRAY(arena, Field, plan->spec.key_count);
+    for (size_t i = 0; i < plan->spec.key_count; i++) {
+        fields[i] = plan->input_row->fields[plan->spec.keys[i]];
+    }
+    return type_row(arena, fields, plan->spec.key_count);
+}
+
 static Node *add_keyed_nodes(Graph *graph, Node *input, AggregatePlan *plan) {
     const DistinctPlans distincts = add_keyed_calls(graph->arena, plan);
     const WindowKind kind = plan->spec.window.kind;
@@ -112,6 +120,7 @@ static Node *add_keyed_nodes(Graph *graph, Node *input, AggregatePlan *plan) {
         (kind == WINDOW_HOP || kind == WINDOW_CUMULATE) && (!can_merge || counts_values);
 
     Node *keyed = group_keys_add(graph, input, plan);
+    const Type *key = key_type_of(graph->arena, plan);
     Node **inputs = ARENA_ARRAY(graph->arena, Node *, 1 + distincts.count);
     for (size_t i = 0; i <= distincts.count; i++) {
         Node *rows = keyed;
@@ -121,7 +130,7 @@ static Node *add_keyed_nodes(Graph *graph, Node *input, AggregatePlan *plan) {
             rows = distinct_add(graph, keyed, distincts.items[i - 1], name);
         }
         rows = plan->pre_reduces ? pre_reduce_add(graph, rows, plan, i) : rows;
-        inputs[i] = graph_add_exchange_by_hash(graph, rows, KEYED_HASH);
+        inputs[i] = graph_add_exchange_by_hash(graph, rows, KEYED_HASH, KEYED_KEY, key);
     }
     return add_last_node(graph, plan,
                          kind == WINDOW_NONE ? &group_aggregate_type : &window_aggregate_type,

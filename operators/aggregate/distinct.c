@@ -422,8 +422,8 @@ static const OperatorType distinct_type = {
 };
 
 Node *distinct_add(Graph *graph, Node *input, const DistinctPlan *plan, const char *state_name) {
-    Node *values =
-        graph_add_exchange_by_hash(graph, distinct_values_add(graph, input, plan), KEYED_HASH);
+    Node *values = graph_add_exchange_by_hash(graph, distinct_values_add(graph, input, plan),
+                                              KEYED_HASH, KEYED_KEY, NULL);
     LIST(Field) rest = {0};
     for (size_t i = 0; i < plan->filters.count; i++) {
         ARENA_PUSH(graph->arena, &rest, (Field){"is_news", &type_boolean});

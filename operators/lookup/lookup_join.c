@@ -116,6 +116,7 @@ static bool fetch_with_retries(LookupJoin *join, const Batch *keys, Decoded *fou
     int64_t pause_ms = 0;
     for (int64_t attempt = 1;; attempt++) {
         *found = (Decoded){0};
+        join->base.counters[COUNTER_LOOKUP_REQUESTS]++;
         if (plan->store->fetch(join->client, &join->base.arena, keys, found, error)) {
             return true;
         }
@@ -199,7 +200,10 @@ static bool fetch_missing(LookupJoin *join, const Batch *input, const CacheProbe
         keys.columns[key] = vector_gather(arena, &input->columns[spec->key_columns[key]],
                                           probe->missing, probe->missing_count);
     }
-    TRY(fetch_until_found(join, &keys, found, error));
+    stopwatch_start(&join->base.meter->blocked);
+    const bool is_fetched = fetch_until_found(join, &keys, found, error);
+    stopwatch_stop(&join->base.meter->blocked);
+    TRY(is_fetched);
     join->base.counters[COUNTER_IGNORED_RECORDS] += found->ignored_count;
     lookup_cache_fill(&join->cache, arena, probe, found);
     return true;

@@ -101,6 +101,10 @@ const char *store_name(const Store *store) {
     return store->mirror == NULL ? store->folder : mirror_uri(store->mirror);
 }
 
+const char *store_state_path(const Store *store) {
+    return store->state_path;
+}
+
 const char *store_database_path(const Store *store) {
     return store->database_path;
 }

@@ -33,6 +33,8 @@ void store_close(Store *store);
 const char *store_folder(const Store *store);
 /* For messages: the folder, or the mirror's URI. */
 const char *store_name(const Store *store);
+/* Its weir-state/. */
+const char *store_state_path(const Store *store);
 const char *store_database_path(const Store *store);
 
 /* Borrows the mirror, which may be NULL. */

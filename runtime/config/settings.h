@@ -49,6 +49,8 @@ typedef struct Settings {
     const char *events_table;
     NotNullEnforcer not_null_enforcer;
 
+    int64_t diagnosis_window_ms;
+
     RestartSettings restart;
     S3Settings s3;
 

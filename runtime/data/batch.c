@@ -88,3 +88,36 @@ Batch batch_range(Arena *arena, const Batch *source, size_t first_row, size_t ro
     }
     return result;
 }
+
+static size_t estimate_row_bytes(const Vector *columns, size_t column_count, size_t row);
+
+static size_t estimate_value_bytes(const Vector *vector, size_t row) {
+    if (vector_is_null(vector, row)) {
+        return 0;
+    }
+    const Layout layout = type_layout(vector->type);
+    const size_t child_count = vector->type->field_count;
+    if (layout == LAYOUT_LIST) {
+        const ListRange list = vector->lists[row];
+        return list.length == 0
+                   ? 0
+                   : list.length * estimate_row_bytes(vector->children, child_count, list.start);
+    }
+    if (layout == LAYOUT_ROW) {
+        return estimate_row_bytes(vector->children, child_count, row);
+    }
+    return layout == LAYOUT_STRING ? vector->strings[row].length : layout_width(layout);
+}
+
+static size_t estimate_row_bytes(const Vector *columns, size_t column_count, size_t row) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < column_count; i++) {
+        bytes += estimate_value_bytes(&columns[i], row);
+    }
+    return bytes;
+}
+
+size_t batch_estimate_bytes(const Batch *batch) {
+    return batch->row_count *
+           estimate_row_bytes(batch->columns, batch->column_count, batch->row_count / 2);
+}

@@ -43,6 +43,10 @@ Batch batch_without(Arena *arena, const Batch *source, const uint8_t *dropped);
 /* A view of `row_count` rows from `first_row` on. */
 Batch batch_range(Arena *arena, const Batch *source, size_t first_row, size_t row_count);
 
+/* Its middle row's size times the number of rows: text and bytes by their length, other values as
+ * wide as they are in memory, and nothing for NULL. There must be a row. */
+size_t batch_estimate_bytes(const Batch *batch);
+
 /* The same rows, with their changes, watermarks and origin, under other columns. */
 static inline Batch batch_with_columns(const Batch *source, Vector *columns, size_t column_count) {
     Batch result = *source;

@@ -52,9 +52,11 @@ bool cut_add_worker(Cut *cut, Worker *worker, Error *error) {
         TRY(sink_node_cut(worker->operators[endpoints->sinks.items[i]->node->id], cut->is_last,
                           &cut->outboxes[index * endpoints->sinks.count + i], error));
     }
+    worker_turn_to_upkeep(worker);
     if (cut->keeps_state) {
         cut_add_state(cut, worker);
     }
+    worker_turn_to(worker, NULL);
     return true;
 }
 
@@ -90,7 +92,12 @@ static bool make_count(Cut *cut, const Store *store, Error *error) {
     if (checkpoint->has_marker) {
         char marker[MARKER_BYTES];
         marker_write(checkpoint, marker);
-        TRY(committer->type->commit(committer->self, checkpoint->id, marker, error));
+        Stopwatch *waiting = cut->endpoints->committing_sink->commit;
+        stopwatch_start(waiting);
+        const bool is_committed =
+            committer->type->commit(committer->self, checkpoint->id, marker, error);
+        stopwatch_stop(waiting);
+        TRY(is_committed);
     }
     crash_point("transaction-committed");
     TRY(store_promote(store, checkpoint, error));

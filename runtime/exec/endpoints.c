@@ -18,7 +18,11 @@ bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions
             SinkRun *sink = ARENA_NEW(arena, SinkRun, 1);
             ARENA_PUSH(arena, &endpoints->sinks, sink);
             workplace->nodes[id].shared = sink;
-            TRY(sink_run_open(sink, arena, graph, node, job, &endpoints->committer, error));
+            TRY(sink_run_open(sink, arena, graph, node, job, &endpoints->committer,
+                              &workplace->meters.nodes[id], error));
+            if (endpoints->committer.type != NULL && endpoints->committing_sink == NULL) {
+                endpoints->committing_sink = sink;
+            }
         }
     }
     return true;

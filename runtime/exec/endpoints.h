@@ -11,6 +11,7 @@ typedef struct Endpoints {
     LIST(SourceRun *) sources;
     LIST(SinkRun *) sinks;
     Committer committer;
+    const SinkRun *committing_sink; /* The one that set the committer up, or NULL. */
     Buffer manifest;
 } Endpoints;
 

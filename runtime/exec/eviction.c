@@ -187,6 +187,7 @@ void eviction_begin(Eviction *eviction, Cut *cut) {
         log_notice("state has outgrown 'memory.limit' (%zu MB), so most of it is kept on disk",
                    (size_t)settings->memory_limit_bytes / MIB);
     }
+    eviction->workplace->meters.eviction_count++;
     choose_operators(eviction);
 }
 

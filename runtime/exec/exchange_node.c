@@ -1,5 +1,6 @@
 #include "runtime/exec/exchange_node.h"
 
+#include "runtime/exec/key_sampler.h"
 #include "runtime/exec/worker.h"
 
 /* Up to so many workers, a pass over the rows for each costs less than counting them does. */
@@ -9,12 +10,14 @@ typedef struct ExchangePlan {
     const size_t *key_columns;
     size_t key_count;
     bool is_hashed; /* The one column holds the key's hash. */
+    KeyColumns sampled;
 } ExchangePlan;
 
 typedef struct Exchange {
     Operator base;
     /* What a row of the last parcel took, so that the next is one allocation. */
     size_t bytes_per_row;
+    KeySampler sampler;
 } Exchange;
 
 /* The rows of worker w are rows[starts[w]] up to rows[starts[w + 1]], in their first order. */
@@ -65,7 +68,7 @@ static Shares share_out(Arena *arena, const KeyBatch *keys, size_t worker_count)
 
 static bool send_rows(Exchange *exchange, size_t receiver, const Batch *batch, const uint32_t *rows,
                       size_t row_count, Error *error) {
-    const Worker *worker = exchange->base.worker;
+    Worker *worker = exchange->base.worker;
     const Graph *graph = worker->workplace->graph;
     const bool keeps_records =
         graph->rejects[REJECT_DEAD_LETTER] != NULL || graph->rejects[REJECT_LATE_ROW] != NULL;
@@ -75,7 +78,10 @@ static bool send_rows(Exchange *exchange, size_t receiver, const Batch *batch, c
     parcel->batch = batch_copy(&parcel->arena, batch, rows, row_count, keeps_records);
     exchange->bytes_per_row =
         MIN((parcel->arena.held_bytes - parcel->arena.free_bytes) / row_count, KIB);
-    return team_send(&worker->member, receiver, parcel, error);
+    worker_turn_to(worker, NULL);
+    TRY(team_send(&worker->member, receiver, parcel, error));
+    worker_turn_to(worker, exchange->base.meter);
+    return true;
 }
 
 static bool exchange_process(Operator *self, size_t input, const Batch *batch, Error *error) {
@@ -85,6 +91,7 @@ static bool exchange_process(Operator *self, size_t input, const Batch *batch, E
     if (worker_count == 1) {
         return operator_emit(self, batch, error);
     }
+    key_sampler_draw(&((Exchange *)self)->sampler, self, batch, plan->sampled);
     const KeyBatch keys =
         plan->is_hashed ? (KeyBatch){.count = batch->row_count,
                                      .hashes = batch->columns[plan->key_columns[0]].values}
@@ -106,6 +113,11 @@ static bool exchange_process(Operator *self, size_t input, const Batch *batch, E
     return true;
 }
 
+static bool exchange_end_step(Operator *self, Error *error) {
+    key_sampler_end_step(&((Exchange *)self)->sampler);
+    return true;
+}
+
 static void exchange_describe(const Node *node, Buffer *text) {
     const ExchangePlan *plan = node->plan;
     buffer_append_text(text, plan->key_count == 0 ? "to one worker" : "by");
@@ -120,6 +132,7 @@ static const OperatorType exchange_type = {
     .size = sizeof(Exchange),
     .describe = exchange_describe,
     .process = exchange_process,
+    .end_step = exchange_end_step,
 };
 
 bool node_is_exchange(const Node *node) {
@@ -128,6 +141,8 @@ bool node_is_exchange(const Node *node) {
 
 static Node *add_exchange(Graph *graph, Node *input, ExchangePlan plan) {
     plan.key_columns = arena_copy(graph->arena, plan.key_columns, plan.key_count * sizeof(size_t));
+    plan.sampled.columns =
+        arena_copy(graph->arena, plan.sampled.columns, plan.sampled.count * sizeof(size_t));
     return graph_add(graph,
                      (Node){.type = &exchange_type,
                             .plan = arena_copy(graph->arena, &plan, sizeof(plan)),
@@ -137,9 +152,12 @@ static Node *add_exchange(Graph *graph, Node *input, ExchangePlan plan) {
 }
 
 Node *graph_add_exchange(Graph *graph, Node *input, const size_t *key_columns, size_t key_count) {
-    return add_exchange(graph, input, (ExchangePlan){key_columns, key_count});
+    return add_exchange(
+        graph, input, (ExchangePlan){key_columns, key_count, .sampled = {key_columns, key_count}});
 }
 
-Node *graph_add_exchange_by_hash(Graph *graph, Node *input, size_t hash_column) {
-    return add_exchange(graph, input, (ExchangePlan){&hash_column, 1, .is_hashed = true});
+Node *graph_add_exchange_by_hash(Graph *graph, Node *input, size_t hash_column, size_t key_column,
+                                 const Type *key) {
+    const KeyColumns sampled = {&key_column, key != NULL && key->field_count > 0, key};
+    return add_exchange(graph, input, (ExchangePlan){&hash_column, 1, .is_hashed = true, sampled});
 }

@@ -102,8 +102,10 @@ Node *graph_add_watermark(Graph *graph, Node *input, const WatermarkSpec *spec);
 /* Sends each row to the worker that owns the key made of these columns, in this order. With no
  * columns, all rows go to one worker. */
 Node *graph_add_exchange(Graph *graph, Node *input, const size_t *key_columns, size_t key_count);
-/* The same, for rows that carry the hash of their encoded key in a BIGINT column. */
-Node *graph_add_exchange_by_hash(Graph *graph, Node *input, size_t hash_column);
+/* The same, for rows that carry the hash of their encoded key in a BIGINT column. `key` has the
+ * fields of the encoded key in `key_column`, so that a hot one can be named. It may be NULL. */
+Node *graph_add_exchange_by_hash(Graph *graph, Node *input, size_t hash_column, size_t key_column,
+                                 const Type *key);
 /* The inputs have the same column types. */
 Node *graph_add_union(Graph *graph, Node *const *inputs, size_t input_count);
 /* `input` has the columns of `access`, with their types. It enforces NOT NULL. */

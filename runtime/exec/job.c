@@ -6,12 +6,13 @@
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/base/thread.h"
+#include "runtime/exec/lag_gauge.h"
 #include "runtime/exec/resumption.h"
 #include "runtime/exec/stepper.h"
 
 #include <inttypes.h>
 
-/* A thread of the job: a worker's, or that of a source's discovery. */
+/* A thread of the job: a worker's, that of a source's discovery, or the lag gauge's. */
 typedef struct Task {
     Thread thread;
     Job *job;
@@ -51,6 +52,7 @@ Job *job_create(const Graph *graph, const JobOptions *options) {
     job->state = state_set_new(0, 1);
     job->control =
         control_new(job->workplace.team, &job->endpoints.committer, &job->workplace.patience);
+    meters_open(&job->workplace.meters, graph->nodes.count, worker_count);
     node_watermarks_open(&job->watermarks, &job->workplace, &job->state);
     status_board_open(&job->board, &job->workplace, options->name);
     return job;
@@ -58,6 +60,7 @@ Job *job_create(const Graph *graph, const JobOptions *options) {
 
 void job_destroy(Job *job) {
     status_board_close(&job->board);
+    meters_close(&job->workplace.meters);
     node_watermarks_close(&job->watermarks);
     state_set_free(&job->state);
     team_destroy(job->workplace.team);
@@ -104,6 +107,7 @@ static bool open_and_decide(Job *job, Recovery *recovery, Error *error) {
     TRY(endpoints_open(&job->endpoints, &job->workplace, options, &job->control.step_waker, error));
     if (can_resume && !job->workplace.graph->is_side) {
         store_set_mirror(job->store, options->mirror);
+        status_board_set_state_path(&job->board, store_state_path(job->store));
         job->archive = archive_create(job->store, job->workplace.graph->settings, fail_job, job);
     }
     job->resumption = (Resumption){job->workplace.graph, options, &job->endpoints};
@@ -257,6 +261,12 @@ static void run_worker(void *argument) {
     if (!stepper_run(&task->job->stepper, task->subject, &error)) {
         fail_job(task->job, &error);
     }
+    worker_turn_to(task->subject, NULL);
+}
+
+static void run_lag_gauge(void *argument) {
+    Job *job = ((const Task *)argument)->job;
+    lag_gauge_run(&job->board, &job->endpoints, &job->control);
 }
 
 static void run_discovery(void *argument) {
@@ -294,6 +304,9 @@ static bool launch(Job *job, Error *error) {
             start_task(job, "weir-discovery", run_discovery, source);
         }
     }
+    if (lag_gauge_is_needed(&job->endpoints)) {
+        start_task(job, "weir-lag", run_lag_gauge, NULL);
+    }
     for (size_t i = 0; i < job->workplace.worker_count; i++) {
         start_task(job, "weir-worker", run_worker, &job->workers[i]);
     }
@@ -310,6 +323,7 @@ static bool commit_until_over(Job *job, Checkpoint *last, Error *error) {
 }
 
 static void join_threads(Job *job) {
+    waker_wake(&job->board.lag_waker);
     for (size_t i = 0; i < job->tasks.count; i++) {
         thread_join(&job->tasks.items[i]->thread);
         free(job->tasks.items[i]);

@@ -11,6 +11,8 @@ sources += files(
   'expiry.c',
   'graph.c',
   'job.c',
+  'key_sampler.c',
+  'lag_gauge.c',
   'lineup.c',
   'memory_gauge.c',
   'node_watermarks.c',

@@ -2,8 +2,11 @@
 
 #include "runtime/exec/worker.h"
 
-static bool deliver(const Operator *self, const Batch *batch, Error *error) {
+static bool deliver(Operator *self, const Batch *batch, Error *error) {
     TRY(worker_check(self->worker, error));
+    Meter *before = self->worker->charged;
+    const size_t bytes = batch_estimate_bytes(batch);
+    self->counters[COUNTER_BYTES_OUT] += bytes;
     for (size_t i = 0; i < self->node->outputs.count; i++) {
         const Edge edge = self->node->outputs.items[i];
         if (UNLIKELY(self->worker->is_muted != NULL) && self->worker->is_muted[edge.consumer->id]) {
@@ -15,10 +18,13 @@ static bool deliver(const Operator *self, const Batch *batch, Error *error) {
             given.watermarks = NULL; /* Another source may hold this consumer's watermark back. */
         }
         consumer->counters[COUNTER_ROWS_IN] += given.row_count;
+        consumer->counters[COUNTER_BYTES_IN] += bytes;
+        worker_turn_to(self->worker, consumer->meter);
         arena_reset(&consumer->arena);
         TRY(edge.consumer->type->process(consumer, edge.input, &given, error));
         batch_size_note(&self->worker->batch_size, &consumer->arena, given.row_count);
     }
+    worker_turn_to(self->worker, before);
     return true;
 }
 
@@ -50,6 +56,14 @@ StateTable *operator_open_table(Operator *self, const char *name, const StateCod
                                        self->node->id, codec, codec_context);
     LIST_PUSH(&self->tables, table);
     return table;
+}
+
+int64_t operator_state_gain(const Operator *self) {
+    int64_t gain = self->evicted_gain;
+    for (size_t i = 0; i < self->tables.count; i++) {
+        gain += state_table_gain(self->tables.items[i]);
+    }
+    return gain;
 }
 
 bool operator_owns_key_group(const Operator *self, uint16_t group) {

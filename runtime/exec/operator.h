@@ -10,6 +10,7 @@
 #pragma once
 #include "runtime/exec/graph.h"
 #include "runtime/metrics/job_status.h"
+#include "runtime/metrics/meter.h"
 #include "runtime/state/state_set.h"
 #include "runtime/state/table_layout.h"
 
@@ -41,6 +42,8 @@ typedef struct Operator {
      * puts it back to TIME_NEVER before each end_step(). */
     int64_t wake_at_ms;
     uint64_t counters[COUNTER_COUNT];
+    Meter *meter;
+    int64_t evicted_gain; /* For operator_state_gain(). */
 } Operator;
 
 /* All callbacks but process() may be NULL. */
@@ -80,6 +83,9 @@ MUST_CHECK bool operator_emit(Operator *self, const Batch *batch, Error *error);
 /* In open() only. `name` tells the tables of one node apart. The runtime owns the table. */
 StateTable *operator_open_table(Operator *self, const char *name, const StateCodec *codec,
                                 void *codec_context);
+
+/* state_table_gain() of all its tables, carried on through evictions. */
+int64_t operator_state_gain(const Operator *self);
 
 /* Whether exchanges send this key group's rows to this operator's worker. */
 bool operator_owns_key_group(const Operator *self, uint16_t group);

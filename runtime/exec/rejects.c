@@ -7,6 +7,8 @@
 #include "runtime/types/time_text.h"
 
 #define SHORT_VALUE_BYTES 64
+/* Per worker and kind, so that a flood of rejects costs no more than a few. */
+#define MOST_LOGGED_PER_STEP 8
 
 enum {
     COLUMN_SOURCE,
@@ -96,7 +98,37 @@ static void keep(Operator *self, RejectKind kind, const Culprit *culprit) {
     LIST_PUSH(&rejects->rows, row);
 }
 
+static bool is_logged(const Operator *self, RejectedKind kind) {
+    return self->worker->logged_counts[kind] < MOST_LOGGED_PER_STEP;
+}
+
+static void log_culprit(const Operator *self, RejectedKind kind, const Culprit *culprit) {
+    const Origin *origin = culprit->origin;
+    RejectStatus reject = {kind, self->step->now_ms, self->node->id, .field = culprit->field,
+                           .reason = culprit->reason};
+    if (origin->split != NULL) {
+        reject.source = split_table(origin->split)->name;
+        reject.split = origin->split->name;
+        reject.unit = split_run_of(origin->split)->source->type->position_unit;
+        reject.offset = origin->offsets[culprit->record];
+    }
+    Arena arena = {0};
+    Buffer row = {0};
+    if (origin->split != NULL && origin->records != NULL) {
+        reject.record =
+            value_excerpt(&arena, origin->records[culprit->record], REJECT_LOG_TEXT_BYTES);
+    } else if (culprit->batch != NULL) {
+        format_row(self, culprit, &row);
+        reject.record = value_excerpt(&arena, buffer_slice(&row), REJECT_LOG_TEXT_BYTES);
+    }
+    reject_log_add(&self->worker->workplace->meters.rejects, &reject);
+    self->worker->logged_counts[kind]++;
+    buffer_free(&row);
+    arena_free(&arena);
+}
+
 static bool fail_job(const Operator *self, const Culprit *culprit, bool is_routable, Error *error) {
+    log_culprit(self, REJECTED_POISON, culprit);
     Buffer place = {0};
     if (culprit->origin->split != NULL) {
         split_locate(culprit->origin->split, culprit->origin->offsets[culprit->record], &place);
@@ -126,6 +158,9 @@ static bool reject(Operator *self, const Culprit *culprit, Error *error) {
     }
     self->counters[COUNTER_DEAD_LETTERS]++;
     keep(self, REJECT_DEAD_LETTER, culprit);
+    if (is_logged(self, REJECTED_DEAD_LETTER)) {
+        log_culprit(self, REJECTED_DEAD_LETTER, culprit);
+    }
     return true;
 }
 
@@ -149,14 +184,20 @@ bool operator_reject_record(Operator *self, const Origin *origin, size_t record,
 
 void operator_reject_late(Operator *self, const Batch *batch, size_t row) {
     self->counters[COUNTER_LATE_ROWS]++;
-    if (self->worker->workplace->graph->rejects[REJECT_LATE_ROW] == NULL) {
+    const bool is_kept = self->worker->workplace->graph->rejects[REJECT_LATE_ROW] != NULL;
+    if (!is_kept && !is_logged(self, REJECTED_LATE_ROW)) {
         return;
     }
     char reason[64 + TIME_TEXT_BYTES] = "late: the watermark was ";
     const Timestamp watermark = {.millis = operator_row_watermark(self, batch, row)};
     *timestamp_write(reason + strlen(reason), watermark, ' ', 3) = '\0';
     const Culprit culprit = culprit_of_row(batch, row, NULL, reason);
-    keep(self, REJECT_LATE_ROW, &culprit);
+    if (is_kept) {
+        keep(self, REJECT_LATE_ROW, &culprit);
+    }
+    if (is_logged(self, REJECTED_LATE_ROW)) {
+        log_culprit(self, REJECTED_LATE_ROW, &culprit);
+    }
 }
 
 bool rejects_shorten(Arena *arena, const Batch *batch, size_t row, Batch *shorter) {

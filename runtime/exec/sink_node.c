@@ -40,7 +40,7 @@ static uint64_t hash_main_sinks(Arena *arena, const Graph *graph) {
 }
 
 bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,
-                   const JobOptions *job, Committer *committer, Error *error) {
+                   const JobOptions *job, Committer *committer, NodeMeters *meters, Error *error) {
     const char *name = manifest_numbered_name(arena, table_location(arena, node->table),
                                               sink_node_number(arena, graph, node));
     *run = (SinkRun){
@@ -57,7 +57,9 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                     .job_name = job->name,
                     .job_number = job->number,
                     .queue_bytes = graph_queue_share_bytes(graph),
-                    .committer = job->state_folder == NULL || graph->is_side ? NULL : committer}};
+                    .committer = job->state_folder == NULL || graph->is_side ? NULL : committer,
+                    .meters = meters->workers},
+        .commit = &meters->commit};
     return run->type->open(&run->context, &run->sink, error) || name_table(run, error);
 }
 
@@ -69,13 +71,14 @@ void sink_run_close(SinkRun *run) {
 
 static bool visit_outbox(const SinkRun *run, const Checkpoint *checkpoint,
                          bool (*visit)(void *sink, Slice outbox, Error *error), Error *error) {
-    for (size_t i = 0; visit != NULL && i < checkpoint->outbox.count; i++) {
+    bool succeeded = true;
+    stopwatch_start(run->commit);
+    for (size_t i = 0; succeeded && visit != NULL && i < checkpoint->outbox.count; i++) {
         const OutboxEntry *entry = &checkpoint->outbox.items[i];
-        if (entry->sink == run->key && !visit(run->sink, entry->bytes, error)) {
-            return name_table(run, error);
-        }
+        succeeded = entry->sink != run->key || visit(run->sink, entry->bytes, error);
     }
-    return true;
+    stopwatch_stop(run->commit);
+    return succeeded || name_table(run, error);
 }
 
 bool sink_run_prepare(const SinkRun *run, const Checkpoint *checkpoint, Error *error) {
@@ -191,6 +194,7 @@ static bool sink_end_step(Operator *self, Error *error) {
 bool sink_node_cut(Operator *self, bool is_last, Buffer *outbox, Error *error) {
     const SinkNode *sink = (SinkNode *)self;
     const SinkType *type = sink->run->type;
+    worker_turn_to(self->worker, self->meter);
     return type->cut == NULL || type->cut(sink->writer, is_last, outbox, error) ||
            name_table(sink->run, error);
 }

@@ -4,6 +4,7 @@
 #include "runtime/exec/job.h"
 #include "runtime/exec/operator.h"
 #include "runtime/io/sink.h"
+#include "runtime/metrics/meters.h"
 
 typedef struct SinkRun {
     const Node *node;
@@ -12,6 +13,7 @@ typedef struct SinkRun {
     uint64_t key;     /* The name's hash, for outbox entries. */
     SinkContext context;
     void *sink;
+    Stopwatch *commit; /* Runs while a checkpoint waits for the sink. */
 } SinkRun;
 
 bool node_is_sink(const Node *node);
@@ -20,7 +22,8 @@ size_t sink_node_number(Arena *arena, const Graph *graph, const Node *node);
 
 /* Close it even after a failure. It must stay where it is. */
 MUST_CHECK bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,
-                              const JobOptions *job, Committer *committer, Error *error);
+                              const JobOptions *job, Committer *committer, NodeMeters *meters,
+                              Error *error);
 void sink_run_close(SinkRun *run);
 /* `last` is the last checkpoint that counts, and may have an empty outbox. */
 MUST_CHECK bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,

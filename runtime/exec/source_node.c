@@ -69,6 +69,8 @@ static bool emit_result(Operator *self, Split *split, ReadResult *result, Error 
     Decoded *decoded = &result->decoded;
     decoded->batch.origin.split = split;
     self->counters[COUNTER_RECORDS_READ] += result->record_count;
+    self->counters[COUNTER_BYTES_IN] += result->byte_count;
+    self->counters[COUNTER_PARSE_FAILURES] += decoded->bad.count + decoded->ignored_count;
     self->counters[COUNTER_IGNORED_RECORDS] += decoded->ignored_count;
     for (size_t i = 0; i < decoded->bad.count; i++) {
         const BadRecord *bad = &decoded->bad.items[i];

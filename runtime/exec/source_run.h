@@ -3,6 +3,7 @@
 #pragma once
 #include "runtime/exec/graph.h"
 #include "runtime/io/source.h"
+#include "runtime/metrics/job_status.h"
 #include "runtime/state/state_set.h"
 #include "runtime/state/table_layout.h"
 
@@ -50,6 +51,7 @@ struct SourceRun {
     SplitList live;   /* The splits that are not finished. */
     SplitList moved;  /* Since the last checkpoint. */
     SplitRun *holder; /* The split whose watermark is the source's, or NULL. */
+    Hold hold;
     size_t split_count;
     int64_t finished_extent;   /* From start to position, summed over the finished splits. */
     int64_t highest_watermark; /* Of any split. */

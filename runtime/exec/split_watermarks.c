@@ -7,17 +7,39 @@
 /* A split is named once it has been silent this long, and is this far behind in event time. */
 #define SILENCE_MS 10000
 
+int64_t split_silent_since_ms(const SplitRun *split) {
+    const bool has_nothing = split->is_dry && split->split.position >= split->split.available;
+    return has_nothing ? MAX(split->active_at_ms, split->split.unheard_until_ms) : TIME_NEVER;
+}
+
 /* Whether the split has had nothing to read for `duration_ms`. If not, asks for a step by then. */
 static bool is_silent_for(const SplitRun *split, int64_t duration_ms, int64_t *wake_at_ms) {
-    if (!split->is_dry || split->split.position < split->split.available) {
-        return false;
-    }
-    const int64_t since_ms = MAX(split->active_at_ms, split->split.unheard_until_ms);
-    const int64_t due_ms = clock_after(since_ms, duration_ms);
+    const int64_t due_ms = clock_after(split_silent_since_ms(split), duration_ms);
     if (split->dry_at_ms < due_ms) {
         *wake_at_ms = MIN(*wake_at_ms, due_ms);
     }
     return split->dry_at_ms >= due_ms;
+}
+
+static int64_t gap_between(int64_t behind, int64_t ahead) {
+    int64_t gap_ms = 0;
+    if (ahead <= behind) {
+        return 0;
+    }
+    return __builtin_sub_overflow(ahead, behind, &gap_ms) ? INT64_MAX : gap_ms;
+}
+
+void split_watermarks_measure_hold(SourceRun *run, int64_t merged_watermark) {
+    const SplitRun *holder = run->holder;
+    if (holder == NULL) {
+        run->hold = (Hold){0};
+        return;
+    }
+    /* A table with a longer delay than another is behind it by design. */
+    const int64_t latest_time =
+        clock_after(holder->watermark, MAX(run->watermark_spec->delay_ms, 0));
+    run->hold = (Hold){holder->order + 1, gap_between(holder->watermark, run->highest_watermark),
+                       gap_between(latest_time, merged_watermark)};
 }
 
 void split_watermarks_name_silent(SourceRun *run, int64_t merged_watermark, int64_t *wake_at_ms) {

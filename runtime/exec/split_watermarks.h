@@ -9,3 +9,7 @@ void split_watermarks_combine(SourceRun *run, SourceReport *report);
 void split_watermarks_name_silent(SourceRun *run, int64_t merged_watermark, int64_t *wake_at_ms);
 /* The watermark past which a split has to wait for the others. */
 int64_t split_watermarks_drift_limit(const SourceRun *run);
+/* Sets the run's `hold`. */
+void split_watermarks_measure_hold(SourceRun *run, int64_t merged_watermark);
+/* By the steady clock. TIME_NEVER if it may have records. */
+int64_t split_silent_since_ms(const SplitRun *split);

@@ -110,6 +110,7 @@ static void name_silent_splits(Stepper *stepper) {
     for (size_t i = 0; i < stepper->endpoints->sources.count; i++) {
         SourceRun *source = stepper->endpoints->sources.items[i];
         const int64_t merged = node_watermarks_highest_merged(stepper->watermarks, source->node);
+        split_watermarks_measure_hold(source, merged);
         split_watermarks_name_silent(source, merged, &stepper->sources_wake_at_ms);
     }
 }
@@ -202,9 +203,14 @@ static size_t change_bytes(const Checkpoint *checkpoint) {
 
 static bool prepare_step(void *context, Error *error) {
     Stepper *stepper = context;
+    Meters *meters = &stepper->workplace->meters;
+    stopwatch_start(&meters->stalled);
     control_await_room(stepper->control, stepper->archive);
+    stopwatch_stop(&meters->stalled);
     if (stepper->began_at_ms != 0 && !stepper->has_backlog && !stepper->workplace->must_evict) {
+        stopwatch_start(&meters->idle);
         wait_for_work(stepper);
+        stopwatch_stop(&meters->idle);
     }
     begin_step(stepper);
     return true;
@@ -221,9 +227,17 @@ static void evict_after_all(Stepper *stepper, Cut *cut) {
     }
 }
 
+static bool submit_cut(Stepper *stepper, Cut *cut, Error *error) {
+    stopwatch_start(&stepper->workplace->meters.stalled);
+    const bool succeeded = control_submit(stepper->control, cut, error);
+    stopwatch_stop(&stepper->workplace->meters.stalled);
+    return succeeded;
+}
+
 static bool between_steps(void *context, Error *error) {
     Stepper *stepper = context;
-    status_board_post_step(stepper->board, stepper->workers, stepper->endpoints);
+    status_board_post_step(stepper->board, stepper->workers, stepper->endpoints,
+                           stepper->has_backlog);
     Cut *cut = stepper->cut;
     if (cut != NULL) {
         stepper->cut = NULL;
@@ -240,15 +254,17 @@ static bool between_steps(void *context, Error *error) {
             eviction_begin(&stepper->eviction, cut);
             return true;
         }
-        TRY(control_submit(stepper->control, cut, error));
+        TRY(submit_cut(stepper, cut, error));
     }
     return stepper->is_over || prepare_step(stepper, error);
 }
 
 /* All workers take part, since each frees and loads its own state. */
 static bool evict(Stepper *stepper, Worker *worker, Error *error) {
-    return eviction_run(&stepper->eviction, worker, error) &&
-           team_gather(&worker->member, prepare_step, stepper, error);
+    worker_turn_to_upkeep(worker);
+    TRY(eviction_run(&stepper->eviction, worker, error));
+    worker_turn_to(worker, NULL);
+    return team_gather(&worker->member, prepare_step, stepper, error);
 }
 
 bool stepper_run(Stepper *stepper, Worker *worker, Error *error) {

@@ -62,6 +62,20 @@ static bool reject_null_times(Operator *self, Batch *batch, Error *error) {
     return true;
 }
 
+/* An idle split's watermark may be behind the operator's. */
+static void note_disorder(Operator *self, const Batch *batch, const int64_t *watermarks) {
+    const WatermarkSpec *spec = self->node->plan;
+    const Vector *times = &batch->columns[spec->time_column];
+    int64_t most_ms = self->meter->disorder_ms;
+    for (size_t row = 0; row < batch->row_count; row++) {
+        const int64_t watermark = MAX(watermarks[row], self->watermark);
+        if (UNLIKELY(times->ints[row] <= watermark) && !vector_is_null(times, row)) {
+            most_ms = MAX(most_ms, clock_after(watermark, 1 - times->ints[row]));
+        }
+    }
+    self->meter->disorder_ms = most_ms;
+}
+
 static bool watermark_process(Operator *self, size_t input, const Batch *given, Error *error) {
     const WatermarkSpec *spec = self->node->plan;
     Batch batch = *given;
@@ -73,7 +87,7 @@ static bool watermark_process(Operator *self, size_t input, const Batch *given, 
     SplitRun *split = split_run_of(batch.origin.split);
     int64_t *watermarks = ARENA_ARRAY(&self->arena, int64_t, batch.row_count);
     int64_t watermark = split->watermark;
-    bool may_be_late = spec->marks_every_batch;
+    bool may_be_late = false;
     for (size_t row = 0; row < batch.row_count; row++) {
         watermarks[row] = watermark;
         /* A row just after the watermark still touches a session that it has closed. */
@@ -84,8 +98,13 @@ static bool watermark_process(Operator *self, size_t input, const Batch *given, 
             watermark = MAX(watermark, marks.ints[row] - delay_ms);
         }
     }
+    if (may_be_late || split->watermark < self->watermark) {
+        note_disorder(self, &batch, watermarks);
+    }
     split->watermark = watermark;
-    batch.watermarks = may_be_late && split->source->live.count == 1 ? watermarks : NULL;
+    batch.watermarks = (may_be_late || spec->marks_every_batch) && split->source->live.count == 1
+                           ? watermarks
+                           : NULL;
     return operator_emit(self, &batch, error);
 }
 

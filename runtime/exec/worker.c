@@ -7,8 +7,12 @@
 #include "runtime/exec/source_node.h"
 
 static bool receive_parcel(void *context, const Parcel *parcel, Error *error) {
-    const Worker *worker = context;
-    return operator_emit(worker->operators[parcel->exchange], &parcel->batch, error);
+    Worker *worker = context;
+    Operator *exchange = worker->operators[parcel->exchange];
+    Meter *before = worker_turn_to(worker, exchange->meter);
+    TRY(operator_emit(exchange, &parcel->batch, error));
+    worker_turn_to(worker, before);
+    return true;
 }
 
 bool worker_open(Worker *worker, Workplace *workplace, size_t index, Error *error) {
@@ -26,6 +30,7 @@ bool worker_open(Worker *worker, Workplace *workplace, size_t index, Error *erro
                            .settings = graph->settings,
                            .step = &workplace->step,
                            .worker = worker,
+                           .meter = &workplace->meters.nodes[id].workers[index],
                            .watermark = WATERMARK_NONE,
                            .wake_at_ms = TIME_NEVER};
         worker->operators[id] = self;
@@ -67,6 +72,7 @@ static bool evict_operator(Operator *self, Error *error) {
             LIST_REMOVE(&worker->expiring, i);
         }
     }
+    self->evicted_gain = operator_state_gain(self);
     state_set_evict(&worker->state, &self->tables);
     self->tables.count = 0;
     close_operator(self);
@@ -94,6 +100,8 @@ bool worker_restart_evicted(Worker *worker, const Disk *disk, uint64_t next_chec
             state_table_attach(self->tables.items[i], disk, next_checkpoint);
         }
         TRY(start_operator(self, error));
+        /* What it has loaded again is no gain. */
+        self->evicted_gain -= operator_state_gain(self) - self->evicted_gain;
     }
     return true;
 }
@@ -129,8 +137,11 @@ static void expire_state(Worker *worker) {
 }
 
 bool worker_read(Worker *worker, Error *error) {
+    memset(worker->logged_counts, 0, sizeof(worker->logged_counts));
+    worker_turn_to_upkeep(worker);
     cold_care_begin_step(worker);
     expire_state(worker);
+    worker_turn_to(worker, NULL);
     if (worker->workplace->is_catching_up) {
         return true;
     }
@@ -141,8 +152,10 @@ bool worker_read(Worker *worker, Error *error) {
     do {
         has_more = false;
         for (size_t i = 0; i < worker->sources.count; i++) {
+            worker_turn_to(worker, worker->sources.items[i]->meter);
             TRY(source_node_read(worker->sources.items[i], &has_more, error));
         }
+        worker_turn_to(worker, NULL);
         TRY(team_receive(&worker->member, error));
     } while (has_more && !worker->workplace->has_reached_pace &&
              clock_steady_ms() < worker->workplace->read_until_ms &&
@@ -156,20 +169,24 @@ bool worker_end_step(Worker *worker, Error *error) {
         if (node_is_exchange(self->node)) {
             /* Whoever arrives has ended all earlier nodes, so it sends nothing more through here.
              */
+            worker_turn_to(worker, NULL);
             TRY(team_meet(&worker->member, NULL, NULL, error));
         }
         self->watermark = operator_node_run(self)->watermark;
         self->wake_at_ms = TIME_NEVER;
         cold_care_follow_watermark(self);
         if (self->node->type->end_step != NULL) {
+            worker_turn_to(worker, self->meter);
             arena_reset(&self->arena);
             TRY(self->node->type->end_step(self, error));
         }
     }
+    worker_turn_to_upkeep(worker);
     for (size_t i = 0; i < worker->expiring.count; i++) {
         expiring_table_end_step(&worker->expiring.items[i]);
     }
     cold_care_end_step(worker);
     batch_size_end_step(&worker->batch_size);
+    worker_turn_to(worker, NULL);
     return worker_check(worker, error);
 }

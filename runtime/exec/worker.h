@@ -6,6 +6,7 @@
 #include "runtime/exec/memory_gauge.h"
 #include "runtime/exec/rejects.h"
 #include "runtime/exec/team.h"
+#include "runtime/metrics/meters.h"
 #include "runtime/state/state_set.h"
 
 #include <stdatomic.h>
@@ -19,6 +20,7 @@ typedef struct NodeRun {
     /* For a source: a split that passes this is read no further in this step. */
     int64_t watermark_pace;
     bool is_to_be_evicted;
+    size_t sample_stride; /* See key_sampler.h. 0 in a step that draws no keys. */
     /* The source that all its rows stem from, or NULL if there are several. */
     const Node *sole_source;
     void *shared; /* A source's SourceRun, or a sink's SinkRun. */
@@ -38,6 +40,7 @@ typedef struct Workplace {
     int64_t expired_until_ms; /* The step fetches the cold records that have expired by then. */
     size_t warm_below_bytes;  /* See state_set_survey(). */
     MemoryGauge memory;
+    Meters meters;
     atomic_bool has_expired;     /* Some worker has freed state in this step. */
     atomic_bool must_evict;      /* See operator_demand_eviction(). */
     atomic_bool has_more_survey; /* Some worker has cold state left to go through. */
@@ -57,7 +60,9 @@ struct Worker {
     StateSet state;
     LIST(ExpiringTable) expiring;
     Rejects rejects[REJECT_KIND_COUNT];
+    size_t logged_counts[REJECTED_KIND_COUNT]; /* Rows for the job's RejectLog, in this step. */
     const bool *is_muted; /* By node id, while results are sent again (resend.h). Else NULL. */
+    Meter *charged; /* The one that its time goes to just now. NULL while it waits for others. */
 };
 
 /* Close the worker even after a failure. */
@@ -82,6 +87,24 @@ MUST_CHECK bool worker_restart_evicted(Worker *worker, const Disk *disk, uint64_
 /* The two halves of a step. The workers meet between them, and there the watermarks move. */
 MUST_CHECK bool worker_read(Worker *worker, Error *error);
 MUST_CHECK bool worker_end_step(Worker *worker, Error *error);
+
+/* From now on its time counts for this meter, which may be NULL. Returns the one before. */
+static inline Meter *worker_turn_to(Worker *worker, Meter *meter) {
+    Meter *before = worker->charged;
+    const int64_t now_us = stopwatch_now_us();
+    if (before != NULL) {
+        stopwatch_stop_at(&before->busy, now_us);
+    }
+    if (meter != NULL) {
+        stopwatch_start_at(&meter->busy, now_us);
+    }
+    worker->charged = meter;
+    return before;
+}
+
+static inline void worker_turn_to_upkeep(Worker *worker) {
+    worker_turn_to(worker, &worker->workplace->meters.upkeep[worker->member.index]);
+}
 
 static inline const NodeRun *operator_node_run(const Operator *self) {
     return &self->worker->workplace->nodes[self->node->id];

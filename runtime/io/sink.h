@@ -8,6 +8,7 @@
 #pragma once
 #include "runtime/io/connector.h"
 #include "runtime/io/format.h"
+#include "runtime/metrics/meter.h"
 
 #define MARKER_BYTES 128
 
@@ -55,6 +56,7 @@ typedef struct SinkContext {
     /* NULL for a job that cannot resume, which must not fence one that can. */
     Committer *committer;
     size_t queue_bytes; /* For records on their way out. */
+    Meter *meters;      /* By worker index. A writer notes its waits and its bytes in its own. */
 } SinkContext;
 
 /* What a sink needs to clean up after a crash. */

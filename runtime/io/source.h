@@ -61,6 +61,7 @@ typedef struct ReadResult {
      * the cursor until the reader's next call. */
     Decoded decoded;
     size_t record_count;
+    size_t byte_count; /* Of the input that they took up. */
 } ReadResult;
 
 typedef struct SplitPosition {
@@ -91,6 +92,9 @@ struct SourceType {
     MUST_CHECK bool (*verify)(void *source, Error *error);
     /* After a commit, on the checkpoint thread, with the splits that moved. May be NULL. */
     void (*committed)(void *source, const SplitPosition *positions, size_t count);
+    /* On a thread of its own, beside the readers: moves each position to where its split's input
+     * ends now. It gives up after about a second, and leaves them as they are. May be NULL. */
+    void (*measure)(void *source, SplitPosition *splits, size_t count);
     /* Writes where a record is, such as "line 7", for a message. May be NULL. */
     void (*locate)(void *source, const Split *split, int64_t offset, Buffer *text);
     /* For a split with a cursor, once it is finished or the job ends. May be NULL. */

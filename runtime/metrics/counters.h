@@ -24,6 +24,7 @@ typedef enum OperatorRole {
     OPERATOR_ANY,
     OPERATOR_SOURCE,
     OPERATOR_WATERMARK,
+    OPERATOR_EXCHANGE,
     OPERATOR_LOOKUP,
     OPERATOR_SINK,
 } OperatorRole;

@@ -12,6 +12,19 @@ typedef enum JobPhase {
     JOB_RESTARTING, /* It has failed, and waits to run again. */
 } JobPhase;
 
+/* The commonest key of a sample. */
+typedef struct TopKey {
+    const char *text; /* Such as: city = 'Oslo'. NULL without a sample. */
+    double share;
+} TopKey;
+
+/* Of a source with a watermark. All zeroes if no split holds that back. */
+typedef struct Hold {
+    size_t split_number;  /* Of the split that does, from 1. It stays the same for the run. */
+    int64_t own_gap_ms;   /* How far in event time that is behind the source's foremost split. */
+    int64_t other_gap_ms; /* And behind the other inputs of the operators that it feeds. */
+} Hold;
+
 typedef struct OperatorStatus {
     const char *name;  /* The kind of operator. */
     const char *table; /* What it reads or writes, or NULL. */
@@ -21,14 +34,31 @@ typedef struct OperatorStatus {
     const size_t *inputs;
     size_t input_count;
     bool has_state;
+    bool has_unbounded_state;
+    int64_t delay_ms;        /* Of a watermark. */
+    int64_t idle_timeout_ms; /* Of a source. */
 
     uint64_t counters[COUNTER_COUNT];
     uint64_t state_entries; /* These two count what is in memory. */
     uint64_t state_bytes;
+    int64_t state_gain; /* See state_table_gain(). Evictions do not change it. */
     int64_t busy_us;    /* In the operator itself, and not its consumers. Summed over workers. */
     int64_t blocked_us; /* The part of that in which it waited for its store. */
     int64_t commit_us;  /* For a sink: what the checkpoint thread has spent on it. */
+    int64_t waiting_us; /* How long a wait for its store, that is still going on, has lasted. */
+    /* For a watermark: the most by which a row was behind it, since the last moment of history. */
+    int64_t disorder_ms;
+    Hold hold;
+    TopKey top_key; /* For an exchange, while the job is behind. */
 } OperatorStatus;
+
+/* See history.h. Only the numbers of its operators may be read. */
+typedef struct Moment {
+    int64_t at_ms;
+    int64_t idle_us;
+    int64_t stalled_us;
+    OperatorStatus *operators;
+} Moment;
 
 typedef struct CommitStatus {
     uint64_t checkpoint;
@@ -51,6 +81,7 @@ typedef struct RejectStatus {
     size_t operator_id;
     const char *source;
     const char *split;
+    const char *unit; /* Of the offset. It is a constant. */
     int64_t offset;
     const char *field;
     const char *reason;
@@ -73,12 +104,18 @@ typedef struct SplitStatus {
     int64_t watermark; /* WATERMARK_NONE until there is one. */
     bool is_idle;
     size_t source; /* The node's id. */
+    bool holds_watermark;
+    int64_t silent_since_ms; /* By the steady clock. TIME_NEVER unless it has nothing to read. */
 } SplitStatus;
 
 typedef struct JobStatus {
     const char *name;
     JobPhase phase;
     int64_t started_at_ms; /* By the wall clock. */
+    int64_t at_ms;         /* When it stood so, by the steady clock. */
+    int64_t window_ms;     /* 'diagnosis.window' */
+    bool keeps_dead_letters;
+    bool keeps_late_rows;
     size_t worker_count;
     bool is_resumed;
     uint64_t resumed_from;
@@ -101,7 +138,13 @@ typedef struct JobStatus {
     LIST(SplitStatus) splits;
     LIST(PluginCounter) plugin_counters;
     LIST(RejectStatus) rejects; /* The latest, newest first. */
+    LIST(Moment) history;       /* Oldest first. */
 } JobStatus;
+
+/* The time over which the job's pace is judged. */
+static inline int64_t job_status_pace_ms(const JobStatus *status) {
+    return status->window_ms / 6;
+}
 
 #define WATERMARK_NONE INT64_MIN
 /* The watermark once all input has ended. */

@@ -99,6 +99,11 @@ static void add_operators(json_t *report, const JobStatus *status) {
         }
         set_text(object, "description", entry->description);
         set_operator_figures(object, entry);
+        if (entry->top_key.text != NULL) {
+            json_object_set_new(object, "top_key",
+                                json_pack("{so sf}", "key", report_text(entry->top_key.text),
+                                          "share", entry->top_key.share));
+        }
     }
 }
 

@@ -91,6 +91,7 @@ static void take_entry(Fetch *fetch, const DeltaEntry *entry) {
     void *record = scope_record_for(scope, entry);
     if (scope->entries.records.count > old_count) {
         hash_table_swap(&scope->entries, old_count, scope->unchanged_count++);
+        scope->table->fetched_count++;
     }
     if (!scope_decode(scope, entry->value, record)) {
         disk_reader_report_misfit(reader_of(scope));

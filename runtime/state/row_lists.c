@@ -1,5 +1,7 @@
 #include "runtime/state/row_lists.h"
 
+#include "runtime/state/table_parts.h"
+
 /* A part ends with the run that passes this, so that a huge list makes no huge entry. */
 #define PART_BYTES (16 * KIB)
 
@@ -53,6 +55,7 @@ const StateCodec row_lists_codec = {.record_size = sizeof(RowList),
 void row_lists_add(StateScope *scope, Arena *arena, const KeyBatch *keys, const Slice *rows) {
     void **records = ARENA_ARRAY(arena, void *, keys->count);
     state_upsert(scope, keys, records);
+    scope->table->listed_count += keys->count;
     for (size_t row = 0; row < keys->count; row++) {
         RowList *list = records[row];
         list->arriving_bytes += varint_size(rows[row].length) + rows[row].length;

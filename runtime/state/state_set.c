@@ -99,6 +99,10 @@ size_t state_table_entry_count(const StateTable *table) {
     return count;
 }
 
+int64_t state_table_gain(const StateTable *table) {
+    return (int64_t)(state_table_entry_count(table) + table->listed_count - table->fetched_count);
+}
+
 size_t state_table_bytes(const StateTable *table) {
     size_t bytes = 0;
     for (size_t i = 0; i < table->scopes.count; i++) {

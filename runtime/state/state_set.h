@@ -59,6 +59,9 @@ size_t state_table_owner(const StateTable *table);
 /* These two count what is in memory. The bytes leave out what records point to elsewhere. */
 size_t state_table_entry_count(const StateTable *table);
 size_t state_table_bytes(const StateTable *table);
+/* A count that moves as entries, and rows of lists, come and go, but not as cold ones are fetched.
+ */
+int64_t state_table_gain(const StateTable *table);
 
 /* The rest is for cold state. */
 

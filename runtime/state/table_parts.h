@@ -59,6 +59,8 @@ struct StateTable {
     LIST(ScopeId) dropped; /* Stored scopes that were dropped since the last checkpoint. */
     int64_t ttl_ms;        /* 0 for none. */
     const int64_t *now_ms;
+    size_t listed_count;  /* Rows that were added to its lists. */
+    size_t fetched_count; /* Records that came from the disk. */
 
     bool may_be_cold;
     ColdRules rules;
