@@ -98,7 +98,7 @@ static bool print_header_once(PrintSink *sink, Error *error) {
         RecordLines *records = record_lines_csv(sink->context);
         Buffer header = {0};
         succeeded = record_lines_append_header(records, &header, error) &&
-                    print_output(sink->stream, buffer_slice(&header), &(Meter){0}, error);
+                    print_output(sink->stream, buffer_slice(&header), error);
         buffer_free(&header);
         record_lines_destroy(records);
     }
@@ -131,7 +131,7 @@ static bool print_write(void *untyped_writer, const Batch *batch, uint64_t check
     } else {
         append_flink_lines(sink->config, batch, &writer->text);
     }
-    return print_output(sink->stream, buffer_slice(&writer->text), writer->meter, error);
+    return print_output_metered(sink->stream, buffer_slice(&writer->text), writer->meter, error);
 }
 
 /* A resumed job would not make the held rows again. */

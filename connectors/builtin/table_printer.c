@@ -40,7 +40,8 @@ static bool show(TablePrinter *printer, bool is_end, Meter *meter, Error *error)
     }
     if (printer->failure.code == ERROR_NONE &&
         (printer->text.length == 0 ||
-         print_output(printer->stream, buffer_slice(&printer->text), meter, &printer->failure))) {
+         print_output_metered(printer->stream, buffer_slice(&printer->text), meter,
+                              &printer->failure))) {
         return true;
     }
     *error = printer->failure;
