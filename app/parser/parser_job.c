@@ -30,8 +30,9 @@ static void write_source(Arena *arena, const ParserJob *job, Buffer *sql) {
                       buffer_string(&new_variables));
     }
     buffer_free(&new_variables);
-    buffer_append_text(sql, "\n-- Each message is one record. The types are those of the sample "
-                            "lines, so widen any that is too narrow.\n");
+    buffer_append_text(sql,
+                       "\n-- Each message is one record. Widen any type for which the sample was "
+                       "too narrow.\n");
     InferredTable table = {job->table->row};
     for (size_t i = 0; i < job->table->options.count; i++) {
         const Property option = job->table->options.items[i];
@@ -70,7 +71,8 @@ bool parser_job_write(Arena *arena, ParserJob job, Buffer *sql, Error *error) {
     }
     buffer_printf(sql,
                   "-- Parses the topic %s into %s, exactly once.\n"
-                  "-- Unless the broker creates topics on demand, first create %s and %s.\n",
+                  "-- Unless the broker creates topics on demand, first create these:\n"
+                  "--   %s\n--   %s\n",
                   job.topic, output, output, dead_letters);
     write_source(arena, &job, sql);
 
