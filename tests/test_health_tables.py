@@ -1,11 +1,11 @@
 """'metrics.table' and 'events.table', to files and to Kafka."""
 
 import csv
-import os
 from datetime import UTC, datetime
 
 import pytest
 
+from tests.kafka_tables import Pipe
 from tests.test_rejects import rows_in
 
 METRIC_COLUMNS = """job STRING, job_number INT, metric STRING, kind STRING, `value` DOUBLE,
@@ -116,7 +116,8 @@ def test_a_poison_record_is_named_with_its_remedy(weir, kafka):
     assert source in told[-1]["message"]
     assert 'offset 1, field n: cannot read "one" as INT' in told[-1]["message"]
     assert "dead-letter.table" in told[-1]["remedy"]
-    assert values(kafka.read_json(metrics), "weir_workers") != []
+    assert [row["diagnosis"] for row in told] == [None, "poison_record", None]
+    assert sum(values(kafka.read_json(metrics), "weir_diagnosis")) == 1
     assert kafka.read_json(sink) == []
 
 
@@ -186,22 +187,44 @@ def test_a_table_that_fails_harms_neither_the_job_nor_the_other_and_catches_up(w
     assert life(rows_in(tmp_path / "events")) == ["started", "stopped"]
 
 
-@pytest.fixture
-def unread_output(tmp_path):
-    """The first run's standard output is a pipe that nobody reads, so a print sink gets stuck."""
-    path = tmp_path / "weir-0.stdout"
-    os.mkfifo(path)
-    reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    yield
-    os.close(reader)
-
-
-@pytest.mark.usefixtures("numbers", "unread_output")
+@pytest.mark.usefixtures("numbers")
 def test_a_stuck_table_drops_rows_and_does_not_keep_the_job_from_ending(weir, tmp_path):
     sql = health("'connector' = 'print'", folder("events")) + copying(folder("in", WATCHED))
+    unread = Pipe(weir)
     job = weir.start(sql, settings={"metrics.interval": "1 ms"})
     job.wait_until(lambda: "'metrics.table' does not keep up" in job.stderr)
     job.stop()
+    unread.file.close()
     assert "'metrics.table' does not answer" in job.stderr
     assert len(rows_in(tmp_path / "out")) == 100
     assert life(rows_in(tmp_path / "events")) == ["started", "stopped"]
+
+
+def test_a_stuck_sink_is_named_while_it_is_stuck_and_then_resolved(weir, kafka):
+    source, metrics, events = (kafka.topic() for _ in range(3))
+    pipe = Pipe(weir)
+    kafka.produce(source, [{"n": n} for n in range(20_000)])
+    numbers = topic(kafka, source, ", 'scan.startup.mode' = 'earliest-offset'")
+    sql = health(topic(kafka, metrics), topic(kafka, events))
+    sql += copying(numbers, "'connector' = 'print'")
+    job = weir.start(sql, settings={"metrics.interval": "200 ms", "diagnosis.window": "1 s"})
+
+    def told(event):
+        return [row for row in kafka.read_json(events) if row["event"] == event]
+
+    def is_measured():
+        rows = (row for row in kafka.read_json(metrics) if row["metric"] == "weir_diagnosis")
+        return any(row["labels"] == {"kind": "slow_sink"} and row["value"] for row in rows)
+
+    job.wait_until(lambda: told("diagnosed") and is_measured())
+    (found,) = told("diagnosed")
+    assert found["diagnosis"] == "slow_sink"
+    assert "copies" in found["message"]
+    assert found["remedy"]
+
+    def is_resolved_by_reading():
+        pipe.read()
+        return told("resolved")
+
+    job.wait_until(is_resolved_by_reading)
+    assert told("resolved")[0]["diagnosis"] == "slow_sink"

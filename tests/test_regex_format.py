@@ -60,6 +60,12 @@ def test_groups_are_columns_however_the_file_was_saved(weir, saved):
     )
 
 
+def test_lines_are_matched_even_if_no_column_is_read(weir):
+    (weir.folder / "in.log").write_text("INFO 1\nnonsense\nWARN 2\n")
+    sql = f"{DEAD_LETTERS}{table('ms INT', LEVELS)} SELECT COUNT(*) AS n FROM logs;"
+    assert weir.query(sql) == [{"n": 2}]
+
+
 def test_of_groups_with_one_name_the_first_that_took_part_counts(weir):
     pattern = r"(?:a(?<n>\d)|b(?<n>\d))(?<n>\d)?(?<unused>x)?"
     assert parse(weir, b"a1\nb2x\nb34", "n INT", pattern) == ([{"n": 1}, {"n": 2}, {"n": 3}], [])

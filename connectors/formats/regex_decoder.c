@@ -61,8 +61,9 @@ static const char *explain_failure(const RegexDecoder *decoder, Arena *arena, Sl
 static void store_groups(const RegexDecoder *decoder, Slice record, size_t index) {
     const size_t row = cells_add_element(decoder->rows, index);
     decoder->rows->children[0].cells[row].kind = CELL_NESTED;
-    const GroupTarget *end = decoder->targets.items + decoder->targets.count;
-    for (const GroupTarget *target = decoder->targets.items; target < end; target++) {
+    const size_t target_count = decoder->targets.count;
+    for (size_t i = 0; i < target_count; i++) {
+        const GroupTarget *target = &decoder->targets.items[i];
         const size_t start = target->offsets[0];
         if (start == REGEX_NO_PART) {
             continue;
