@@ -17,14 +17,17 @@ from confluent_kafka.admin import (
 from tests.kafka_broker import Broker
 from tests.kafka_tables import (
     EARLIEST,
+    OFTEN,
     Numbering,
     committed_ids,
+    copy,
     records,
     recreate,
     split_status,
     table,
     wait_for,
 )
+from tests.watched_job import WatchedJob
 from tools.sandbox import KafkaSandbox
 
 pytestmark = pytest.mark.slow
@@ -226,3 +229,15 @@ def test_jobs_that_stay_down_past_the_retention_of_their_markers(weir, broker, o
     killed.assert_exact()
     stopped.feed_and_await(stopped.start("--state-dir", "stopped")).stop()
     stopped.assert_exact()
+
+
+def test_a_commit_that_cannot_end_is_diagnosed(weir, broker, own):
+    source, sink = own.topic(), own.topic()
+    job = WatchedJob(weir, copy(own, source, sink, EARLIEST, proxied(broker)), settings=OFTEN)
+    broker.proxy.cut()
+    own.produce(source, records([1]))
+    found = job.diagnosis("slow_sink", "Writing to table output has been stuck")
+    assert sink in found["remedy"]
+    broker.proxy.reset()
+    job.process.wait_until(lambda: committed_ids(own, sink) == [1])
+    job.await_health()

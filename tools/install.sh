@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
 # Makes sure that the system packages of the groups (build, python, java, services, s3, logs,
-# browser, lint, fuzz) are there.
+# metrics, browser, lint, fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -40,6 +40,7 @@ services  mariadb-server        program mariadbd
 logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
+metrics   prometheus            program promtool
 browser   chromium              any     chromium
 browser   fonts-inter           program fc-list
 browser   fonts-jetbrains-mono  program fc-list
@@ -91,6 +92,7 @@ disable_new_servers() {
         redis-server) as_root update-rc.d redis-server disable ;;
         mariadb-server) as_root update-rc.d mariadb disable ;;
         nginx-light) as_root update-rc.d nginx disable ;;
+        prometheus) as_root update-rc.d prometheus disable ;;
         rsyslog) as_root env DPKG_MAINTSCRIPT_PACKAGE=rsyslog deb-systemd-helper disable rsyslog.service ;;
         esac
     done

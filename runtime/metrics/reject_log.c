@@ -19,7 +19,7 @@ static RejectStatus copy_reject(Arena *arena, RejectStatus reject, size_t most_b
     reject.split = copy_text(arena, reject.split, most_bytes);
     reject.field = copy_text(arena, reject.field, most_bytes);
     reject.reason = copy_text(arena, reject.reason, most_bytes);
-    reject.record = copy_text(arena, reject.record, most_bytes);
+    reject.record = copy_text(arena, reject.record, SIZE_MAX);
     return reject;
 }
 

@@ -23,7 +23,8 @@ typedef struct RejectLog {
 } RejectLog;
 
 void reject_log_free(RejectLog *log);
-/* Copies the texts, and cuts long ones. */
+/* Copies the texts, and cuts long ones. The record must be an excerpt already, since it may be
+ * huge and hold any bytes. */
 void reject_log_add(RejectLog *log, const RejectStatus *reject);
 /* Sets the rejects of the status, which then point into `arena`. */
 void reject_log_read(RejectLog *log, Arena *arena, JobStatus *status);
