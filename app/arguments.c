@@ -86,7 +86,7 @@ static const Flag flags[] = {
      "as a table's 'properties.KEY'; it may hold ${NAME}"},
     {"--topic", "NAME", FLAG_TEXT, AT(topic), OF_TOPICS, "the topic"},
     {"--since", "WHEN", FLAG_TEXT, AT(since), FLAGS_TAIL,
-     "start at `earliest`, an age such as 10min, or a time"},
+     "start at `earliest`, `latest`, an age such as 10min, or a time"},
     {"--offset", "N", FLAG_INDEX, AT(offset), FLAGS_TAIL, "start at this offset"},
     {"--partition", "N", FLAG_INDEX, AT(partition), FLAGS_TAIL, "read only this partition"},
     {"--grep", "REGEX", FLAG_TEXT, AT(grep), FLAGS_TAIL,

@@ -114,6 +114,7 @@ bool delimited_table_infer(Arena *arena, const Sample *sample, const Delimiting 
     if (succeeded) {
         settle_nulls(&gathering, table);
         table->row = shapes_row_type(shapes, SHAPE_SQL_TIME);
+        shapes_note_strings(shapes, table);
         event_time_choose(shapes, header.is_present, table);
     }
     if (!header.is_certain) {

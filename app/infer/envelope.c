@@ -153,6 +153,9 @@ void envelope_add(Envelopes *envelopes, Shapes *shapes, JsonReader *reader) {
     Arena *scratch = reader->arena;
     Message message = read_message(scratch, (Slice){reader->text.bytes, reader->text.length});
     if (envelopes->has_schema) {
+        const Slice decimal = SLICE("org.apache.kafka.connect.data.Decimal");
+        envelopes->has_encoded_decimals |=
+            memmem(reader->text.bytes, reader->text.length, decimal.data, decimal.length) != NULL;
         message = read_message(scratch, message.values[MEMBER_PAYLOAD]);
     }
     const Slice *values = message.values;
@@ -204,6 +207,11 @@ static InferredTexts key_columns(Arena *arena, Slice names, const Type *row) {
 void envelope_finish(Arena *arena, const Envelopes *envelopes, InferredTable *table) {
     ARENA_PUSH(arena, &table->notes,
                "The records are changes, so a query sees the database's rows as they now are.");
+    if (envelopes->has_encoded_decimals) {
+        ARENA_PUSH(arena, &table->notes,
+                   "Debezium has encoded its decimals, which are therefore STRINGs of base64. Give "
+                   "its connector decimal.handling.mode=string.");
+    }
     if (envelopes->has_several_tables) {
         const bool is_canal = strcmp(table->options.items[0].value, "canal-json") == 0;
         ARENA_PUSH(arena, &table->notes,

@@ -9,6 +9,7 @@ typedef struct Envelopes {
     Slice table_name; /* These two as JSON. */
     Slice key_names;
     uint64_t types_hash; /* Of the columns' types in the last message. */
+    bool has_encoded_decimals;
     bool has_several_tables;
     bool has_several_keys;
 } Envelopes;

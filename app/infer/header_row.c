@@ -12,10 +12,6 @@ static Slice field_at(const Batch *rows, size_t row, size_t column) {
     return text_trim(rows->columns[column].strings[row]);
 }
 
-static bool is_typed(const Shape *shape) {
-    return shape->kinds != 0 && (shape->kinds & SHAPE_TEXT) == 0;
-}
-
 /* How many more columns have a name above their numbers or times than have such a value there. */
 static int64_t weigh_types(Arena *arena, const Batch *rows, size_t first) {
     Shapes shapes = shapes_new(arena);
@@ -31,9 +27,9 @@ static int64_t weigh_types(Arena *arena, const Batch *rows, size_t first) {
         }
         /* Dates may head columns of figures. */
         const bool is_heading = top.kinds == SHAPE_DATE && below.kinds == SHAPE_NUMBER;
-        if (is_typed(&below) && (top.kinds == SHAPE_TEXT || is_heading)) {
+        if (shape_is_mostly_typed(&below) && (top.kinds == SHAPE_TEXT || is_heading)) {
             weight++;
-        } else if (is_typed(&top)) {
+        } else if (shape_is_mostly_typed(&top)) {
             weight--;
         }
     }
@@ -121,24 +117,43 @@ HeaderRow header_row_absent(Arena *arena, size_t column_count) {
     return header;
 }
 
+static bool has_field(Arena *arena, const Batch *rows, bool (*test)(Arena *arena, Slice field)) {
+    for (size_t column = 0; column < rows->column_count; column++) {
+        if (test(arena, field_at(rows, 0, column))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_empty(Arena *arena, Slice field) {
+    return field.length == 0;
+}
+
 bool header_row_find(Arena *arena, const Decoded *head, HeaderRow *header, Error *error) {
     const Batch *rows = &head->batch;
     *header = header_row_absent(arena, rows->column_count);
     if (rows->row_count == 0) {
         return true;
     }
-    const size_t first = skip_titles(rows);
+    size_t first = skip_titles(rows);
+    int64_t weight = weigh_types(arena, rows, first);
+    /* Captions over groups of columns leave gaps, and have the names below them. */
+    if (weight >= 0 && has_field(arena, rows, is_empty) &&
+        weigh_types(arena, rows, first + 1) > weight) {
+        weight = weigh_types(arena, rows, ++first);
+    }
     const size_t record = origin_record(&rows->origin, first);
     const bool is_on_top =
         first == 0 && (head->bad.count == 0 || head->bad.items[0].record > record);
-    const int64_t weight = weigh_types(arena, rows, first);
     if (weight > 0 && !is_on_top) {
         error_set(error, ERROR_DATA, "its header seems to be line %zu, below other text",
                   record + 1);
         return error_hint(error, "Remove the lines above it.");
     }
-    header->is_certain = weight != 0;
     header->is_present = weight > 0 || (weight == 0 && is_on_top && heads_text(arena, rows));
+    /* In country,2023,2024 the numbers are names. */
+    header->is_certain = weight > 0 || (weight < 0 && !has_field(arena, rows, is_common_name));
     if (header->is_present) {
         take_names(arena, rows, header->names);
     }

@@ -5,7 +5,7 @@
 typedef struct HeaderRow {
     const char **names; /* For each column, all distinct. They are made up if there is no header. */
     bool is_present;
-    bool is_certain; /* It is not where all is text. */
+    bool is_certain;
 } HeaderRow;
 
 /* `head` has the first records as STRING columns. A header below other lines is an ERROR_DATA. */

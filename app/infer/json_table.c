@@ -96,6 +96,7 @@ static bool finish_table(Gathering *gathering, InferredTable *table, Error *erro
         reading_add_option(shapes->arena, &table->options, "timestamp-format.standard", "ISO-8601");
     }
     note_lost_fields(shapes, table);
+    shapes_note_strings(shapes, table);
     if (gathering->has_envelopes) {
         envelope_finish(shapes->arena, &gathering->envelopes, table);
     } else {

@@ -15,6 +15,7 @@
 #define MOST_FIELDS 500
 #define MOST_FIELDS_IN_ALL 100000
 #define MOST_NAME_BYTES 1000
+#define KEPT_TEXT_CHARACTERS 40
 #define LEAST_EPOCH_DIGITS 10
 
 Shapes shapes_new(Arena *arena) {
@@ -159,9 +160,16 @@ static bool add_if_number(Shapes *shapes, Shape *shape, Slice text) {
     return true;
 }
 
+static void add_text(Shapes *shapes, Shape *shape, Slice text) {
+    shape->kinds |= SHAPE_TEXT;
+    if (shape->text_count++ == 0) {
+        shape->first_text = arena_slice(shapes->arena, utf8_head(text, KEPT_TEXT_CHARACTERS));
+    }
+}
+
 void shape_add_number(Shapes *shapes, Shape *shape, Slice text) {
     if (!add_if_number(shapes, shape, text)) {
-        shape->kinds |= SHAPE_TEXT;
+        add_text(shapes, shape, text);
     }
 }
 
@@ -172,7 +180,7 @@ void shape_add_string(Shapes *shapes, Shape *shape, Slice text) {
     Moment moment;
     int64_t days = 0;
     if (text.length == 0 || !digit_is(text.data[0])) {
-        shape->kinds |= SHAPE_TEXT;
+        add_text(shapes, shape, text);
     } else if (moment_parse(text, &moment)) {
         shape->kinds |= moment.separator == 'T' ? SHAPE_ISO_TIME : SHAPE_SQL_TIME;
         shape->zones |= moment.zone;
@@ -181,7 +189,7 @@ void shape_add_string(Shapes *shapes, Shape *shape, Slice text) {
     } else if (date_parse(text, &days)) {
         shape->kinds |= SHAPE_DATE;
     } else {
-        shape->kinds |= SHAPE_TEXT;
+        add_text(shapes, shape, text);
         add_if_epoch(shapes, shape, text);
     }
 }
@@ -193,9 +201,14 @@ static bool is_word(Slice text, const char *word) {
 void shape_add_field(Shapes *shapes, Shape *shape, Slice text) {
     /* As the format does for any type but STRING. */
     text = text_trim(text);
+    shape->count++;
     if (is_word(text, "true") || is_word(text, "false")) {
         shape->kinds |= SHAPE_BOOLEAN;
     } else if (!add_if_number(shapes, shape, text)) {
         shape_add_string(shapes, shape, text);
     }
+}
+
+bool shape_is_mostly_typed(const Shape *shape) {
+    return (shape->kinds & ~(unsigned)SHAPE_TEXT) != 0 && 2 * shape->text_count < shape->count;
 }

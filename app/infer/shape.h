@@ -38,6 +38,8 @@ struct Shape {
     Shape *follower; /* The field that came next when this one was last seen. */
     size_t count;    /* How often it was there, if only as null. */
     unsigned kinds;
+    size_t text_count;   /* Of the values that are nothing but text. */
+    Slice first_text;    /* How it begins. */
     bool takes_numerals; /* A text that spells a number counts as one. */
     Numerals numerals;
     unsigned zones;
@@ -78,6 +80,9 @@ void shape_add_number(Shapes *shapes, Shape *shape, Slice text);
 void shape_add_string(Shapes *shapes, Shape *shape, Slice text);
 /* A field of delimited text, which may spell a value of any plain type. */
 void shape_add_field(Shapes *shapes, Shape *shape, Slice text);
+
+/* Whether it has values that are not text, and more of them than of text. */
+bool shape_is_mostly_typed(const Shape *shape);
 
 /* A copy, or NULL if it is empty or has a character that SQL or a terminal would not take. */
 const char *shape_usable_name(Arena *arena, Slice key);

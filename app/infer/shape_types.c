@@ -1,5 +1,7 @@
 #include "app/infer/shape_types.h"
 
+#include "app/infer/ddl.h"
+#include "connectors/formats/faults.h"
 #include "runtime/types/digits.h"
 
 /* With the columns, this stays below the limit for a table. */
@@ -9,6 +11,7 @@
 #define SPARSE_SHARE 0.25
 #define USUAL_SHARE 0.9
 #define ID_DIGITS 3
+#define MOST_STRING_NOTES 10
 
 typedef struct Typing {
     Shapes *shapes;
@@ -137,4 +140,27 @@ static const Type *type_of(Typing *typing, Shape *shape) {
 
 const Type *shapes_row_type(Shapes *shapes, unsigned time_kind) {
     return row_of(&(Typing){shapes, time_kind}, &shapes->row);
+}
+
+/* Such as 1,5 or 1,234.50, whose meaning depends on the country. */
+static bool is_number_with_comma(Arena *arena, Slice text) {
+    const char *spelling = arena_string(arena, text);
+    return digit_is(spelling[spelling[0] == '-']) && strchr(spelling, ',') != NULL &&
+           spelling[strspn(spelling, "-0123456789.,")] == '\0';
+}
+
+void shapes_note_strings(const Shapes *shapes, InferredTable *table) {
+    Arena *arena = shapes->arena;
+    size_t note_count = 0;
+    for (size_t i = 0; i < shapes->row.fields.count && note_count < MOST_STRING_NOTES; i++) {
+        const Shape *column = shapes->row.fields.items[i];
+        if (column->name != NULL && column->text_count > 0 &&
+            (shape_is_mostly_typed(column) || is_number_with_comma(arena, column->first_text))) {
+            note_count++;
+            ARENA_PUSH(arena, &table->notes,
+                       arena_printf(arena, "%s is a STRING, since it has text such as %s.",
+                                    ddl_name(arena, column->name),
+                                    fault_quote(arena, column->first_text)));
+        }
+    }
 }

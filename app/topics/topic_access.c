@@ -1,7 +1,6 @@
 #include "app/topics/topic_access.h"
 
 #include "app/infer/ddl.h"
-#include "runtime/base/secrets.h"
 #include "sql/parse/variables.h"
 
 #define OPTION_PREFIX_TEXT "properties."
@@ -29,9 +28,15 @@ bool topic_access_resolve(Arena *arena, const TopicAccess *access, KafkaCluster 
     return true;
 }
 
+/* Kafka's client has accepted the key, so it is not misspelt. */
 static bool holds_secret(const char *key) {
-    return text_mentions_secret(slice_of(key)) || strcmp(key, "ssl.keystore.key") == 0 ||
-           strcmp(key, "sasl.oauthbearer.config") == 0;
+    static const char *const endings[] = {"password", "secret", ".config", ".key", ".key.pem"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (slice_ends_with(slice_of(key), slice_of(endings[i]))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Whether the text begins with a variable that has no default, and then has `rest`. */

@@ -50,9 +50,9 @@ static bool skip_to_newest(KafkaBrowser *browser, size_t count) {
 /* Both ends, since a topic's records change over time and the table must read them all. */
 static bool read_sample(Arena *arena, KafkaBrowser *browser, TopicDdlRequest request,
                         Sample *sample, Error *error) {
-    *sample = (Sample){.is_messages = true};
-    for (size_t i = 0; i < kafka_browser_place_count(browser); i++) {
-        ARENA_PUSH(arena, &sample->parts, (SamplePart){0});
+    const size_t count = kafka_browser_place_count(browser);
+    *sample = (Sample){{ARENA_NEW(arena, SamplePart, count), count, count}, .is_messages = true};
+    for (size_t i = 0; i < count; i++) {
         kafka_browser_seek(browser, i, 0);
     }
     const size_t oldest_count = request.most_records - request.most_records / 2;
@@ -64,6 +64,17 @@ static bool read_sample(Arena *arena, KafkaBrowser *browser, TopicDdlRequest req
     TRY(take_records(arena, browser, request.most_ms / 2, &left_count, sample, error));
     sample->is_partial |= !kafka_browser_is_at_end(browser);
     return true;
+}
+
+/* A partition without records would hold the watermark back for good. */
+static void allow_for_idleness(Arena *arena, const Sample *sample, InferredTable *table) {
+    bool has_empty_partition = false;
+    for (size_t i = 0; i < sample->parts.count; i++) {
+        has_empty_partition |= sample->parts.items[i].messages.count == 0;
+    }
+    if (has_empty_partition && table->time.column != NULL) {
+        ARENA_PUSH(arena, &table->options, (Property){"scan.watermark.idle-timeout", "30 s"});
+    }
 }
 
 static void add_notes(Arena *arena, const Buffer *new_variables, InferredTable *table) {
@@ -94,6 +105,7 @@ bool topic_ddl_write(Arena *arena, const TopicAccess *access, TopicDdlRequest re
     if (!infer_table(arena, &sample, (InferRule){0}, &table, error)) {
         return error_context(error, "the topic \"%s\"", request.topic);
     }
+    allow_for_idleness(arena, &sample, &table);
     Buffer new_variables = {0};
     const PropertyList options = topic_access_options(arena, access, request.topic, &new_variables);
     add_notes(arena, &new_variables, &table);
