@@ -12,6 +12,7 @@ unit_tests = [
   'ordered_state',
   'updating_windows',
   'lookup_cache',
+  'metrics',
   'formats',
   'json_decoder',
   'json_groups',
