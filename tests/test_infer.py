@@ -312,6 +312,7 @@ def test_an_event_with_type_and_data_is_no_change(weir):
     [
         [f"2024-05-13 08:00:0{n},123 INFO started" for n in range(5)],
         [f'10.0.0.{n} - - [13/May/2024] "GET /" 200 "Agent (X11; a, b)"' for n in range(5)],
+        ["Hello, this is a line", "Well, so is this"],
         ["[2024-05-13] one", "two, three", "{four}"],
     ],
 )
@@ -334,6 +335,12 @@ def test_log_lines_stay_whole(weir, lines):
 )
 def test_dialects_and_headers(weir, text, rows):
     assert rows_of(weir, infer_file(weir, text)) == rows
+
+
+def test_an_empty_number_beyond_the_sample_is_null(weir):
+    (weir.folder / "sample").write_text("n,m\n1,2\n3,\n")
+    ddl = infer(weir, "sample", "--limit", "1")
+    assert rows_of(weir, ddl) == [{"n": 1, "m": 2}, {"n": 3, "m": None}]
 
 
 def test_a_column_that_text_spoils_is_named(weir):

@@ -58,10 +58,23 @@ static size_t choose_null_word(const Gathering *gathering) {
     return best;
 }
 
-static void settle_nulls(Gathering *gathering, InferredTable *table) {
+static bool has_empty_fields(const Gathering *gathering) {
+    unsigned words = 0;
+    for (size_t column = 0; column < gathering->shapes.row.fields.count; column++) {
+        words |= gathering->null_words[column];
+    }
+    return (words & 1U << NULL_WORD_EMPTY) != 0;
+}
+
+static void settle_nulls(Gathering *gathering, const Sample *sample, InferredTable *table) {
     Arena *arena = gathering->shapes.arena;
     const Shape *row = &gathering->shapes.row;
-    const size_t word = choose_null_word(gathering);
+    size_t word = choose_null_word(gathering);
+    /* An empty number beyond the sample would otherwise be a bad record. */
+    const bool expects_more = sample->is_messages || sample->is_partial || sample->most_records > 0;
+    if (word == NULL_WORD_COUNT && expects_more && !has_empty_fields(gathering)) {
+        word = NULL_WORD_EMPTY;
+    }
     if (word < NULL_WORD_COUNT) {
         reading_add_option(arena, &table->options, "null-literal",
                            arena_string(arena, null_word(word)));
@@ -112,7 +125,7 @@ bool delimited_table_infer(Arena *arena, const Sample *sample, const Delimiting 
     const bool succeeded = reading_run(arena, sample, row_of_strings(arena, &header, count), gather,
                                        &gathering, table, error);
     if (succeeded) {
-        settle_nulls(&gathering, table);
+        settle_nulls(&gathering, sample, table);
         table->row = shapes_row_type(shapes, SHAPE_SQL_TIME);
         shapes_note_strings(shapes, table);
         event_time_choose(shapes, header.is_present, table);

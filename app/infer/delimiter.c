@@ -2,9 +2,10 @@
 
 #include "app/infer/reading.h"
 #include "connectors/formats/csv.h"
-#include "connectors/formats/lines.h"
 #include "runtime/text/trim.h"
 #include "runtime/types/digits.h"
+
+#include <ctype.h>
 
 #define CONVINCING_SHARE 0.75
 #define SENTENCE_SPACES 3
@@ -58,18 +59,27 @@ static Fields count_fields(const CsvDialect *dialect, Slice record) {
     return end == record.length ? fields : (Fields){0};
 }
 
-/* A log's lines have commas too: after several words, or within a time such as 12:00:00,123. */
-static bool reads_like_sentence(Slice record, size_t first_length) {
-    size_t space_count = 0;
-    for (size_t at = 0; at < first_length; at++) {
-        space_count += record.data[at] == ' ';
+static size_t count_spaces(Slice text) {
+    size_t count = 0;
+    for (size_t at = 0; at < text.length; at++) {
+        count += text.data[at] == ' ';
     }
-    const char *comma = record.data + first_length;
-    const bool is_within_time = first_length >= 3 && first_length + 4 < record.length &&
-                                comma[-3] == ':' && comma[0] == ',' && digit_is(comma[1]) &&
-                                digit_is(comma[2]) && digit_is(comma[3]) &&
-                                (comma[4] == ' ' || comma[4] == ']');
-    return space_count >= SENTENCE_SPACES || is_within_time;
+    return count;
+}
+
+/* Prose and logs have commas too: after several words, before several, or within a time such as
+ * 12:00:00,123. */
+static bool reads_like_sentence(Slice record, Fields fields) {
+    const Slice first = {record.data, fields.first_length};
+    const Slice rest = slice_skip(record, first.length);
+    const char *comma = rest.data;
+    const bool is_within_time = first.length >= 3 && rest.length > 4 && comma[-3] == ':' &&
+                                comma[0] == ',' && digit_is(comma[1]) && digit_is(comma[2]) &&
+                                digit_is(comma[3]) && (comma[4] == ' ' || comma[4] == ']');
+    const bool goes_on_in_words = first.length > 0 && !digit_is(comma[-1]) && rest.length > 2 &&
+                                  comma[1] == ' ' && islower((unsigned char)comma[2]) &&
+                                  count_spaces(rest) > fields.count;
+    return count_spaces(first) >= SENTENCE_SPACES || is_within_time || goes_on_in_words;
 }
 
 static int compare_counts(const void *a, const void *b) {
@@ -109,7 +119,7 @@ static Trial try_options(const Sample *sample, PropertyList options) {
             continue;
         }
         const Fields fields = count_fields(&dialect, record);
-        const bool is_sentence = reads_like_sentence(record, fields.first_length);
+        const bool is_sentence = reads_like_sentence(record, fields);
         if (total == 0) {
             first = fields;
             starts_with_sentence = is_sentence;

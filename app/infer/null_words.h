@@ -2,6 +2,7 @@
 #pragma once
 #include "runtime/base/slice.h"
 
+#define NULL_WORD_EMPTY 0
 #define NULL_WORD_COUNT 4
 
 static inline Slice null_word(size_t index) {

@@ -97,7 +97,7 @@ bool kafka_browser_newest(KafkaBrowser *browser, size_t count, const Patience *p
     for (size_t i = 0; i < strand_count; i++) {
         search.starts[i] = browser->partitions.items[i].high;
     }
-    const size_t most_width = MOST_ROUND_RECORDS / strand_count + 1;
+    const size_t most_width = MOST_ROUND_RECORDS / MAX(strand_count, 1) + 1;
     size_t width = MIN(count, most_width);
     while (!patience_has_ended(patience) && aim_round(&search, (int64_t)width)) {
         TRY(read_round(&search, patience, error));
