@@ -9,6 +9,7 @@ import pytest
 
 from tools.plugins import Toolkit
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
+from tools.server import Server
 from tools.services import control
 from tools.weir import Weir
 
@@ -18,6 +19,19 @@ def weir(tmp_path: Path) -> Iterator[Weir]:
     """Runs $WEIR, or else build/weir, in tmp_path. A sanitizer's report fails the test."""
     with Weir(tmp_path) as runner:
         yield runner
+
+
+@pytest.fixture
+def idle_server(weir: Weir) -> Iterator[Server]:
+    """`weir serve`, for the test to start with flags of its own."""
+    with Server(weir) as server:
+        yield server
+
+
+@pytest.fixture
+def server(idle_server: Server, services: dict[str, str]) -> Server:
+    """`weir serve`, running, with the tests' Kafka as its cluster and as KAFKA_BOOTSTRAP."""
+    return idle_server.start("--var", f"KAFKA_BOOTSTRAP={services['KAFKA_BOOTSTRAP']}")
 
 
 @pytest.fixture

@@ -115,8 +115,13 @@ class Weir:
         for process in self.processes:
             process.kill()
         for process in self.processes:
-            if SANITIZER_REPORT.search(process.stderr):
-                raise process.failure(f"drew a sanitizer's report, in {process.stderr_file}")
+            self.check_for_sanitizer_report(process.stderr_file)
+
+    @staticmethod
+    def check_for_sanitizer_report(log: Path) -> None:
+        text = log.read_bytes().decode(errors="replace")
+        if SANITIZER_REPORT.search(text):
+            raise WeirError(f"weir drew a sanitizer's report, in {log}\n{text[-8000:]}")
 
     def spawn(self, *arguments: str | Path, **options: Unpack[Options]) -> Process:
         """Starts weir with any command line."""

@@ -101,9 +101,10 @@ Slice password_find(const char *key, const char *value) {
     return of_user.length > 0 ? of_user : assigned;
 }
 
-void secrets_register(const char *secret) {
-    if (strlen(secret) >= SHORTEST_HIDDEN_BYTES) {
-        LIST_PUSH(&registered, slice_of(secret));
+void secrets_register(Slice secret) {
+    if (secret.length >= SHORTEST_HIDDEN_BYTES) {
+        LIST_PUSH(&registered,
+                  (Slice){memory_printf("%.*s", (int)secret.length, secret.data), secret.length});
     }
 }
 

@@ -10,9 +10,9 @@ bool text_mentions_secret(Slice text);
  * or what follows "password=", or that of a URL's user. */
 Slice password_find(const char *key, const char *value);
 
-/* Before any other thread starts: from now on the log and secrets_star_out() hide this text, which
- * is borrowed for good. One of a few characters is not hidden, since it would be found everywhere.
+/* Before any other thread starts: from now on the log and secrets_star_out() hide this text.
+ * One of a few characters is not hidden, since it would be found everywhere.
  */
-void secrets_register(const char *secret);
+void secrets_register(Slice secret);
 /* Returns whether the text held any. */
 bool secrets_star_out(Buffer *text);

@@ -7,8 +7,6 @@
 #include <sched.h>
 #include <strings.h>
 
-/* The program and its libraries take half of this. */
-#define LEAST_MEMORY_LIMIT_MB 64
 /* Of the machine's or the cgroup's memory. The rest is for the page cache and for other programs.
  */
 #define DEFAULT_MEMORY_SHARE 2

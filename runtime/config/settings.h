@@ -6,6 +6,8 @@
 #include "runtime/types/time_zone.h"
 
 #define BATCH_MOST_ROWS 8192
+/* The program and its libraries take half of this. */
+#define LEAST_MEMORY_LIMIT_MB 64
 
 typedef enum NotNullEnforcer {
     NOT_NULL_ERROR,

@@ -9,7 +9,7 @@
  * that fails every time needs a person. */
 #define MOST_FRUITLESS_RUNS 5
 
-static bool may_pass(ErrorCode code) {
+bool restart_may_help(ErrorCode code) {
     return code == ERROR_UNAVAILABLE || code == ERROR_COMMIT || code == ERROR_DISK;
 }
 
@@ -65,7 +65,7 @@ RestartVerdict restart_policy_judge(RestartPolicy *policy, FailedRun run, int64_
     const RestartSettings *settings = policy->settings;
     policy->has_started |= run.commit_count > 0;
     /* What keeps a job from starting at all is mostly a wrong address. */
-    if (!may_pass(run.code) || settings->strategy == RESTART_NONE ||
+    if (!restart_may_help(run.code) || settings->strategy == RESTART_NONE ||
         !(policy->has_started || settings->is_chosen)) {
         return RESTART_POINTLESS;
     }

@@ -26,5 +26,7 @@ typedef enum RestartVerdict {
     RESTART_USED_UP,   /* The strategy allows no more. */
 } RestartVerdict;
 
+/* Whether a fault of this kind may pass. */
+bool restart_may_help(ErrorCode code);
 RestartVerdict restart_policy_judge(RestartPolicy *policy, FailedRun run, int64_t *pause_ms);
 void restart_policy_free(RestartPolicy *policy);

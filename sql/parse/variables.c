@@ -3,12 +3,10 @@
 #include "runtime/base/buffer.h"
 #include "runtime/base/hash.h"
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
-
 /* *rest is just past the "${", and is moved past the "}". */
 static bool read_reference(const Variables *variables, Arena *arena, const char **rest,
                            SqlPosition position, Slice *value, Error *error) {
-    const Slice name = {*rest, strspn(*rest, NAME_CHARACTERS)};
+    const Slice name = {*rest, strspn(*rest, VARIABLE_NAME_CHARACTERS)};
     const char *name_end = name.data + name.length;
     const char *end = strchr(name_end, '}');
     const bool has_default = strncmp(name_end, ":-", 2) == 0;

@@ -2,6 +2,8 @@
 #pragma once
 #include "runtime/config/options.h"
 
+#define VARIABLE_NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
+
 /* The value of an option or a setting, before it is filled in. */
 typedef struct WrittenValue {
     const char *key;

@@ -1,0 +1,158 @@
+#include "app/serve/server_config.h"
+
+#include "runtime/base/files.h"
+#include "runtime/base/process_memory.h"
+#include "runtime/text/utf8.h"
+#include "sql/parse/variables.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define VARIABLE_PREFIX "WEIR_VAR_"
+#define DEFAULT_REVIEW_INTERVAL_MS 30000
+
+static bool resolve_folder(Arena *arena, const char *flag, const char *path, const char **folder,
+                           Error *error) {
+    char resolved[PATH_MAX];
+    struct stat status;
+    if (realpath(path, resolved) == NULL || stat(resolved, &status) != 0) {
+        error_errno(error, "%s %s", flag, path);
+        error->code = ERROR_SQL;
+        return false;
+    }
+    *folder = arena_strdup(arena, resolved);
+    TRY(utf8_valid_length(slice_of(resolved)) == strlen(resolved) ||
+        error_set(error, ERROR_SQL, "%s: the path is not UTF-8", flag));
+    return S_ISDIR(status.st_mode) || error_set(error, ERROR_SQL, "%s %s is no folder", flag, path);
+}
+
+/* A job that could write plug-ins, or read tokens and passwords, would not be confined at all. */
+static bool keep_apart(const char *data_folder, const char *flag, const char *other, Error *error) {
+    if (other == NULL || !(folders_hold(&(Folders){&data_folder, 1}, other) ||
+                           folders_hold(&(Folders){&other, 1}, data_folder))) {
+        return true;
+    }
+    error_set(error, ERROR_SQL, "--data-dir %s and %s %s overlap", data_folder, flag, other);
+    return error_hint(error,
+                      "Jobs may read and write all of a data folder, so keep the two apart.");
+}
+
+static bool check_key_is_out_of_reach(const ServerConfig *config, const char *path, Error *error) {
+    char resolved[PATH_MAX];
+    return path == NULL || realpath(path, resolved) == NULL ||
+           !folders_hold(&config->confinement.data_folders, resolved) ||
+           error_set(error, ERROR_SQL, "--tls-key %s is in a --data-dir, where jobs could read it",
+                     path);
+}
+
+static bool resolve_folders(Arena *arena, const Arguments *arguments, ServerConfig *config,
+                            Error *error) {
+    if (arguments->jobs_folder == NULL) {
+        return error_set(error, ERROR_SQL, "`weir serve` needs --jobs DIR, a folder for its jobs");
+    }
+    TRY(folder_create(arguments->jobs_folder, error) &&
+        resolve_folder(arena, "--jobs", arguments->jobs_folder, &config->folder, error));
+    config->savepoint_folder = arena_printf(arena, "%s/savepoints", config->folder);
+    /* State is as private there as in its job's folder. */
+    TRY(mkdir(config->savepoint_folder, 0700) == 0 || errno == EEXIST ||
+        error_errno(error, "cannot create the folder %s", config->savepoint_folder));
+    TRY(resolve_folder(arena, "--jobs", config->savepoint_folder, &config->savepoint_folder,
+                       error));
+    TRY(arguments->plugin_folder == NULL ||
+        resolve_folder(arena, "--plugin-dir", arguments->plugin_folder, &config->plugin_folder,
+                       error));
+    for (size_t i = 0; i < arguments->data_folders.count; i++) {
+        const char *folder = NULL;
+        TRY(resolve_folder(arena, "--data-dir", arguments->data_folders.items[i], &folder, error));
+        TRY(keep_apart(folder, "--jobs", config->folder, error) &&
+            keep_apart(folder, "--plugin-dir", config->plugin_folder, error));
+        ARENA_PUSH(arena, &config->confinement.data_folders, folder);
+    }
+    return check_key_is_out_of_reach(config, arguments->key_path, error);
+}
+
+PropertyList variables_for_server(Arena *arena, const Arguments *arguments) {
+    PropertyList variables = {0};
+    for (char **entry = environ; *entry != NULL; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (equals != NULL && slice_starts_with(slice_of(*entry), SLICE(VARIABLE_PREFIX))) {
+            const char *name = *entry + strlen(VARIABLE_PREFIX);
+            ARENA_PUSH(arena, &variables,
+                       (Property){arena_string(arena, (Slice){name, (size_t)(equals - name)}),
+                                  equals + 1});
+        }
+    }
+    properties_append(arena, &variables, &arguments->variables);
+    return variables;
+}
+
+static bool take_settings(Arena *arena, const Arguments *arguments, ServerConfig *config,
+                          Error *error) {
+    Variables variables = {&config->variables};
+    for (size_t i = 0; i < arguments->settings.count; i++) {
+        Property setting = arguments->settings.items[i];
+        TRY(variables_expand(&variables, arena, setting.value, (SqlPosition){0}, &setting.value,
+                             error));
+        ARENA_PUSH(arena, &config->settings, setting);
+    }
+    const Settings *settings = NULL;
+    TRY(settings_bind(arena, &(PropertyList){0}, &settings, NULL, error));
+    config->core_count = settings->worker_count;
+    config->restart = settings->restart;
+    return settings_bind(arena, &config->settings, &settings, NULL, error);
+}
+
+bool server_config_make(Arena *arena, const Arguments *arguments, ServerConfig *config,
+                        Error *error) {
+    *config = (ServerConfig){
+        .variables = variables_for_server(arena, arguments),
+        .memory_bytes = arguments->memory_bytes > 0 ? arguments->memory_bytes
+                                                    : (int64_t)(process_memory_allowed() / 4 * 3),
+        .review_interval_ms = arguments->review_interval_ms > 0 ? arguments->review_interval_ms
+                                                                : DEFAULT_REVIEW_INTERVAL_MS,
+        .kafka_servers = arguments->servers,
+        .kafka_properties = arguments->properties,
+    };
+    if (config->kafka_servers == NULL) {
+        const Property *variable = property_find(&config->variables, "KAFKA_BOOTSTRAP");
+        config->kafka_servers = variable == NULL ? NULL : variable->value;
+    }
+    TRY(config->memory_bytes >= LEAST_MEMORY_LIMIT_MB * (int64_t)MIB ||
+        error_set(error, ERROR_SQL, "--memory must be at least %d MB", LEAST_MEMORY_LIMIT_MB));
+    return take_settings(arena, arguments, config, error) &&
+           resolve_folders(arena, arguments, config, error);
+}
+
+json_t *server_config_order(const ServerConfig *config, const char *kind) {
+    json_t *folders = json_array();
+    for (size_t i = 0; i < config->confinement.data_folders.count; i++) {
+        json_array_append_new(folders, json_string(config->confinement.data_folders.items[i]));
+    }
+    return json_pack("{ss si so ss* so so}", "kind", kind, "parent", (int)getpid(), "data_folders",
+                     folders, "plugin_folder", config->plugin_folder, "variables",
+                     properties_as_json(&config->variables), "settings",
+                     properties_as_json(&config->settings));
+}
+
+void order_set(json_t *order, const char *key, const char *value) {
+    json_object_set_new(json_object_get(order, "settings"), key, json_string(value));
+}
+
+void order_add_variables(json_t *order, const json_t *variables) {
+    json_object_update(json_object_get(order, "variables"), (json_t *)variables);
+}
+
+static void set_number(json_t *order, const char *key, int64_t number) {
+    if (number > 0) {
+        json_object_set_new(json_object_get(order, "settings"), key,
+                            json_sprintf("%" PRId64, number));
+    }
+}
+
+void order_set_size(json_t *order, int64_t worker_count, int64_t memory_limit_bytes) {
+    set_number(order, "parallelism.default", worker_count);
+    set_number(order, "memory.limit", memory_limit_bytes);
+}
