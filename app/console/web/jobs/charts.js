@@ -160,7 +160,11 @@ class SubjectChart {
       html("div", {}, canvas),
     );
     /** @type {import("chart.js").Chart<"line", (number | null)[], number>} */
-    this.chart = new Chart(canvas, { type: "line", data: { datasets: [] } });
+    this.chart = new Chart(canvas, {
+      type: "line",
+      data: { datasets: [] },
+      options: { maintainAspectRatio: false },
+    });
   }
 
   /**

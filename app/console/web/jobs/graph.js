@@ -5,12 +5,12 @@ import { icon } from "../common/icons.js";
 import { cardHead, emptyState, toggle } from "../common/widgets.js";
 import { currentDiagnoses } from "./diagnosis.js";
 import { NODE_HEIGHT, NODE_WIDTH, layOut } from "./layout.js";
-import { foldInternalSteps, operatorTitle, showOperator } from "./operators.js";
+import { foldInternalSteps, operatorSummary, operatorTitle, showOperator } from "./operators.js";
 
 /** Rates are averaged over this long. */
 const RATE_SPAN_MS = 10000;
 /** A graph wider than this takes the whole width of the page. */
-const COLUMN_WIDTH = 2.3 * NODE_WIDTH;
+const COLUMN_WIDTH = 1.5 * NODE_WIDTH;
 
 export class Graph {
   /** @type {JobReport[]} Of this run, oldest first. */
@@ -131,7 +131,7 @@ export class Graph {
         operatorTitle(operator),
       ),
       html("span", { class: "node-rate" }, rows),
-      html("small", {}, operator.description),
+      html("small", {}, operatorSummary(operator)),
       html("small", { class: "node-busy" }, this.#isRunning && `${format.percent(busy)} busy`),
       html("span", { class: "node-load", style: `width: ${(busy * 100).toFixed(1)}%` }),
     );

@@ -1,7 +1,7 @@
 // Lays a graph out in layers, from top to bottom. An edge that skips layers gets a narrow slot in
 // each, so that it passes between the nodes and never behind one.
 
-export const NODE_WIDTH = 248;
+export const NODE_WIDTH = 284;
 export const NODE_HEIGHT = 54;
 const LAYER_HEIGHT = NODE_HEIGHT + 26;
 const PASSAGE_WIDTH = 4;

@@ -18,6 +18,17 @@ export function operatorTitle({ name, table }) {
 }
 
 /**
+ * The description, less the table's name, which the title has.
+ * @param {Operator} operator
+ */
+export function operatorSummary({ description, table }) {
+  const opening = `${table} (`;
+  return description.startsWith(opening)
+    ? description.slice(opening.length).replace(")", "")
+    : description;
+}
+
+/**
  * Folds each internal operator into the first step that reads it, so that its time still counts.
  * @param {Operator[]} operators Each after its inputs.
  * @param {(operator: Operator) => boolean} mustShow

@@ -22,6 +22,9 @@ const MOST_LINES = 1000;
 const DRAFT_KEY = "weir.parser";
 
 class ParserPage {
+  /** @type {string[]} The records that were last taken from a topic. */
+  #taken = [];
+
   /**
    * @param {HTMLElement} root
    * @param {PageContext} context
@@ -39,13 +42,16 @@ class ParserPage {
     this.lines = html("textarea", {
       name: "lines",
       class: "mono",
-      rows: 9,
+      rows: 10,
       wrap: "off",
       spellcheck: "false",
       placeholder: "Paste a few lines of the log",
     });
     this.topic = textInput({ name: "topic", list: "topic-names", placeholder: "logs" });
-    this.output = textInput({ name: "output", placeholder: "Its name and -parsed" });
+    this.output = textInput({
+      name: "output",
+      placeholder: "The topic's name, with -parsed after it",
+    });
     this.topicNames = html("datalist", { id: "topic-names" });
     this.open = button("Open in the editor", { icon: "code", class: "primary", disabled: true });
     this.summary = html("span", { role: "status" });
@@ -141,19 +147,24 @@ class ParserPage {
         this.signal,
       );
       this.sampleFailure.show(records.length > 0 ? null : "The topic has no records.");
-      this.lines.value = records.flatMap(({ value }) => value ?? []).join("\n") || this.lines.value;
+      this.#taken = records.flatMap(({ value }) => value ?? []);
+      this.lines.value = this.#taken.join("\n") || this.lines.value;
       this.changed();
     } catch (error) {
       this.sampleFailure.show(error);
     }
   }
 
+  /** Until the user edits them, records stay whole, although a stack trace has many lines. */
+  #sample() {
+    const text = this.lines.value;
+    const lines = text === this.#taken.join("\n") ? this.#taken : text.split("\n");
+    return lines.filter((line) => line.trim() !== "").slice(0, MOST_LINES);
+  }
+
   /** @param {AbortSignal} signal */
   async #tryRule(signal) {
-    const lines = this.lines.value
-      .split("\n")
-      .filter((line) => line.trim() !== "")
-      .slice(0, MOST_LINES);
+    const lines = this.#sample();
     const rule = this.rule.value();
     if (lines.length === 0 || rule === null) {
       this.#show(null, lines, null);
