@@ -5,13 +5,19 @@ import { notice } from "../common/widgets.js";
 
 /** @type {Record<string, string>} */
 const TITLES = {
-  poison_record: "A record stops the job",
+  poison_record: "Some records cannot be processed",
   slow_sink: "The output is the bottleneck",
   slow_lookup: "A lookup is the bottleneck",
   held_watermark: "A partition holds results back",
   hot_key: "One key takes most of the work",
   unbounded_state: "State grows without bound",
   late_rows: "Rows arrive too late",
+};
+
+/** @type {Record<string, string>} */
+const STATE_TITLES = {
+  FAILED: "The job has failed",
+  RESTARTING: "The job has failed, and will try again",
 };
 
 /**
@@ -44,28 +50,17 @@ function explained(gravity, title, problem, remedy) {
  */
 export function diagnosisNotices(job, report) {
   const diagnoses = currentDiagnoses(job, report);
+  const isFailing = job.health === "failing";
   const notices = diagnoses.map(({ kind, problem, remedy }) =>
-    explained(
-      kind === "poison_record" ? "error" : "warning",
-      TITLES[kind] ?? kind,
-      problem,
-      remedy,
-    ),
+    job.state === "FAILED" && kind === "poison_record"
+      ? explained("error", "A record stops the job", problem, remedy)
+      : explained("warning", TITLES[kind] ?? kind, problem, remedy),
   );
-  const isExplained = diagnoses.some(({ kind }) => kind === "poison_record");
-  if (job.problem && job.health !== "warning" && !isExplained) {
-    const title = {
-      FAILED: "The job has failed",
-      RESTARTING: "The job has failed, and will try again",
-    }[job.state];
-    notices.unshift(
-      explained(
-        title ? "error" : "warning",
-        title ?? "The job is not running",
-        job.problem,
-        job.remedy,
-      ),
-    );
+  const isPoisoned =
+    job.state === "FAILED" && diagnoses.some(({ kind }) => kind === "poison_record");
+  if (job.problem && job.health !== "warning" && !isPoisoned) {
+    const title = STATE_TITLES[job.state] ?? "The job is not running";
+    notices.unshift(explained(isFailing ? "error" : "warning", title, job.problem, job.remedy));
   }
   return notices;
 }
