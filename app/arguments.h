@@ -14,6 +14,7 @@ typedef enum FlagGroup {
     FLAGS_LOGS = 1 << 6,
     FLAGS_INFER = 1 << 7,
     FLAGS_TAIL = 1 << 8,
+    FLAGS_START = 1 << 9,
 } FlagGroup;
 
 typedef LIST(const char *) TextList;

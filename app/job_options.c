@@ -6,7 +6,7 @@
 
 #define DEFAULT_FOLDER ".weir"
 
-static const char *script_name(Arena *arena, const char *path) {
+const char *script_name(Arena *arena, const char *path) {
     const char *file = basename(path);
     const char *dot = strrchr(file, '.');
     return dot == NULL || dot == file ? file

@@ -4,6 +4,9 @@
 #include "runtime/exec/job.h"
 #include "sql/script.h"
 
+/* That of the file, less its folder and its ending. */
+const char *script_name(Arena *arena, const char *path);
+
 /* For the script's job at `index`. Connects to nothing. Close the options even after a failure. */
 MUST_CHECK bool job_options_choose(Arena *arena, const Arguments *arguments, const Script *script,
                                    size_t index, JobOptions *options, Error *error);

@@ -16,6 +16,7 @@ typedef enum Operand {
     OPERAND_OTHER,
     OPERAND_SCRIPT,
     OPERAND_SCRIPT_OR_FOLDER,
+    OPERAND_SCRIPT_TEXT, /* Which a server compiles. */
 } Operand;
 
 typedef struct Command {
@@ -25,7 +26,7 @@ typedef struct Command {
     unsigned flag_groups;
     size_t most_operands;
     Operand operand; /* What the first is. */
-    bool (*execute)(Arena *arena, const Arguments *arguments, const Script *script, Error *error);
+    CommandFunction *execute;
 } Command;
 
 static const Command commands[] = {
@@ -39,6 +40,18 @@ static const Command commands[] = {
      OPERAND_SCRIPT_OR_FOLDER, command_state},
     {"serve", "--jobs DIR", "run many jobs, with REST calls and a web console", FLAGS_SERVE,
      .execute = command_serve},
+    {"submit", "JOB.sql", "hand a script to that server, and print its id",
+     FLAGS_CLIENT | FLAGS_SUBMIT | FLAGS_START, 1, OPERAND_SCRIPT_TEXT, command_submit},
+    {"list", "", "list the server's jobs, with their health", FLAGS_CLIENT | FLAGS_LIST,
+     .execute = command_list},
+    {"logs", "JOB", "print what a served job has printed", FLAGS_CLIENT | FLAGS_LOGS, 1,
+     .execute = command_logs},
+    {"stop", "JOB", "stop a served job after a last checkpoint", FLAGS_CLIENT, 1,
+     .execute = command_stop},
+    {"start", "JOB", "run a served job again", FLAGS_CLIENT | FLAGS_START, 1,
+     .execute = command_start},
+    {"delete", "JOB", "remove a served job, with its state", FLAGS_CLIENT, 1,
+     .execute = command_delete},
     {"task", "", .most_operands = 1, .execute = command_task},
     {"infer", "[FILE]", "print CREATE TABLE for a file, or for a topic", FLAGS_INFER, 1,
      .execute = command_infer},
@@ -107,8 +120,7 @@ static void mention_oddities(const Script *script) {
     }
 }
 
-static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, Script *script,
-                        Error *error) {
+static bool read_script(const Arguments *arguments, Buffer *text, Error *error) {
     if (arguments->script_path == NULL) {
         return error_set(error, ERROR_SQL, "`weir %s` needs a SQL file", arguments->command);
     }
@@ -116,6 +128,11 @@ static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, 
         error->code = ERROR_SQL;
         return false;
     }
+    return true;
+}
+
+static bool compile_script(Arena *arena, const Arguments *arguments, const Buffer *text,
+                           Script *script, Error *error) {
     const ScriptInput input = {buffer_slice(text), arguments->settings, arguments->variables,
                                arguments->result_style,
                                dirname(arena_strdup(arena, arguments->script_path))};
@@ -126,9 +143,17 @@ static bool load_script(Arena *arena, const Arguments *arguments, Buffer *text, 
 
 static bool has_script(const Command *command, const char *path) {
     struct stat status;
-    return command->operand == OPERAND_SCRIPT ||
+    return command->operand == OPERAND_SCRIPT || command->operand == OPERAND_SCRIPT_TEXT ||
            (command->operand == OPERAND_SCRIPT_OR_FOLDER && path != NULL &&
             stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+/* Without a flag of the client's, that is so if it names nothing on this machine. */
+static bool names_served_job(const Arguments *arguments) {
+    const char *job = arguments->script_path;
+    return arguments->server_url != NULL || arguments->token_path != NULL ||
+           (job != NULL && getenv("WEIR_TOKEN") != NULL && !file_exists(job) &&
+            strstr(job, ":/") == NULL);
 }
 
 static bool check_operands(const Command *command, const TextList *operands, Error *error) {
@@ -158,10 +183,16 @@ static bool execute(Arena *arena, const Arguments *arguments, Buffer *text, Scri
     }
     TRY(arguments_check_flags(arguments, command->flag_groups, error) &&
         check_operands(command, &arguments->operands, error));
+    if (command->execute == command_savepoint && names_served_job(arguments)) {
+        return command_served_savepoint(arena, arguments, NULL, error);
+    }
     if (!has_script(command, arguments->script_path)) {
         return command->execute(arena, arguments, NULL, error);
     }
-    TRY(load_script(arena, arguments, text, script, error));
+    TRY(read_script(arguments, text, error));
+    script->input.text = buffer_slice(text);
+    TRY(command->operand == OPERAND_SCRIPT_TEXT ||
+        compile_script(arena, arguments, text, script, error));
     return command->execute(arena, arguments, script, error);
 }
 

@@ -1,5 +1,7 @@
 app_sources = files(
   'arguments.c',
+  'client/client.c',
+  'client/client_commands.c',
   'command_explain.c',
   'command_infer.c',
   'command_reference.c',

@@ -48,16 +48,20 @@ json_t *problem_as_text(const json_t *problem) {
     return string;
 }
 
-bool error_of_message(const json_t *message, Error *error) {
-    const json_t *problem = json_array_get(json_object_get(message, "problems"), 0);
+bool error_of_problem(const json_t *problem, ErrorCode code, Error *error) {
     const SqlPosition position = {(uint32_t)json_integer_at(problem, "line"),
                                   (uint32_t)json_integer_at(problem, "column")};
     const char *text = json_text_at(problem, "message");
     const char *hint = json_text_at(problem, "hint");
-    const json_int_t code = json_integer_at(message, "code");
-    error_fill(error, code > ERROR_NONE && code <= ERROR_CANCELLED ? (ErrorCode)code : ERROR_IO,
-               position, "%s", text == NULL ? "no reason was given" : text);
+    error_fill(error, code, position, "%s", text == NULL ? "no reason was given" : text);
     return hint != NULL && error_hint(error, "%s", hint);
+}
+
+bool error_of_message(const json_t *message, Error *error) {
+    const json_int_t code = json_integer_at(message, "code");
+    return error_of_problem(
+        json_array_get(json_object_get(message, "problems"), 0),
+        code > ERROR_NONE && code <= ERROR_CANCELLED ? (ErrorCode)code : ERROR_IO, error);
 }
 
 json_t *properties_as_json(const PropertyList *properties) {

@@ -27,7 +27,8 @@ json_t *problem_of_error(const Error *error);
 json_t *failure_of_error(const Error *error);
 /* A string of its position, its message and its hint. */
 json_t *problem_as_text(const json_t *problem);
-/* The first of the problems in a last message. Returns false. */
+/* These two return false. The second takes the first of the problems in a last message. */
+bool error_of_problem(const json_t *problem, ErrorCode code, Error *error);
 bool error_of_message(const json_t *message, Error *error);
 
 /* An object of strings, and the other way. The list borrows them. */

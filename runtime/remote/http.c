@@ -94,6 +94,7 @@ static int is_cancelled(void *context, curl_off_t to_receive, curl_off_t receive
 static void set_config(CURL *handle, const HttpConfig *config) {
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(handle, CURLOPT_PROXY, config->skips_proxy ? "" : NULL);
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "weir/" WEIR_VERSION);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);

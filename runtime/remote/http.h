@@ -13,6 +13,7 @@ typedef struct HttpConfig {
     /* libcurl's "aws:amz:REGION:SERVICE" signs requests with their login, in place of sending it.
      */
     const char *signing;
+    bool skips_proxy; /* Whatever the environment names. */
 } HttpConfig;
 
 typedef struct HttpRequest {

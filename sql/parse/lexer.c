@@ -44,7 +44,8 @@ static utf8proc_ssize_t decode(const Lexer *lexer, size_t ahead, int32_t *charac
                             (utf8proc_ssize_t)(lexer->rest.length - ahead), character);
 }
 
-static bool check_encoding(Lexer lexer) {
+bool lexer_check_encoding(Slice script, Error *error) {
+    Lexer lexer = {.error = error, .rest = script, .position = {1, 1}};
     while (lexer.rest.length > 0) {
         int32_t character = 0;
         const utf8proc_ssize_t length = decode(&lexer, 0, &character);
@@ -279,7 +280,7 @@ bool lexer_run(Arena *arena, Slice script, const Token **tokens, Error *error) {
         script = slice_skip(script, byte_order_mark.length);
     }
     Lexer lexer = {.arena = arena, .error = error, .rest = script, .position = {1, 1}};
-    TRY(check_encoding(lexer));
+    TRY(lexer_check_encoding(script, error));
     while (lexer.rest.length > 0) {
         if (isspace(peek(&lexer, 0))) {
             advance(&lexer, 1);

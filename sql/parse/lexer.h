@@ -28,5 +28,6 @@ typedef struct TokenRange {
     const Token *end;
 } TokenRange;
 
+MUST_CHECK bool lexer_check_encoding(Slice script, Error *error);
 /* The last token is TOKEN_END. The script must be UTF-8 without a NUL. */
 MUST_CHECK bool lexer_run(Arena *arena, Slice script, const Token **tokens, Error *error);
