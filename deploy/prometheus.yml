@@ -7,7 +7,7 @@ rule_files:
   - alerts.yml
 
 scrape_configs:
-  # The alerts and the dashboard know the server by this name.
+  # The alerts know the server by this name.
   - job_name: weir
     authorization:
       # A copy of the read-only token, which only Prometheus's user should be able to read.

@@ -110,6 +110,21 @@ def test_what_happened_before_a_long_silence_is_not_named(weir, kafka):
     assert (report["late_rows"], report["diagnoses"]) == (1, [])
 
 
+def test_the_record_that_a_job_failed_on(server, kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, [*records(range(7)), {"id": "<b>seven</b>"}])
+    sql = table(kafka, "input", topic, EARLIEST) + NOWHERE
+    jid = server.submit("poisoned", sql + "INSERT INTO nowhere SELECT '', id FROM input;")
+    server.wait_for_state(jid, "FAILED")
+    report = server.get(f"/jobs/{jid}/report")
+    (found,) = report["diagnoses"]
+    assert found["kind"] == "poison_record"
+    assert f"fail on it again: table input, {topic}-0, offset 7, field id" in found["problem"]
+    assert "'dead-letter.table'" in found["remedy"]
+    (reject,) = report["rejects"]
+    assert (reject["kind"], reject["record"]) == ("poison", '{"id": "<b>seven</b>"}')
+
+
 def test_dead_letters_are_poison_records(weir, kafka):
     topic, letters = kafka.topic(), kafka.topic()
     kafka.produce(topic, [*records(range(7)), {"id": "seven"}])
