@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 typedef enum Operand {
     OPERAND_OTHER,
@@ -231,7 +230,7 @@ int main(int argc, char **argv) {
         if (ftrylockfile(stdout) == 0) {
             fflush(stdout);
         }
-        _exit(status);
+        quick_exit(status);
     }
     buffer_free(&text);
     arena_free(&arena);

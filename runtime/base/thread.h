@@ -23,5 +23,5 @@ void thread_join(Thread *thread);
 /* The same, but false if the thread still runs after `patience_ms`. It is then left to itself, so
  * whatever it uses, `thread` included, must never be freed. */
 bool thread_join_within(Thread *thread, int64_t patience_ms);
-/* Whether any thread was left so. The process must then end with _exit(), and free nothing. */
+/* Whether any thread was left so. The process must then end with quick_exit(), and free nothing. */
 bool thread_any_is_left(void);
