@@ -66,7 +66,10 @@ class KafkaSandbox:
 
     def topic(self, partitions: int = 1, stem: str = "topic", **config: str) -> str:
         """Creates a topic, and returns its name once each partition answers."""
-        name = unique_name(stem)
+        return self.named_topic(unique_name(stem), partitions, **config)
+
+    def named_topic(self, name: str, partitions: int = 1, **config: str) -> str:
+        """The same, for a name that follows from that of another of the test's topics."""
         self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
         self.topics.append(name)
         self.await_partitions(name, partitions)
