@@ -228,3 +228,20 @@ def test_a_stuck_sink_is_named_while_it_is_stuck_and_then_resolved(weir, kafka):
 
     job.wait_until(is_resolved_by_reading)
     assert told("resolved")[0]["diagnosis"] == "slow_sink"
+
+
+def test_a_served_job_tells_of_its_kill_and_writes_only_where_it_may(server, kafka):
+    events = kafka.topic()
+    job = copying("'connector' = 'datagen', 'rows-per-second' = '1'", "'connector' = 'blackhole'")
+    astray = health(metrics=folder(server.weir.folder / "elsewhere")) + job
+    refused = server.call("POST", "/jobs", {"name": "astray", "sql": astray})
+    assert (refused.status, "'metrics.table'" in refused.text) == (400, True)
+
+    jid = server.submit("watched", health(events=topic(kafka, events)) + job)
+    server.wait_until(lambda: kafka.read_json(events))
+    server.kill_job(jid)
+    server.wait_until(lambda: len(kafka.read_json(events)) >= 3)
+    server.stop()
+    told = kafka.read_json(events)
+    assert life(told) == ["started", "killed", "started", "stopped"]
+    assert {row["job"] for row in told} == {"watched"}
