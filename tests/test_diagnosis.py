@@ -265,6 +265,25 @@ def test_a_hot_key(weir, query):
     assert "More workers will not help" in found["remedy"]
 
 
+def test_a_hot_key_is_named_only_until_the_job_has_caught_up(weir, kafka):
+    topic = kafka.topic()
+    sql = table(kafka, "input", topic, EARLIEST, "id INT, pt AS PROCTIME()") + NOWHERE
+    sql += """INSERT INTO nowhere SELECT SHA256(REPEAT(CAST(place AS STRING), 20000)), id
+        FROM (SELECT id, COUNT(*) OVER (PARTITION BY id ORDER BY pt) AS place FROM input);"""
+    job = WatchedJob(weir, sql, settings=TWO_WORKERS | {"execution.batch-rows": 100})
+    sent = []
+
+    def keep_it_behind():
+        report = job.report()
+        if len(sent) - report["rows_written"] < 10_000:
+            more = [None if number % 10 else number for number in range(5000)]
+            kafka.produce(topic, records(more))
+            sent.extend(more)
+
+    job.diagnosis("hot_key", "One key, id = NULL, has", keep_it_behind)
+    job.until(lambda report: report["rows_written"] == len(sent) and not report["diagnoses"])
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -301,6 +320,18 @@ def test_state_that_grows_without_bound(weir, query, name, settings):
     found = job.diagnosis("unbounded_state")
     assert name in job.report()["operators"][found["operator"]]["name"]
     assert "'table.exec.state.ttl'" in found["remedy"]
+
+
+def test_state_is_named_only_while_it_grows(weir, kafka):
+    topic = kafka.topic()
+    job = WatchedJob(weir, table(kafka, "input", topic, EARLIEST) + NOWHERE + COUNT_BY.format("id"))
+    ids = itertools.count()
+
+    def add_keys():
+        kafka.produce(topic, records(itertools.islice(ids, 1000)))
+
+    job.diagnosis("unbounded_state", "aggregate (COUNT(*) by id) keeps growing", add_keys)
+    job.await_health(lambda: kafka.produce(topic, records(range(1000))))
 
 
 @pytest.mark.parametrize(
