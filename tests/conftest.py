@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Browser
 
+from tests.browser import Console, chromium
 from tools.plugins import Toolkit
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
 from tools.server import Server
@@ -32,6 +34,22 @@ def idle_server(weir: Weir) -> Iterator[Server]:
 def server(idle_server: Server, services: dict[str, str]) -> Server:
     """`weir serve`, running, with the tests' Kafka as its cluster and as KAFKA_BOOTSTRAP."""
     return idle_server.start("--var", f"KAFKA_BOOTSTRAP={services['KAFKA_BOOTSTRAP']}")
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def console(browser: Browser, server: Server) -> Iterator[Console]:
+    """A tab that is signed in. An error in it, or a call to another origin, fails the test."""
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        tab = Console(context.new_page(), server.url)
+        tab.sign_in(server.token)
+        yield tab
+    assert tab.faults == []
 
 
 @pytest.fixture

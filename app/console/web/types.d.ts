@@ -87,6 +87,7 @@ interface Operator {
   lookup_misses?: number;
   lookup_requests?: number;
   lookup_ms?: number;
+  top_key?: { key: string; share: number };
 }
 
 interface Split {

@@ -70,5 +70,5 @@ export function counted(number, noun) {
  * @param {string} text
  */
 export function sentence(text) {
-  return /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
+  return /^[a-z]+:? /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
 }

@@ -1,5 +1,5 @@
 // Turns a script that ends in a query into a job, by giving the query somewhere to write.
-import { call } from "../common/api.js";
+import { ApiError, call } from "../common/api.js";
 import { optionValue, quoteName, statements, tokenize } from "./language.js";
 
 /** @import { Token } from "./language.js" */
@@ -86,9 +86,21 @@ export async function withOutput(sql, destination, tables, jid) {
     "properties.bootstrap.servers": destination.brokers,
     ...connectionOptions(sql),
   };
-  const appending = writingTo(sql, table, { ...kafka, format: "json" });
-  /** @type {Validation} */
-  const { valid } = await call("POST", "sql/validate", { sql: appending, jid });
-  // Plain JSON cannot say that a row has changed.
-  return valid ? appending : writingTo(sql, table, { ...kafka, format: "debezium-json" });
+  /** @type {Problem[]} */
+  let problems = [];
+  // Plain JSON cannot say that a row has changed, so the server refuses it for such a query.
+  for (const format of ["json", "debezium-json"]) {
+    const job = writingTo(sql, table, { ...kafka, format });
+    ({ problems } = /** @type {Validation} */ (
+      await call("POST", "sql/validate", { sql: job, jid })
+    ));
+    if (problems.length === 0) {
+      return job;
+    }
+  }
+  // Their positions are in a text that the user has not seen.
+  throw new ApiError(
+    400,
+    problems.map(({ message, hint }) => ({ message, hint })),
+  );
 }

@@ -38,13 +38,19 @@ export class Problems {
   show(problems, otherwise = "") {
     this.#marks.splice(0).forEach((mark) => mark.clear());
     const items = problems.map((problem) => this.#mark(problem));
-    patch(
-      this.element,
-      ...items,
+    const verdict =
       items.length === 0 &&
-        otherwise &&
-        html("p", { class: "problem valid" }, icon("check"), otherwise),
-    );
+      otherwise &&
+      html("p", { class: "problem valid" }, icon("check"), otherwise);
+    const cursorBottom = this.editor.cursorCoords(true, "window").bottom;
+    const isCovered = () => cursorBottom > this.element.getBoundingClientRect().top;
+    const wasCovered = isCovered();
+    patch(this.element, ...items, verdict);
+    // A list that grows must not hide the line that is being typed.
+    if (isCovered() && !wasCovered) {
+      this.editor.refresh();
+      this.editor.scrollIntoView(null);
+    }
   }
 
   /** @param {Problem} problem */

@@ -35,7 +35,7 @@ function outputForm({ sql, tables, config }, name, jid) {
   const topicField = field(
     "Output topic",
     topic,
-    "Each row becomes a JSON record. If the result updates, each change becomes one, in Debezium's form.",
+    "Each row becomes a JSON record. If the result updates, each change becomes one, in Debezium's form. The topic must exist, unless the cluster creates topics on demand.",
   );
   const kind = html(
     "select",
@@ -96,6 +96,17 @@ async function storeVersion({ jid }, version) {
 }
 
 /**
+ * The hint lists all operators, and marks with "!" those whose state does not carry over.
+ * @param {Problem} problem
+ */
+function lostParts({ message, hint = "" }) {
+  const marked = [...hint.matchAll(/^! (drops|starts empty)? *(.*)/gm)];
+  return marked.length > 0
+    ? marked.map(([, fate, part]) => (fate ? `${fate}: ${part}` : part))
+    : [`${message}\n${hint}`];
+}
+
+/**
  * @param {Job} job
  * @param {string} sql
  * @param {Problem[]} losses
@@ -112,7 +123,7 @@ function offerStateLoss(job, sql, losses) {
       html(
         "ul",
         { class: "inset" },
-        ...losses.map(({ message }) => html("li", {}, sentence(message))),
+        ...losses.flatMap(lostParts).map((part) => html("li", {}, sentence(part))),
       ),
       notice(
         "warning",

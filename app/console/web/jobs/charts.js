@@ -2,6 +2,7 @@
 import { html, patch } from "../common/dom.js";
 import * as format from "../common/format.js";
 import { THEME_CHANGED } from "../common/theme.js";
+import { emptyState } from "../common/widgets.js";
 
 /**
  * @typedef {object} Subject
@@ -34,6 +35,7 @@ const SUBJECTS = [
       ["blocked_ratio", "Waiting"],
     ],
     show: format.percent,
+    least: 0.1,
   },
   { title: "CPU cores", series: [["cpu_cores", "Cores"]], show: format.short, least: 0.1 },
   { title: "Memory", series: [["memory_bytes", "Memory"]], ...BYTES },
@@ -203,7 +205,21 @@ export class Charts {
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     Chart.defaults.font.size = 11;
     this.charts = SUBJECTS.map((subject) => new SubjectChart(subject));
-    this.element = html("div", { class: "charts" }, ...this.charts.map((chart) => chart.element));
+    this.nothing = html(
+      "div",
+      { class: "card no-charts", hidden: true },
+      emptyState(
+        "jobs",
+        "No recent figures",
+        "The charts cover the last 15 minutes in which the job ran.",
+      ),
+    );
+    this.element = html(
+      "div",
+      { class: "charts" },
+      this.nothing,
+      ...this.charts.map((chart) => chart.element),
+    );
     addEventListener(THEME_CHANGED, () => this.update(this.#history), { signal });
     signal.addEventListener("abort", () => this.charts.forEach(({ chart }) => chart.destroy()));
   }
@@ -212,6 +228,8 @@ export class Charts {
   update(history) {
     this.#history = history;
     const colors = palette();
+    this.nothing.hidden = history.time.length > 0;
+    this.charts.forEach((chart) => (chart.element.hidden = history.time.length === 0));
     this.charts.forEach((chart) => chart.draw(history, colors));
   }
 }

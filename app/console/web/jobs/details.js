@@ -7,6 +7,7 @@ import { emptyState, loading } from "../common/widgets.js";
 
 /** @import { Child } from "../common/dom.js" */
 
+const NOTABLY_BEHIND_MS = 10000;
 const REJECT_KINDS = {
   dead_letter: ["Dead letter", "warning"],
   late_row: ["Late row", "inactive"],
@@ -38,6 +39,18 @@ function inUnitOf(split, amount) {
   return split.unit === "bytes" ? format.bytes(amount) : format.count(amount);
 }
 
+/**
+ * @param {Split} split
+ * @param {number} newest The highest watermark of all.
+ */
+function progress({ idle, watermark }, newest) {
+  const behindMs = newest - (watermark ?? newest);
+  if (!idle && behindMs >= NOTABLY_BEHIND_MS) {
+    return html("span", { class: "pill warning" }, `${format.duration(behindMs)} behind`);
+  }
+  return html("span", { class: `pill ${idle ? "inactive" : "healthy"}` }, idle ? "Idle" : "Active");
+}
+
 export function partitionsPanel() {
   const pager = new Pager(200, () => patch(partitions.element, ...content()));
   /** @type {Split[]} */
@@ -49,6 +62,10 @@ export function partitionsPanel() {
         emptyState("topics", "No partitions", "The job is not reading any partition or file."),
       ];
     }
+    const newest = splits.reduce(
+      (most, { watermark }) => Math.max(most, watermark ?? most),
+      -Infinity,
+    );
     return [
       introduction(
         "A watermark is the event time up to which a partition is taken to be complete. A window closes once all partitions that are not idle have passed its end.",
@@ -65,15 +82,7 @@ export function partitionsPanel() {
             class: "number",
             cell: (split) => format.dateTime(split.watermark),
           },
-          {
-            title: "Activity",
-            cell: (split) =>
-              html(
-                "span",
-                { class: `pill ${split.idle ? "inactive" : "healthy"}` },
-                split.idle ? "Idle" : "Active",
-              ),
-          },
+          { title: "Progress", cell: (split) => progress(split, newest) },
         ],
         pager.visible(splits),
         (split) => `${split.table} ${split.name}`,

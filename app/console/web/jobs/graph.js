@@ -11,6 +11,9 @@ import { foldInternalSteps, operatorSummary, operatorTitle, showOperator } from 
 const RATE_SPAN_MS = 10000;
 /** A graph wider than this takes the whole width of the page. */
 const COLUMN_WIDTH = 1.5 * NODE_WIDTH;
+/** A graph shrinks to fit, but scrolls rather than get smaller than this. */
+const LEAST_ZOOM = 0.75;
+const PADDING = 24;
 
 export class Graph {
   /** @type {JobReport[]} Of this run, oldest first. */
@@ -78,11 +81,15 @@ export class Graph {
     );
     const { width, height, corners, edges } = layOut(steps);
     this.element.classList.toggle("wide", width > COLUMN_WIDTH);
+    const zoom = Math.max(LEAST_ZOOM, Math.min(1, (this.body.clientWidth - 2 * PADDING) / width));
     patch(
       this.body,
       html(
         "div",
-        { class: "graph-area", style: `width: ${width}px; height: ${height}px` },
+        {
+          class: "graph-area",
+          style: `width: ${width}px; height: ${height}px; zoom: ${zoom.toFixed(2)}`,
+        },
         svg(
           "svg",
           { width, height, "aria-hidden": "true" },
@@ -133,7 +140,8 @@ export class Graph {
       html("span", { class: "node-rate" }, rows),
       html("small", {}, operatorSummary(operator)),
       html("small", { class: "node-busy" }, this.#isRunning && `${format.percent(busy)} busy`),
-      html("span", { class: "node-load", style: `width: ${(busy * 100).toFixed(1)}%` }),
+      busy >= 0.01 &&
+        html("span", { class: "node-load", style: `width: ${(busy * 100).toFixed(1)}%` }),
     );
   }
 }

@@ -149,7 +149,7 @@ class JobList {
     const { "memory-used": used, "memory-budget": budget } = this.overview;
     return html(
       "div",
-      { class: "tile" },
+      { class: "tile", title: "What processes share with each other is not counted." },
       html("span", {}, "Memory"),
       html("strong", {}, format.bytes(used), html("small", {}, ` of ${format.bytes(budget)}`)),
     );

@@ -86,6 +86,14 @@ export function showOperator(operator) {
       `#${operator.id} ${operator.name} in the plan. Figures are totals of this run.`,
     ),
     operator.description && html("pre", { class: "inset" }, operator.description),
+    operator.top_key &&
+      html(
+        "p",
+        {},
+        "The commonest key, ",
+        html("code", {}, operator.top_key.key),
+        `, has ${format.percent(operator.top_key.share)} of the rows.`,
+      ),
     html("dl", {}, ...rows),
   );
 }

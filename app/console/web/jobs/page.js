@@ -65,27 +65,23 @@ function tiles(job, report) {
   const limit = report.memory_limit_bytes;
   const figures = [
     [
-      "Read",
+      "Records read",
       format.rate(live.records_per_second),
-      `${format.short(job.metrics?.records_read ?? 0)} records in this run`,
+      `${format.short(job.metrics?.records_read ?? 0)} in this run`,
     ],
     [
-      "Written",
+      "Rows written",
       format.rate(live.rows_written_per_second),
-      `${format.short(job.metrics?.rows_written ?? 0)} rows in this run`,
+      `${format.short(job.metrics?.rows_written ?? 0)} in this run`,
     ],
-    ["Lag", (readsFiles ? format.bytes : format.short)(live.lag), "Input that waits to be read"],
-    [
-      "Event-time delay",
-      format.duration(live.event_time_delay_ms),
-      "How far results trail the clock",
-    ],
+    ["Lag", (readsFiles ? format.bytes : format.short)(live.lag), "Waiting to be read"],
+    ["Event-time delay", format.duration(live.event_time_delay_ms), "Behind the clock"],
     [
       "Memory",
       format.bytes(live.memory_bytes),
       limit ? `Limit ${format.bytes(limit)}` : "Resident",
     ],
-    ["State", format.bytes(report.state_bytes), "What it remembers, on disk"],
+    ["State", format.bytes(report.state_bytes), "Remembered on disk"],
   ];
   return figures.map(([label, value, note]) =>
     html(

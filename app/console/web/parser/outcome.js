@@ -28,7 +28,7 @@ export function outcomeTable({ columns, results }, lines) {
             { class: "unparsed", colspan: columns.length },
             html("b", {}, sentence(reason)),
             " ",
-            lines[index],
+            !reason.includes(lines[index]) && lines[index],
           ),
         ];
     return html("tr", {}, html("td", { class: "number muted" }, String(index + 1)), ...cells);

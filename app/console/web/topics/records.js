@@ -227,7 +227,7 @@ export class Records {
         "span",
         {},
         counted(this.#records.length, "record"),
-        this.#scanned > this.#records.length && `, of ${count(this.#scanned)} read`,
+        isFiltered && `, of ${count(this.#scanned)} read`,
         isFollowing && !this.#isAtEnd && ". Behind the end of the topic",
       ),
       !isFollowing &&
