@@ -39,7 +39,8 @@ static const char *verdict_of(const Preview *preview, const Edit *edit, const Ed
     if (options->allows_state_loss) {
         return "The job would go on from there, with the losses marked with !.";
     }
-    if (base->checkpoint->is_blank && options->savepoint_path == NULL) {
+    /* A job that is running may have read records by the time that it has been stopped. */
+    if (base->checkpoint->is_blank && !snapshot->is_running && options->savepoint_path == NULL) {
         return "No record had been read, so the job would start as a new one.";
     }
     return refuse(preview, "for what is marked with !");
