@@ -233,7 +233,9 @@ def test_a_poison_record_is_diagnosed_and_an_edit_makes_it_a_dead_letter(console
 
 
 def test_an_edit_that_loses_state_asks_first(console, server):
-    open_job(console, server, "shades", COUNT_BY_SHADE)
+    # The only checkpoint is then the first, which was taken before any record was read.
+    seldom = "SET 'execution.checkpointing.interval' = '1 h';\n"
+    open_job(console, server, "shades", seldom + COUNT_BY_SHADE)
     console.open_tab("Checkpoints")
     expect(console.rows("Checkpoints").first).to_be_visible()
     console.link("Edit").click()
