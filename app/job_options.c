@@ -69,7 +69,8 @@ bool job_options_choose(Arena *arena, const Arguments *arguments, const Script *
                         size_t index, JobOptions *options, Error *error) {
     const ScriptJob job = script->jobs.items[index];
     const Settings *settings = job.graph->settings;
-    const char *name = settings->pipeline_name;
+    /* Only a server gives a name, which it keeps unique. */
+    const char *name = arguments->name != NULL ? arguments->name : settings->pipeline_name;
     *options = (JobOptions){
         .name = name == NULL || name[0] == '\0' ? script_name(arena, arguments->script_path) : name,
         .number = job.number,

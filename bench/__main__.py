@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import chart, large_state, plugins, report, targets
+from bench import chart, large_state, plugins, report, serving, targets
 from bench.comparison import Comparison, Result
 from bench.engines import FLINK_BACK_ENDS, WEIR
 from bench.nexmark.workloads import NEXMARK
@@ -31,6 +31,7 @@ GROUPS = {"main": MAIN, "nexmark": NEXMARK, "orders": ORDERS, "large": large_sta
 SUITES = {"Nexmark and the main job": MAIN + NEXMARK, "Orders": ORDERS}
 WEIR_ALONE = "alone"
 PLUGINS = "plugins"
+SERVER = "serve"
 OUTPUT = project.DEV_DIR / "bench"
 
 
@@ -49,8 +50,8 @@ def parse_arguments() -> argparse.Namespace:
         "parts",
         nargs="*",
         metavar="PART",
-        help=f"{', '.join(GROUPS)}, one workload such as q5, {PLUGINS}, or {WEIR_ALONE} for the "
-        "other targets that do not involve Flink; default: all",
+        help=f"{', '.join(GROUPS)}, one workload such as q5, {PLUGINS}, {SERVER}, or "
+        f"{WEIR_ALONE} for the other targets that do not involve Flink; default: all",
     )
     engines = [*FLINK_BACK_ENDS, WEIR]
     parser.add_argument("--engine", action="append", choices=engines, help="only these engines")
@@ -74,10 +75,16 @@ def parse_arguments() -> argparse.Namespace:
         help="cancel a timed job of Flink's after this long, and take its rate until then",
     )
     arguments = parser.parse_args()
-    known = [*GROUPS, PLUGINS, WEIR_ALONE, *(w.name for group in GROUPS.values() for w in group)]
+    known = [
+        *GROUPS,
+        PLUGINS,
+        SERVER,
+        WEIR_ALONE,
+        *(w.name for group in GROUPS.values() for w in group),
+    ]
     if unknown := [part for part in arguments.parts if part not in known]:
         parser.error(f"there is no {unknown[0]}; the parts are {', '.join(known)}")
-    arguments.parts = arguments.parts or [*GROUPS, PLUGINS, WEIR_ALONE]
+    arguments.parts = arguments.parts or [*GROUPS, PLUGINS, SERVER, WEIR_ALONE]
     arguments.engine = [engine for engine in engines if engine in (arguments.engine or engines)]
     return arguments
 
@@ -157,6 +164,8 @@ def main() -> int:
             print(f"The chart is {OUTPUT / 'chart.svg'}")
         if PLUGINS in arguments.parts:
             figures += plugins.figures(around.scratch)
+        if SERVER in arguments.parts:
+            figures += serving.figures(around.scratch, around.kafka)
         if WEIR_ALONE in arguments.parts:
             figures += figures_of_weir_alone(around)
     if figures:

@@ -44,6 +44,7 @@ class Server:
         self.jobs_folder = weir.folder / "jobs"
         self.data_folder = weir.folder / "data"
         self.data_folder.mkdir(exist_ok=True)
+        self.data_flags: list[str | Path] = ["--data-dir", self.data_folder]
         self.url = ""
         self.tls: ssl.SSLContext | None = None
         self._process: Process | None = None
@@ -65,7 +66,7 @@ class Server:
     def start(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> "Server":
         """On a free port. Returns once it answers."""
         self._process = process = self.weir.spawn(
-            *("serve", "--jobs", self.jobs_folder, "--data-dir", self.data_folder),
+            *("serve", "--jobs", self.jobs_folder, *self.data_flags),
             *("--listen", "127.0.0.1:0", *arguments),
             env={"WEIR_TOKEN": TOKEN, "WEIR_READ_TOKEN": READ_TOKEN, **(env or {})},
         )

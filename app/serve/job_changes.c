@@ -108,9 +108,14 @@ static bool store_version(const ServedJob *job, const json_t *prepared, JobRecor
     json_t *version = json_pack(
         "{sI sI sO sO}", "version", ++record->version, "time", (json_int_t)clock_wall_ms(), "sql",
         json_object_get(prepared, "sql"), "variables", json_object_get(prepared, "variables"));
-    const bool succeeded =
-        job_version_write(job->folder, version, error) &&
-        json_file_replace(job->folder, "report.json", json_object_get(prepared, "report"), error);
+    /* Its figures are those of the process that prepared it. */
+    json_t *report = json_object_get(prepared, "report");
+    json_object_update_new(report, json_pack("{sO sI sI si si si}", "name", record->name, "workers",
+                                             record->worker_count, "memory_limit_bytes",
+                                             record->memory_limit_bytes, "cpu_ms", 0,
+                                             "memory_bytes", 0, "private_memory_bytes", 0));
+    const bool succeeded = job_version_write(job->folder, version, error) &&
+                           json_file_replace(job->folder, "report.json", report, error);
     json_decref(version);
     return succeeded;
 }

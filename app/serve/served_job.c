@@ -27,7 +27,7 @@ bool job_order(const ServerConfig *config, const JobRecord *record, const char *
         record->version == 0 || job_version_read(folder, record->version, &version, error);
     if (succeeded) {
         *order = server_config_order(config, kind);
-        order_set(*order, "pipeline.name", json_string_value(record->name));
+        json_object_set(*order, "name", record->name);
         order_add_variables(*order, json_object_get(version, "variables"));
         json_object_update_new(
             *order,

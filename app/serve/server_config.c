@@ -137,10 +137,6 @@ json_t *server_config_order(const ServerConfig *config, const char *kind) {
                      properties_as_json(&config->settings));
 }
 
-void order_set(json_t *order, const char *key, const char *value) {
-    json_object_set_new(json_object_get(order, "settings"), key, json_string(value));
-}
-
 void order_add_variables(json_t *order, const json_t *variables) {
     json_object_update(json_object_get(order, "variables"), (json_t *)variables);
 }

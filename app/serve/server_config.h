@@ -28,7 +28,6 @@ PropertyList variables_for_server(Arena *arena, const Arguments *arguments);
 
 /* An order (app/task/protocol.h) with the server's folders, variables and settings. */
 json_t *server_config_order(const ServerConfig *config, const char *kind);
-void order_set(json_t *order, const char *key, const char *value);
 /* Accepts NULL. They win over those that it has. */
 void order_add_variables(json_t *order, const json_t *variables);
 /* Has the job run with these. Each that is 0 is left as it is. */

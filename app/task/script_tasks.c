@@ -14,6 +14,7 @@ static Arguments arguments_of_order(Arena *arena, const json_t *order) {
     const char *fresh_flag = json_text_at(order, "fresh_flag");
     return (Arguments){
         .script_path = "job",
+        .name = json_text_at(order, "name"),
         .settings = properties_of_json(arena, json_object_get(order, "settings")),
         .variables = properties_of_json(arena, json_object_get(order, "variables")),
         .state_folder = json_text_at(order, "state_folder"),

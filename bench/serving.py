@@ -1,0 +1,59 @@
+"""What a server with many small jobs takes, and how fast it answers while they are killed."""
+
+import random
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench.targets import Figure
+from tools.fleet import Fleet
+from tools.sandbox import KafkaSandbox
+from tools.server import Server
+from tools.weir import Weir
+
+JOBS = 100
+SECONDS = 30
+ROUND_S = 0.25
+IDS_PER_ROUND = 10
+PAUSE_S = 0.02
+
+
+def time_calls(server: Server, path: str, goes_on: Callable[[], bool]) -> list[float]:
+    times_ms = []
+    while goes_on():
+        began = time.perf_counter()
+        assert server.call("GET", path).status == 200
+        times_ms.append((time.perf_counter() - began) * 1000)
+        time.sleep(PAUSE_S)
+    return times_ms
+
+
+def feed_and_kill(fleet: Fleet) -> None:
+    dice = random.Random(1)
+    for round_number in range(round(SECONDS / ROUND_S)):
+        fleet.feed(IDS_PER_ROUND)
+        if round_number % 4 == 0:
+            fleet.server.kill_job(dice.choice(list(fleet.server.job_processes())))
+        time.sleep(ROUND_S)
+
+
+def figures(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as folder,
+        Weir(Path(folder)) as weir,
+        Server(weir) as server,
+    ):
+        fleet = Fleet(server.start("--memory", "4gb"), kafka, JOBS)
+        fleet.await_running()
+        trouble = threading.Thread(target=feed_and_kill, args=[fleet])
+        trouble.start()
+        times_ms = time_calls(server, "/jobs/overview", trouble.is_alive)
+        fleet.await_running()
+        megabytes = fleet.memory_bytes() / 1e6
+    yield Figure(f"Memory of a server and {JOBS} Kafka jobs", megabytes, 4000, " MB", is_limit=True)
+    name = f"/jobs/overview meanwhile, of {len(times_ms):,} calls"
+    yield Figure(f"{name}: median", statistics.median(times_ms), 50, " ms", is_limit=True)
+    yield Figure(f"{name}: slowest", max(times_ms), 50, " ms", is_limit=True)
