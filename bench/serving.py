@@ -2,10 +2,11 @@
 
 import random
 import statistics
+import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from bench.targets import Figure
@@ -18,17 +19,16 @@ JOBS = 100
 SECONDS = 30
 ROUND_S = 0.25
 IDS_PER_ROUND = 10
-PAUSE_S = 0.02
+CALLS_PER_S = 50
 
 
-def time_calls(server: Server, path: str, goes_on: Callable[[], bool]) -> list[float]:
-    times_ms = []
-    while goes_on():
-        began = time.perf_counter()
-        assert server.call("GET", path).status == 200
-        times_ms.append((time.perf_counter() - began) * 1000)
-        time.sleep(PAUSE_S)
-    return times_ms
+def time_calls(server: Server, path: str) -> list[float]:
+    """By curl, since a thread of this process would also wait for the others."""
+    command = ["curl", "--silent", "--fail", "--noproxy", "*", "--rate", f"{CALLS_PER_S}/s"]
+    command += ["--header", f"Authorization: Bearer {server.read_token}", "--output", "/dev/null"]
+    command += ["--header", "Connection: close", "--write-out", "%{time_total}\n"]
+    urls = f"{server.url}{path}?call=[1-{SECONDS * CALLS_PER_S}]"
+    return [float(line) * 1000 for line in subprocess.check_output([*command, urls]).split()]
 
 
 def feed_and_kill(fleet: Fleet) -> None:
@@ -50,7 +50,8 @@ def figures(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
         fleet.await_running()
         trouble = threading.Thread(target=feed_and_kill, args=[fleet])
         trouble.start()
-        times_ms = time_calls(server, "/jobs/overview", trouble.is_alive)
+        times_ms = time_calls(server, "/jobs/overview")
+        trouble.join()
         fleet.await_running()
         megabytes = fleet.memory_bytes() / 1e6
     yield Figure(f"Memory of a server and {JOBS} Kafka jobs", megabytes, 4000, " MB", is_limit=True)

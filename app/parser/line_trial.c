@@ -4,6 +4,7 @@
 #include "connectors/formats/formats.h"
 #include "connectors/formats/json.h"
 #include "runtime/metrics/report.h"
+#include "runtime/text/json_values.h"
 
 bool line_trial_run(Arena *arena, const InferredTable *table, const SampleRecords *lines,
                     LineTrial *trial, Error *error) {
@@ -44,7 +45,7 @@ static bool describe_rows(Arena *arena, const Batch *batch, const Type *type, js
 }
 
 static json_t *refusal(const char *reason) {
-    return json_pack("{s:o}", "reason", report_text(reason));
+    return json_pack("{s:o}", "reason", json_text(reason));
 }
 
 bool line_trial_describe(Arena *arena, const LineTrial *trial, const Type *row, json_t **results,

@@ -4,6 +4,7 @@
 #include "app/state/state_tables.h"
 #include "runtime/checkpoint/savepoint.h"
 #include "runtime/data/value_text.h"
+#include "runtime/text/json_values.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -41,12 +42,6 @@ const char *size_text(Arena *arena, uint64_t bytes) {
     return arena_printf(arena, "%.1f %s", amount, units[unit]);
 }
 
-/* A path may hold any bytes. */
-static json_t *text_of(const Listing *listing, const char *text) {
-    const Slice valid = value_bytes_as_text(listing->arena, slice_of(text));
-    return json_stringn(valid.data, valid.length);
-}
-
 static json_t *take_scratch(Listing *listing) {
     json_t *value =
         json_loadb(listing->scratch.data, listing->scratch.length, JSON_DECODE_ANY, NULL);
@@ -80,7 +75,7 @@ static json_t *list_splits(const Listing *listing, ListedSplits *splits) {
     LIST_SORT(splits, compare_splits);
     json_t *list = json_array();
     for (size_t i = 0; i < splits->count; i++) {
-        json_t *split = json_pack("{s:o}", "split", text_of(listing, splits->items[i].name));
+        json_t *split = json_pack("{s:o}", "split", json_text(splits->items[i].name));
         json_object_update_new(split, splits->items[i].fields);
         json_array_append_new(list, split);
     }
@@ -112,11 +107,11 @@ static json_t *list_item(const Listing *listing, size_t index) {
     const ManifestItem *item = &listing->known.manifest.items.items[index];
     const char *name = manifest_numbered_name(listing->arena, item->meaning, item->number);
     json_t *object = json_pack("{s:I, s:s, s:o, s:o}", "operator", (json_int_t)index + 1, "kind",
-                               kinds[item->kind], "title", text_of(listing, item->title),
-                               "state_name", text_of(listing, name));
+                               kinds[item->kind], "title", json_text(item->title), "state_name",
+                               json_text(name));
     add_sizes(listing, index, object);
     if (item->kind == ITEM_SOURCE) {
-        json_object_set_new(object, "unit", text_of(listing, item->unit));
+        json_object_set_new(object, "unit", json_text(item->unit));
         json_object_set_new(object, "splits", list_splits(listing, &listing->splits[index]));
     }
     return object;
@@ -142,27 +137,23 @@ static json_t *list_job(Listing *listing, const Snapshot *snapshot) {
     }
     entry_write_time(snapshot->last.cut_at_ms, &listing->scratch);
     return json_pack("{s:o, s:s, s:I, s:o, s:o}", "job",
-                     text_of(listing, listing->known.manifest.job_name), "status",
-                     status_of(snapshot), "checkpoint", (json_int_t)snapshot->last.id, "taken_at",
-                     take_scratch(listing), "operators", items);
+                     json_text(listing->known.manifest.job_name), "status", status_of(snapshot),
+                     "checkpoint", (json_int_t)snapshot->last.id, "taken_at", take_scratch(listing),
+                     "operators", items);
 }
 
 static const char *string_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = json_text_at(object, key);
     return text == NULL ? "" : text;
-}
-
-static json_int_t number_at(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
 }
 
 static void write_split(const json_t *split, const char *unit, Buffer *text) {
     buffer_printf(text, "     %s: %s %lld", string_at(split, "split"), unit,
-                  number_at(split, "position"));
+                  json_integer_at(split, "position"));
     if (json_is_true(json_object_get(split, "finished"))) {
         buffer_append_text(text, ", finished");
     } else if (json_is_integer(json_object_get(split, "end"))) {
-        buffer_printf(text, " of %lld", number_at(split, "end"));
+        buffer_printf(text, " of %lld", json_integer_at(split, "end"));
     }
     if (json_is_string(json_object_get(split, "watermark"))) {
         buffer_printf(text, ", watermark %s", string_at(split, "watermark"));
@@ -171,13 +162,13 @@ static void write_split(const json_t *split, const char *unit, Buffer *text) {
 }
 
 static void write_size(Arena *arena, const char *name, const json_t *size, Buffer *text) {
-    const json_int_t entries = number_at(size, "entries");
+    const json_int_t entries = json_integer_at(size, "entries");
     buffer_printf(text, "     %s: %lld %s, %s\n", name, entries, entries == 1 ? "entry" : "entries",
-                  size_text(arena, (uint64_t)number_at(size, "bytes")));
+                  size_text(arena, (uint64_t)json_integer_at(size, "bytes")));
 }
 
 static void write_item(Arena *arena, const json_t *item, Buffer *text) {
-    buffer_printf(text, "#%lld %s\n", number_at(item, "operator"), string_at(item, "title"));
+    buffer_printf(text, "#%lld %s\n", json_integer_at(item, "operator"), string_at(item, "title"));
     const json_t *splits = json_object_get(item, "splits");
     for (size_t i = 0; i < json_array_size(splits); i++) {
         write_split(json_array_get(splits, i), string_at(item, "unit"), text);
@@ -194,7 +185,7 @@ static void write_item(Arena *arena, const json_t *item, Buffer *text) {
 
 static void write_job(Arena *arena, const json_t *job, Buffer *text) {
     buffer_printf(text, "Job %s (%s), checkpoint %lld of %s UTC\n", string_at(job, "job"),
-                  string_at(job, "status"), number_at(job, "checkpoint"),
+                  string_at(job, "status"), json_integer_at(job, "checkpoint"),
                   string_at(job, "taken_at"));
     const json_t *items = json_object_get(job, "operators");
     for (size_t i = 0; i < json_array_size(items); i++) {

@@ -8,6 +8,7 @@
 #include "runtime/base/waker.h"
 #include "runtime/metrics/report.h"
 #include "runtime/metrics/samples.h"
+#include "runtime/text/json_values.h"
 #include "runtime/types/time_text.h"
 
 #include <stdatomic.h>
@@ -38,7 +39,7 @@ static json_t *time_now(void) {
 }
 
 static json_t *new_row(const HealthTables *tables, const char *time_column) {
-    return json_pack("{s:o, s:I, s:o}", "job", report_text(tables->job_name), "job_number",
+    return json_pack("{s:o, s:I, s:o}", "job", json_text(tables->job_name), "job_number",
                      (json_int_t)tables->job_number, time_column, time_now());
 }
 
@@ -80,8 +81,8 @@ static void send_event(const HealthTables *tables, const char *event, const char
     json_t *row = new_row(tables, "occurred_at");
     json_object_update_new(
         row, json_pack("{s:s, s:s*, s:o*, s:o*}", "event", event, "diagnosis", diagnosis, "message",
-                       report_text(message), "remedy",
-                       remedy == NULL || remedy[0] == '\0' ? NULL : report_text(remedy)));
+                       json_text(message), "remedy",
+                       remedy == NULL || remedy[0] == '\0' ? NULL : json_text(remedy)));
     side_job_send(tables->events, json_pack("[o]", row));
 }
 
@@ -95,8 +96,7 @@ static bool holds_alike(const json_t *diagnoses, const json_t *diagnosis) {
     for (size_t i = 0; i < json_array_size(diagnoses); i++) {
         const json_t *other = json_array_get(diagnoses, i);
         if (json_equal(json_object_get(other, "kind"), json_object_get(diagnosis, "kind")) &&
-            json_integer_value(json_object_get(other, "operator")) ==
-                json_integer_value(json_object_get(diagnosis, "operator"))) {
+            json_integer_at(other, "operator") == json_integer_at(diagnosis, "operator")) {
             return true;
         }
     }
@@ -109,9 +109,8 @@ static void tell_difference(const HealthTables *tables, const char *event, const
     for (size_t i = 0; i < json_array_size(diagnoses); i++) {
         const json_t *diagnosis = json_array_get(diagnoses, i);
         if (!holds_alike(others, diagnosis)) {
-            send_event(tables, event, json_string_value(json_object_get(diagnosis, "kind")),
-                       json_string_value(json_object_get(diagnosis, "problem")),
-                       json_string_value(json_object_get(diagnosis, "remedy")));
+            send_event(tables, event, json_text_at(diagnosis, "kind"),
+                       json_text_at(diagnosis, "problem"), json_text_at(diagnosis, "remedy"));
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "runtime/base/thread.h"
 #include "runtime/base/waker.h"
 #include "runtime/exec/job.h"
+#include "runtime/text/json_values.h"
 #include "sql/plan/side_jobs.h"
 
 #include <stdatomic.h>
@@ -96,9 +97,8 @@ SideJob *side_job_start(const ScriptJob *job, SideKind kind, const char *job_nam
 void side_job_send(SideJob *side, json_t *rows) {
     Buffer lines = {0};
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        char *line = json_dumps(json_array_get(rows, i), JSON_COMPACT);
-        buffer_printf(&lines, "%s\n", line);
-        free(line);
+        json_append(&lines, json_array_get(rows, i));
+        buffer_append_char(&lines, '\n');
     }
     if (feed_add(side->plan.feed, buffer_slice(&lines)) &&
         !atomic_exchange(&side->has_dropped, true)) {

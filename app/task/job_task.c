@@ -8,8 +8,11 @@
 
 #include <libgen.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+/* Hundreds of threads may wake for one record, and the server must answer all the same. */
+#define JOB_NICENESS 10
 #define STARTING_INTERVAL_MS 50
 #define RUNNING_INTERVAL_MS 1000
 /* Most of a server's jobs are small, and reading their reports would be most of its work. */
@@ -103,6 +106,7 @@ static bool has_own_strategy(const Script *script) {
 }
 
 bool task_run_job(Task *task, Error *error) {
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + JOB_NICENESS);
     TRY(task_compile(task, (ScriptInput){0}, error));
     Reporter reporter = {watch_create(), .waker = WAKER_INITIALIZER};
     thread_start(&reporter.thread, "weir-report", report_until_closed, &reporter);

@@ -5,6 +5,7 @@
 #include "app/topics/topic_ddl.h"
 #include "app/topics/topic_start.h"
 #include "runtime/base/clock.h"
+#include "runtime/text/json_values.h"
 #include "runtime/text/utf8.h"
 #include "runtime/text/visible_text.h"
 #include "runtime/types/number_text.h"
@@ -19,7 +20,7 @@
 
 /* NULL if it is absent or empty. */
 static const char *text_of(const json_t *request, const char *key) {
-    const char *text = json_string_value(json_object_get(request, key));
+    const char *text = json_text_at(request, key);
     return text != NULL && text[0] != '\0' ? text : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "app/watch/diagnosis_parts.h"
 #include "runtime/data/value_text.h"
 #include "runtime/metrics/report.h"
+#include "runtime/text/json_values.h"
 
 #define SHOWN_DESCRIPTION_BYTES 120
 
@@ -64,8 +65,8 @@ json_t *diagnoses_make(const JobStatus *status) {
         const Finding *finding = &exam.findings.items[i];
         json_array_append_new(diagnoses,
                               json_pack("{ss so so sI}", "kind", diagnosis_kind_name(finding->kind),
-                                        "problem", report_text(finding->problem), "remedy",
-                                        report_text(finding->remedy), "operator",
+                                        "problem", json_text(finding->problem), "remedy",
+                                        json_text(finding->remedy), "operator",
                                         (json_int_t)finding->operator_id));
     }
     arena_free(&arena);

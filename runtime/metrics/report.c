@@ -4,6 +4,7 @@
 #include "runtime/base/folder_tree.h"
 #include "runtime/base/process_memory.h"
 #include "runtime/data/value_text.h"
+#include "runtime/text/json_values.h"
 
 static const char *const phase_names[] = {
     [JOB_STARTING] = "INITIALIZING", [JOB_RUNNING] = "RUNNING", [JOB_FINISHED] = "FINISHED",
@@ -16,20 +17,9 @@ static const char *const reject_names[] = {
     [REJECTED_POISON] = "poison",
 };
 
-json_t *report_text(const char *text) {
-    if (text == NULL) {
-        return NULL;
-    }
-    Arena arena = {0};
-    const Slice valid = value_bytes_as_text(&arena, slice_of(text));
-    json_t *string = json_stringn(valid.data, valid.length);
-    arena_free(&arena);
-    return string;
-}
-
 static void set_text(json_t *object, const char *key, const char *text) {
     if (text != NULL) {
-        json_object_set_new(object, key, report_text(text));
+        json_object_set_new(object, key, json_text(text));
     }
 }
 
@@ -101,8 +91,8 @@ static void add_operators(json_t *report, const JobStatus *status) {
         set_operator_figures(object, entry);
         if (entry->top_key.text != NULL) {
             json_object_set_new(object, "top_key",
-                                json_pack("{so sf}", "key", report_text(entry->top_key.text),
-                                          "share", entry->top_key.share));
+                                json_pack("{so sf}", "key", json_text(entry->top_key.text), "share",
+                                          entry->top_key.share));
         }
     }
 }

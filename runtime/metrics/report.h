@@ -8,6 +8,3 @@
 /* The caller owns the result, whose `diagnoses` are empty. The job need not have run. It adds what
  * the process uses just now: CPU time, memory, and the state folder's size. */
 json_t *report_make(const JobStatus *status);
-
-/* A JSON string of any bytes: what is not UTF-8 becomes U+FFFD. NULL gives NULL. */
-json_t *report_text(const char *text);

@@ -3,6 +3,7 @@
 #include "runtime/base/macros.h"
 #include "runtime/metrics/counters.h"
 #include "runtime/metrics/diagnosis_kinds.h"
+#include "runtime/text/json_values.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -112,10 +113,6 @@ static void add_label(Walk *walk, const char *name, const char *value) {
     }
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 static void add_node_label(Walk *walk, const json_t *id) {
     snprintf(walk->node, sizeof(walk->node), "%" JSON_INTEGER_FORMAT, json_integer_value(id));
     add_label(walk, "node", walk->node);
@@ -143,24 +140,24 @@ static void visit_object(Walk *walk, Subject subject, const json_t *object) {
 
 static void visit_operator(Walk *walk, const json_t *entry) {
     add_node_label(walk, json_object_get(entry, "id"));
-    add_label(walk, "operator", text_at(entry, "name"));
-    add_label(walk, "table", text_at(entry, "table"));
+    add_label(walk, "operator", json_text_at(entry, "name"));
+    add_label(walk, "table", json_text_at(entry, "table"));
     visit_object(walk, OF_OPERATOR, entry);
 }
 
 /* The node tells apart two sources of one table. */
 static void visit_split(Walk *walk, const json_t *split) {
     add_node_label(walk, json_object_get(split, "operator"));
-    add_label(walk, "table", text_at(split, "table"));
-    add_label(walk, "split", text_at(split, "name"));
+    add_label(walk, "table", json_text_at(split, "table"));
+    add_label(walk, "split", json_text_at(split, "name"));
     visit_object(walk, OF_SPLIT, split);
-    add_label(walk, "unit", text_at(split, "unit"));
+    add_label(walk, "unit", json_text_at(split, "unit"));
     visit_object(walk, OF_SPLIT_IN_UNIT, split);
 }
 
 static void visit_plugin_counter(Walk *walk, const json_t *counter) {
-    add_label(walk, "function", text_at(counter, "function"));
-    add_label(walk, "counter", text_at(counter, "name"));
+    add_label(walk, "function", json_text_at(counter, "function"));
+    add_label(walk, "counter", json_text_at(counter, "name"));
     visit_object(walk, OF_PLUGIN_COUNTER, counter);
 }
 
@@ -180,7 +177,7 @@ static void visit_diagnoses(Walk *walk, const json_t *diagnoses) {
     for (size_t kind = 0; diagnoses != NULL && kind < DIAGNOSIS_KIND_COUNT; kind++) {
         int is_named = 0;
         for (size_t i = 0; i < json_array_size(diagnoses); i++) {
-            const char *name = text_at(json_array_get(diagnoses, i), "kind");
+            const char *name = json_text_at(json_array_get(diagnoses, i), "kind");
             is_named |= name != NULL && strcmp(name, diagnosis_kind_name(kind)) == 0;
         }
         walk->sample.label_count = 0;
