@@ -28,7 +28,9 @@ libraries = [
   dependency('libpcre2-8'),
   dependency('libutf8proc'),
   dependency('libxxhash'),
+  dependency('libzstd'),
   dependency('rdkafka'),
+  dependency('zlib'),
   # Its pkg-config file asks for C++ flags.
   compiler.find_library('rocksdb', has_headers: 'rocksdb/c.h'),
 ]

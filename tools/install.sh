@@ -23,6 +23,8 @@ build     libmariadb-dev        library libmariadb
 build     libpcre2-dev          library libpcre2-8
 build     libutf8proc-dev       library libutf8proc
 build     libxxhash-dev         library libxxhash
+build     zlib1g-dev            library zlib
+build     libzstd-dev           library libzstd
 build     libssl-dev            library openssl
 build     libcurl4-openssl-dev  library libcurl
 build     libexpat1-dev         library expat

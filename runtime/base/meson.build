@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'buffer.c',
+  'compression.c',
   'crash_point.c',
   'error.c',
   'file_stream.c',

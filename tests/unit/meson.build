@@ -5,6 +5,7 @@ unit_tests = [
   'byte_scan',
   'cgroup_limit',
   'cold_state',
+  'compression',
   'data',
   'disk_cursor',
   'kafka_properties',
