@@ -1,5 +1,8 @@
 sources += files(
   'calendar.c',
+  'date_pattern.c',
+  'date_pattern_read.c',
+  'date_pattern_write.c',
   'decimal.c',
   'float_digits.c',
   'natural.c',

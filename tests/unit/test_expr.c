@@ -1,9 +1,9 @@
 /* Properties of the evaluator and its kernels, on seeded random input. */
 #include "operators/expr/evaluator.h"
 #include "operators/expr/function.h"
-#include "operators/expr/text/date_pattern.h"
 #include "operators/expr/text/like.h"
 #include "runtime/text/utf8.h"
+#include "runtime/types/date_pattern.h"
 #include "runtime/types/decimal.h"
 #include "tests/unit/testing.h"
 
@@ -302,10 +302,10 @@ static void date_patterns_read_what_they_write(void **state) {
     Error error;
     Buffer text = {0};
     for (size_t round = 0; round < 6000; round++) {
-        const PatternSyntax *syntax =
-            round % 2 ? &date_pattern_syntax : &simple_date_pattern_syntax;
+        const PatternSyntax syntax = {round % 2 ? date_pattern_compile
+                                                : date_pattern_compile_simple};
         void *pattern = NULL;
-        ASSERT_OK(syntax->compile(&arena, slice_of(patterns[round % 3]), &pattern, &error));
+        ASSERT_OK(syntax.compile(&arena, slice_of(patterns[round % 3]), &pattern, &error));
         const int64_t offset =
             round % 3 == 0 ? 0 : ((int64_t)random_below(&seed, 49) - 24) * 1800000;
         const ZonedTime time = {{(int64_t)random_next(&seed) >> 18}, time_zone_utc(), offset};

@@ -1,9 +1,9 @@
 /* Dates and times to and from text and seconds since 1970. */
 #include "operators/expr/casts/casts.h"
 #include "operators/expr/functions/families.h"
-#include "operators/expr/text/date_pattern.h"
 #include "operators/expr/wall_clock.h"
 #include "runtime/text/trim.h"
+#include "runtime/types/date_pattern.h"
 #include "runtime/types/time_text.h"
 
 #define DEFAULT_PATTERN "yyyy-MM-dd HH:mm:ss"
@@ -56,6 +56,8 @@ static bool compile_zone(Arena *arena, Slice text, void **compiled, Error *error
 }
 
 static const PatternSyntax zone_syntax = {.compile = compile_zone};
+static const PatternSyntax date_pattern_syntax = {.compile = date_pattern_compile};
+static const PatternSyntax simple_date_pattern_syntax = {.compile = date_pattern_compile_simple};
 
 /* The latest text written. Rows come roughly in order of time, so it is often the next one too. */
 typedef struct Written {

@@ -1,4 +1,4 @@
-#include "operators/expr/text/date_pattern.h"
+#include "runtime/types/date_pattern.h"
 #include "runtime/types/decimal.h"
 
 #include <ctype.h>

@@ -1,15 +1,9 @@
 /* Java's patterns for dates and times, such as yyyy-MM-dd HH:mm:ss. Names are in English, and weeks
  * are counted as in the United States. */
 #pragma once
-#include "operators/expr/pattern_cache.h"
 #include "runtime/base/buffer.h"
 #include "runtime/types/calendar.h"
 #include "runtime/types/time_zone.h"
-
-/* Those of DateTimeFormatter, which reads strictly. */
-extern const PatternSyntax date_pattern_syntax;
-/* Those of SimpleDateFormat, which Flink's older functions use. It reads leniently. */
-extern const PatternSyntax simple_date_pattern_syntax;
 
 typedef struct DateField {
     char letter; /* 0 for literal text. An optional part lies between a '[' and a ']'. */
@@ -33,6 +27,13 @@ typedef struct ZonedTime {
 
 extern const char *const month_names[12];
 extern const char *const weekday_names[7]; /* From Monday. */
+
+/* These give a DatePattern, which borrows `text`. The first takes the patterns of
+ * DateTimeFormatter, which reads strictly. The second takes those of SimpleDateFormat, which
+ * Flink's older functions use, and which reads leniently. */
+MUST_CHECK bool date_pattern_compile(Arena *arena, Slice text, void **compiled, Error *error);
+MUST_CHECK bool date_pattern_compile_simple(Arena *arena, Slice text, void **compiled,
+                                            Error *error);
 
 void date_pattern_write(const DatePattern *pattern, const ZonedTime *time, Buffer *text);
 /* Fields that the pattern lacks are those of 1970-01-01 00:00. */

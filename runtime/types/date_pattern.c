@@ -1,4 +1,4 @@
-#include "operators/expr/text/date_pattern.h"
+#include "runtime/types/date_pattern.h"
 
 #include <ctype.h>
 
@@ -95,13 +95,10 @@ static bool compile(Arena *arena, Slice text, bool is_simple, void **compiled, E
     return true;
 }
 
-static bool compile_strict(Arena *arena, Slice text, void **compiled, Error *error) {
+bool date_pattern_compile(Arena *arena, Slice text, void **compiled, Error *error) {
     return compile(arena, text, false, compiled, error);
 }
 
-static bool compile_simple(Arena *arena, Slice text, void **compiled, Error *error) {
+bool date_pattern_compile_simple(Arena *arena, Slice text, void **compiled, Error *error) {
     return compile(arena, text, true, compiled, error);
 }
-
-const PatternSyntax date_pattern_syntax = {.compile = compile_strict};
-const PatternSyntax simple_date_pattern_syntax = {.compile = compile_simple};
