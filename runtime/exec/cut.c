@@ -105,8 +105,20 @@ static bool make_count(Cut *cut, const Store *store, Error *error) {
     return true;
 }
 
+/* Only now, when the checkpoint before has been published, is all known that its stores refused. */
+static void carry_refused_rows(Cut *cut) {
+    for (size_t i = 0; i < cut->endpoints->sinks.count; i++) {
+        SinkRun *sink = cut->endpoints->sinks.items[i];
+        const Slice entry = refused_rows_carry(&sink->refused, &cut->arena, cut->checkpoint.id);
+        if (entry.length > 0) {
+            LIST_PUSH(&cut->checkpoint.outbox, (OutboxEntry){sink->key, entry});
+        }
+    }
+}
+
 bool cut_commit(Cut *cut, const Store *store, Error *error) {
     const Endpoints *endpoints = cut->endpoints;
+    carry_refused_rows(cut);
     crash_point("checkpoint-cut");
     TRY(endpoints_verify_sources(endpoints, error));
     for (size_t i = 0; i < endpoints->sinks.count; i++) {

@@ -19,7 +19,7 @@ bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions
             ARENA_PUSH(arena, &endpoints->sinks, sink);
             workplace->nodes[id].shared = sink;
             TRY(sink_run_open(sink, arena, graph, node, job, &endpoints->committer,
-                              &workplace->meters.nodes[id], error));
+                              &workplace->meters.nodes[id], &workplace->patience, error));
             if (endpoints->committer.type != NULL && endpoints->committing_sink == NULL) {
                 endpoints->committing_sink = sink;
             }

@@ -6,6 +6,7 @@
 #include "runtime/base/log.h"
 #include "runtime/base/random.h"
 #include "runtime/base/thread.h"
+#include "runtime/exec/afterword.h"
 #include "runtime/exec/lag_gauge.h"
 #include "runtime/exec/resumption.h"
 #include "runtime/exec/stepper.h"
@@ -162,16 +163,71 @@ static bool note_fresh_start(const JobOptions *options, bool is_done, Error *err
            options->note_fresh_start(options->fresh_context, is_done, error);
 }
 
+static bool commit(Job *job, Cut *cut, Error *error) {
+    const int64_t began_at_ms = clock_steady_ms();
+    TRY(cut_commit(cut, job->store, error));
+    if (job->archive != NULL && !cut->is_last) {
+        archive_add(job->archive, cut->checkpoint.id, cut->size);
+    }
+    if (job->store != NULL && job->workplace.graph->is_side) {
+        TRY(store_remove_before(job->store, cut->checkpoint.id, error));
+    }
+    status_board_post_commit(&job->board, cut->checkpoint.id, cut->size,
+                             clock_steady_ms() - began_at_ms,
+                             job->archive == NULL ? 0 : archive_apply_count(job->archive));
+    return true;
+}
+
+/* `last` is followed by `next`, and becomes that. */
+static bool commit_afterword(Job *job, Checkpoint next, Checkpoint *last, Error *error) {
+    Cut *cut = cut_create(&job->endpoints, job->workplace.worker_count, job->store, &next, true);
+    bool succeeded = afterword_write(job->workers, cut, error);
+    if (succeeded) {
+        cut_seal(cut, &job->state);
+        succeeded = commit(job, cut, error);
+        last->id = next.id;
+    }
+    cut_destroy(cut);
+    return succeeded;
+}
+
+static bool start_workers(Job *job, Error *error) {
+    for (size_t i = 0; i < job->workplace.worker_count; i++) {
+        TRY(worker_start(&job->workers[i], error));
+    }
+    return true;
+}
+
+static void close_workers(Job *job) {
+    for (size_t i = 0; i < job->workplace.worker_count; i++) {
+        worker_close(&job->workers[i]);
+        job->workers[i] = (Worker){0};
+    }
+}
+
+/* The workers serve only this, and have no state. */
+static bool make_up_afterword(Job *job, Checkpoint *last, Error *error) {
+    const Checkpoint next = {last->id + 1, .instance = last->instance, .origin = last->origin,
+                             .fingerprint = last->fingerprint, .is_finished = true};
+    buffer_append_slice(&job->endpoints.manifest, last->manifest);
+    TRY(open_workers(job, error) && start_workers(job, error) &&
+        commit_afterword(job, next, last, error) && store_settle(job->store, error));
+    close_workers(job);
+    return true;
+}
+
 /* For a job that crashed after its last commit. */
-static bool complete_finish(Job *job, const Checkpoint *last, Error *error) {
-    TRY(endpoints_recover(&job->endpoints, last, false, error) && record_end(job, last, error));
+static bool complete_finish(Job *job, Checkpoint *last, Error *error) {
+    TRY(endpoints_recover(&job->endpoints, last, false, error));
+    TRY(!afterword_is_needed(&job->endpoints) || make_up_afterword(job, last, error));
+    TRY(record_end(job, last, error));
     /* With no outbox left, the sinks discard what they kept in order to recover it. */
     const Checkpoint emptied = {.id = last->id, .instance = last->instance};
     return endpoints_recover(&job->endpoints, &emptied, false, error);
 }
 
 /* What was stored before is wiped only once nothing else stands in the way of starting. */
-static bool start_anew(Job *job, const Recovery *recovery, bool *was_finished, Error *error) {
+static bool start_anew(Job *job, Recovery *recovery, bool *was_finished, Error *error) {
     const bool follows_finish = recovery->kind == RECOVERY_FINISHED;
     if (follows_finish && recovery->has_checkpoint && !recovery->is_published) {
         TRY(complete_finish(job, &recovery->checkpoint, error));
@@ -225,21 +281,6 @@ static bool prepare(Job *job, bool *was_finished, Error *error) {
     return succeeded;
 }
 
-static bool commit(Job *job, Cut *cut, Error *error) {
-    const int64_t began_at_ms = clock_steady_ms();
-    TRY(cut_commit(cut, job->store, error));
-    if (job->archive != NULL && !cut->is_last) {
-        archive_add(job->archive, cut->checkpoint.id, cut->size);
-    }
-    if (job->store != NULL && job->workplace.graph->is_side) {
-        TRY(store_remove_before(job->store, cut->checkpoint.id, error));
-    }
-    status_board_post_commit(&job->board, cut->checkpoint.id, cut->size,
-                             clock_steady_ms() - began_at_ms,
-                             job->archive == NULL ? 0 : archive_apply_count(job->archive));
-    return true;
-}
-
 /* It holds no rows. It makes an edit count: the new manifest, and the end of unclaimed state. */
 static bool commit_first(Job *job, Error *error) {
     const StateSet *const sets[] = {&job->workers[0].state, &job->state};
@@ -290,9 +331,7 @@ static void start_task(Job *job, const char *name, void (*run)(void *task), void
 
 static bool launch(Job *job, Error *error) {
     node_watermarks_start(&job->watermarks);
-    for (size_t i = 0; i < job->workplace.worker_count; i++) {
-        TRY(worker_start(&job->workers[i], error));
-    }
+    TRY(start_workers(job, error));
     eviction_open(&job->stepper.eviction, job->workers, job->archive, &job->control);
     TRY(commit_first(job, error) && note_fresh_start(job->options, true, error));
     TRY(job->store == NULL || store_settle(job->store, error));
@@ -329,6 +368,9 @@ static void join_threads(Job *job) {
         free(job->tasks.items[i]);
     }
     free(job->tasks.items);
+}
+
+static void close_database(Job *job) {
     /* Their cursors may not outlive the database. */
     for (size_t i = 0; i < job->workplace.worker_count; i++) {
         disk_reader_rest(&job->workers[i].state.reader);
@@ -340,9 +382,7 @@ static void join_threads(Job *job) {
 static void close_all(Job *job) {
     cut_destroy(job->stepper.cut);
     cut_destroy(job->control.in_flight);
-    for (size_t i = 0; i < job->workplace.worker_count; i++) {
-        worker_close(&job->workers[i]);
-    }
+    close_workers(job);
     endpoints_close(&job->endpoints);
     resumption_free(&job->resumption);
     store_close(job->store);
@@ -360,6 +400,13 @@ bool job_run(Job *job, bool *was_finished, Error *error) {
         fail_job(job, error);
     }
     join_threads(job);
+    if (job->control.failure.code == ERROR_NONE && afterword_is_needed(&job->endpoints)) {
+        if (!commit_afterword(job, job->stepper.next, &last, error)) {
+            fail_job(job, error);
+        }
+        status_board_post_step(&job->board, job->workers, &job->endpoints, false);
+    }
+    close_database(job);
     *error = job->control.failure;
     bool succeeded = error->code == ERROR_NONE;
     if (succeeded && !*was_finished) {

@@ -1,4 +1,5 @@
 sources += files(
+  'afterword.c',
   'batch_size.c',
   'cold_care.c',
   'control.c',

@@ -46,6 +46,7 @@ typedef struct Culprit {
     size_t row;
     const char *field;
     const char *reason;
+    Slice text; /* If there is neither. */
 } Culprit;
 
 void rejects_free(Rejects *rejects) {
@@ -60,6 +61,10 @@ static Slice optional_text(Arena *arena, const char *text) {
 static void format_row(const Operator *self, const Culprit *culprit, Buffer *text) {
     const Batch *batch = culprit->batch;
     const Node *node = self->node;
+    if (batch == NULL) {
+        buffer_append_slice(text, culprit->text);
+        return;
+    }
     /* An operator rejects rows of its input, or else of its own result. */
     const Type *row = node->inputs.count > 0 ? node->inputs.items[0]->row : node->row;
     if (row->field_count != batch->column_count && node->row != NULL) {
@@ -89,7 +94,7 @@ static void keep(Operator *self, RejectKind kind, const Culprit *culprit) {
     if (origin->split != NULL && origin->records != NULL) {
         row.strings[COLUMN_RAW] = arena_slice(arena, origin->records[culprit->record]);
         row.strings[COLUMN_RECORD] = value_bytes_as_text(arena, origin->records[culprit->record]);
-    } else if (culprit->batch != NULL) {
+    } else if (culprit->batch != NULL || culprit->text.data != NULL) {
         Buffer text = {0};
         format_row(self, culprit, &text);
         row.strings[COLUMN_RECORD] = value_bytes_as_text(arena, buffer_slice(&text));
@@ -117,7 +122,7 @@ static void log_culprit(const Operator *self, RejectedKind kind, const Culprit *
     if (origin->split != NULL && origin->records != NULL) {
         reject.record =
             value_excerpt(&arena, origin->records[culprit->record], REJECT_LOG_TEXT_BYTES);
-    } else if (culprit->batch != NULL) {
+    } else if (culprit->batch != NULL || culprit->text.data != NULL) {
         format_row(self, culprit, &row);
         reject.record = value_excerpt(&arena, buffer_slice(&row), REJECT_LOG_TEXT_BYTES);
     }
@@ -180,6 +185,10 @@ bool operator_reject_record(Operator *self, const Origin *origin, size_t record,
     return reject(self,
                   &(Culprit){.origin = origin, .record = record, .field = field, .reason = reason},
                   error);
+}
+
+bool operator_reject_text(Operator *self, Slice text, const char *reason, Error *error) {
+    return reject(self, &(Culprit){&(Origin){0}, .reason = reason, .text = text}, error);
 }
 
 void operator_reject_late(Operator *self, const Batch *batch, size_t row) {

@@ -18,6 +18,8 @@ void rejects_free(Rejects *rejects);
  * values are short. */
 bool rejects_shorten(Arena *arena, const Batch *batch, size_t row, Batch *shorter);
 
+/* Like operator_reject(), for a row of which only this text is left. */
+MUST_CHECK bool operator_reject_text(Operator *self, Slice text, const char *reason, Error *error);
 /* Like operator_reject(), for a record of the origin that gave no row. */
 MUST_CHECK bool operator_reject_record(Operator *self, const Origin *origin, size_t record,
                                        const char *field, const char *reason, Error *error);

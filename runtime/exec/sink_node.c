@@ -40,7 +40,8 @@ static uint64_t hash_main_sinks(Arena *arena, const Graph *graph) {
 }
 
 bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,
-                   const JobOptions *job, Committer *committer, NodeMeters *meters, Error *error) {
+                   const JobOptions *job, Committer *committer, NodeMeters *meters,
+                   const Patience *patience, Error *error) {
     const char *name = manifest_numbered_name(arena, table_location(arena, node->table),
                                               sink_node_number(arena, graph, node));
     *run = (SinkRun){
@@ -58,7 +59,12 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                     .job_number = job->number,
                     .queue_bytes = graph_queue_share_bytes(graph),
                     .committer = job->state_folder == NULL || graph->is_side ? NULL : committer,
-                    .meters = meters->workers},
+                    .meters = meters->workers,
+                    .patience = patience,
+                    .refused = &run->refused},
+        .refused = {graph->rejects[REJECT_DEAD_LETTER] != NULL &&
+                        !graph_follows_rejects(graph, node),
+                    PTHREAD_MUTEX_INITIALIZER},
         .commit = &meters->commit};
     return run->type->open(&run->context, &run->sink, error) || name_table(run, error);
 }
@@ -67,6 +73,7 @@ void sink_run_close(SinkRun *run) {
     if (run->sink != NULL && run->type->close != NULL) {
         run->type->close(run->sink);
     }
+    refused_rows_free(&run->refused);
 }
 
 static bool visit_outbox(const SinkRun *run, const Checkpoint *checkpoint,
@@ -184,9 +191,21 @@ static bool sink_process(Operator *self, size_t input, const Batch *given, Error
     return batch.row_count == 0 || write_rows((SinkNode *)self, &batch, error);
 }
 
+static bool reject_refused(const SinkNode *sink, Operator *self, Error *error) {
+    const RefusedRowList rows =
+        refused_rows_take(sink->run->context.refused, &self->arena, self->step->checkpoint);
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *reason = arena_printf(&self->arena, "table %s: %s", self->node->table->name,
+                                          rows.items[i].reason);
+        TRY(operator_reject_text(self, rows.items[i].text, reason, error));
+    }
+    return true;
+}
+
 static bool sink_end_step(Operator *self, Error *error) {
     const SinkNode *sink = (SinkNode *)self;
     const SinkType *type = sink->run->type;
+    TRY(self->worker->member.index != 0 || reject_refused(sink, self, error));
     return type->end_step == NULL || type->end_step(sink->writer, error) ||
            name_table(sink->run, error);
 }
@@ -202,6 +221,9 @@ bool sink_node_cut(Operator *self, bool is_last, Buffer *outbox, Error *error) {
 int64_t sink_node_next_cut_ms(const Operator *self) {
     const SinkNode *sink = (const SinkNode *)self;
     const SinkType *type = sink->run->type;
+    if (refused_rows_are_waiting(sink->run->context.refused)) {
+        return 0;
+    }
     return type->next_cut_ms == NULL ? TIME_NEVER : type->next_cut_ms(sink->writer);
 }
 

@@ -13,6 +13,7 @@ typedef struct SinkRun {
     uint64_t key;     /* The name's hash, for outbox entries. */
     SinkContext context;
     void *sink;
+    RefusedRows refused;
     Stopwatch *commit; /* Runs while a checkpoint waits for the sink. */
 } SinkRun;
 
@@ -23,7 +24,7 @@ size_t sink_node_number(Arena *arena, const Graph *graph, const Node *node);
 /* Close it even after a failure. It must stay where it is. */
 MUST_CHECK bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *node,
                               const JobOptions *job, Committer *committer, NodeMeters *meters,
-                              Error *error);
+                              const Patience *patience, Error *error);
 void sink_run_close(SinkRun *run);
 /* `last` is the last checkpoint that counts, and may have an empty outbox. */
 MUST_CHECK bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,

@@ -6,8 +6,10 @@
  *   checkpoint's outbox, and publish() gets it once the checkpoint counts, and again after a crash.
  */
 #pragma once
+#include "runtime/base/patience.h"
 #include "runtime/io/connector.h"
 #include "runtime/io/format.h"
+#include "runtime/io/refused_rows.h"
 #include "runtime/metrics/meter.h"
 
 #define MARKER_BYTES 128
@@ -57,6 +59,9 @@ typedef struct SinkContext {
     Committer *committer;
     size_t queue_bytes; /* For records on their way out. */
     Meter *meters;      /* By worker index. A writer notes its waits and its bytes in its own. */
+    const Patience
+        *patience;        /* It ends soon after the job has been asked to stop, or has failed. */
+    RefusedRows *refused; /* For the rows that the store refuses after their commit. */
 } SinkContext;
 
 /* What a sink needs to clean up after a crash. */
@@ -84,6 +89,7 @@ typedef LIST(Refusal) Refusals;
 
 /* All callbacks but open(), open_writer() and write() may be NULL. */
 struct SinkType {
+    const struct StoreType *store; /* Of a sink that is the common outbox. */
     bool accepts_updates;
     /* Whether rows are seen at once, and not only after a commit. */
     bool is_immediate;

@@ -1,0 +1,5 @@
+sources += files(
+  'courier.c',
+  'gathering.c',
+  'outbox.c',
+)

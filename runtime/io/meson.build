@@ -1,0 +1,3 @@
+sources += files(
+  'refused_rows.c',
+)
