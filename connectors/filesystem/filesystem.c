@@ -117,6 +117,15 @@ static bool resolve_path(Arena *arena, const char **path, Error *error) {
     return true;
 }
 
+static bool check_framed(const Format *format, Error *error) {
+    if (format->frame == NULL) {
+        error_set(error, ERROR_SQL, "the %s format is for messages, and not for files",
+                  format->name);
+        return error_hint(error, "Use it with Kafka, or store the files as json or csv.");
+    }
+    return true;
+}
+
 static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
     FileConfig *config = table->config;
     table->changelog =
@@ -124,6 +133,7 @@ static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
     config->confinement = table->confinement;
     config->stored_row = partitions_stored_row(arena, table, table->row);
     if (resolve_path(arena, &config->path, error) && partitions_check(table, error) &&
+        check_framed(config->format.format, error) &&
         file_listing_check_pattern(config->path_pattern, error) &&
         (use != TABLE_SINK || format_refuse_header(config->format, error)) &&
         config->format.format->check(config->format.config, config->stored_row, error)) {

@@ -238,7 +238,21 @@ static bool check_source(Arena *arena, KafkaConfig *config, Error *error) {
     return kafka_client_check(KAFKA_CONSUMER, &config->consumer_properties, error);
 }
 
+static bool check_written(Arena *arena, const KafkaConfig *config, const KafkaPart *part,
+                          const char *name, Error *error) {
+    if (part->row == NULL || part->format.format->check_written == NULL) {
+        return true;
+    }
+    const char *subject = config->topics.count == 1
+                              ? arena_printf(arena, "%s-%s", config->topics.items[0], name)
+                              : NULL;
+    return part->format.format->check_written((void *)part->format.config, part->row, subject,
+                                              error);
+}
+
 static bool check_sink(Arena *arena, KafkaConfig *config, Error *error) {
+    TRY(check_written(arena, config, &config->key, "key", error));
+    TRY(check_written(arena, config, &config->value, "value", error));
     if (config->partitioner == KAFKA_PARTITIONER_ROUND_ROBIN && config->key.row != NULL) {
         return error_set(error, ERROR_SQL,
                          "'sink.partitioner' = 'round-robin' is for records without a key");

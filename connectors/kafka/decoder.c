@@ -308,6 +308,14 @@ static bool is_too_long(const KafkaRecords *records, size_t record) {
            (records->keys != NULL && records->keys[record].length > RECORD_MOST_BYTES);
 }
 
+bool kafka_decoder_prepare(KafkaDecoder *decoder, const KafkaRecords *records, Error *error) {
+    const PartDecoder *key = &decoder->key;
+    const PartDecoder *value = &decoder->value;
+    const size_t count = records->count - is_too_long(records, records->count - 1);
+    TRY(key->type == NULL || decoder_prepare(key->type, key->self, records->keys, count, error));
+    return decoder_prepare(value->type, value->self, records->values, count, error);
+}
+
 void kafka_decoder_decode(KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded) {
     /* A record that is too long has ended the cursor's read, so it is the last. */
     KafkaRecords fitting = *records;

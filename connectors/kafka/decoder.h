@@ -9,6 +9,9 @@ typedef struct KafkaDecoder KafkaDecoder;
 
 KafkaDecoder *kafka_decoder_open(const TableAccess *access);
 KafkaWanted kafka_decoder_wants(const KafkaDecoder *decoder);
+/* Comes before each kafka_decoder_decode(). Fails if a format cannot get what it needs. */
+MUST_CHECK bool kafka_decoder_prepare(KafkaDecoder *decoder, const KafkaRecords *records,
+                                      Error *error);
 /* The result lives in the records' arena. */
 void kafka_decoder_decode(KafkaDecoder *decoder, const KafkaRecords *records, Decoded *decoded);
 void kafka_decoder_close(KafkaDecoder *decoder);

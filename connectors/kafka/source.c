@@ -228,6 +228,7 @@ static bool read_split(void *opened, Split *split, const ReadRequest *request, R
     result->record_count = records.count;
     result->byte_count = records.byte_count;
     if (records.count > 0) {
+        TRY(kafka_decoder_prepare(reader->decoder, &records, error));
         kafka_decoder_decode(reader->decoder, &records, &result->decoded);
     }
     return true;

@@ -129,8 +129,9 @@ static bool fetch_strings(RedisValues *values, Arena *arena, const Slice *keys, 
     }
     *found = (Decoded){0};
     if (records.count > 0) {
-        values->connection.config->format.format->decoder->decode(
-            values->decoder, arena, records.bytes, records.count, found);
+        const DecoderType *type = values->connection.config->format.format->decoder;
+        TRY(decoder_prepare(type, values->decoder, records.bytes, records.count, error));
+        type->decode(values->decoder, arena, records.bytes, records.count, found);
     }
     renumber(arena, &records, found);
     return true;

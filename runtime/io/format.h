@@ -37,7 +37,18 @@ typedef struct DecoderType {
      * these indexes into it, which are borrowed. */
     void *(*open_with_metadata)(const Format *format, const void *config, const Type *wanted,
                                 const size_t *metadata, size_t metadata_count);
+    /* Fetches from a service what decode() will need for these records, of which some may have no
+     * address. A failure is no fault of theirs, and fails the read. May be NULL. */
+    MUST_CHECK bool (*prepare)(void *decoder, const Slice *records, size_t record_count,
+                               Error *error);
 } DecoderType;
+
+/* Comes before each decode(), where the format may be any. */
+MUST_CHECK static inline bool decoder_prepare(const DecoderType *type, void *decoder,
+                                              const Slice *records, size_t record_count,
+                                              Error *error) {
+    return type->prepare == NULL || type->prepare(decoder, records, record_count, error);
+}
 
 /* One thread at a time uses an encoder. */
 typedef struct EncoderType {
@@ -68,6 +79,7 @@ struct Format {
     size_t config_size;
     /* Refuses, with ERROR_SQL, a row type or a mix of options that the format cannot serve. */
     MUST_CHECK bool (*check)(const void *config, const Type *row, Error *error);
+    /* NULL if nothing in its bytes ends a record, so that it is for messages only. */
     void (*frame)(const void *config, Framing *framing);
     /* Whether frame() leaves out the first record of a file. May be NULL. */
     bool (*skips_header)(const void *config);
@@ -80,6 +92,10 @@ struct Format {
     const void *dialect;        /* What tells apart formats that share a decoder and an encoder. */
     /* Keeps in the config what it needs of the job's settings, which outlive it. May be NULL. */
     void (*take_settings)(void *config, const Settings *settings);
+    /* Follows check() for a table that is written. `subject`, such as "clicks-value", is the usual
+     * name of the records' schema, or NULL, and outlives the config. May be NULL. */
+    MUST_CHECK bool (*check_written)(void *config, const Type *row, const char *subject,
+                                     Error *error);
 };
 
 /* For every use of a format but reading files. */
