@@ -133,3 +133,9 @@ def test_the_reference_has_what_an_editor_completes(server):
     choices = {option["name"]: option["choices"] for option in kafka["options"]}
     assert "earliest-offset" in choices["scan.startup.mode"]
     assert "json" in choices["format"]
+
+
+@pytest.mark.slow
+def test_a_preview_may_be_quiet_for_longer_than_an_idle_connection(server):
+    reply = preview(server, TICKS + "SELECT * FROM ticks WHERE n < 0;", seconds=33)
+    assert (reply["changes"], reply["end"]) == ([], "time")

@@ -43,12 +43,20 @@ int http_call_socket(const HttpCall *call) {
     return MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
+/* The wait for a piece is not the caller's idleness. A time-out starts anew after having been 0. */
+static void restart_idle_timer(const HttpCall *call) {
+    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)IDLE_CONNECTION_SECONDS);
+}
+
 static ssize_t read_stream(void *context, uint64_t position, char *to, size_t room) {
     Request *request = context;
     HttpCall *call = &request->call;
     while (request->sent_bytes == call->text.length && !request->has_last_piece) {
         request->sent_bytes = call->text.length = 0;
         request->has_last_piece = !call->stream.fill(call->stream.context, &call->text);
+        restart_idle_timer(call);
     }
     const size_t count = MIN(room, call->text.length - request->sent_bytes);
     if (count == 0) {
