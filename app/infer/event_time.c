@@ -165,7 +165,7 @@ static const char *epoch_expression(Arena *arena, const Candidate *time) {
                         units / MILLIS_PER_SECOND);
 }
 
-/* As in Flink, no function heeds an offset within the text, so it is passed as the zone. */
+/* As in Flink, TO_TIMESTAMP_LTZ ignores an offset within the text, so it is passed as the zone. */
 static const char *zoned_text_expression(Arena *arena, const Candidate *time) {
     const char *zone =
         time->shape->zones == MOMENT_UTC
