@@ -1,5 +1,6 @@
 #include "app/arguments.h"
 
+#include "runtime/base/secrets.h"
 #include "runtime/base/suggest.h"
 
 #include <getopt.h>
@@ -101,12 +102,16 @@ static const Flag flags[] = {
 _Static_assert(COUNT_OF(flags) <= 64, "Arguments.given_flags has a bit for each");
 
 static bool add_pair(Arena *arena, const Property *given, PropertyList *list, Error *error) {
-    const char *equals = strchr(given->value, '=');
+    char *equals = strchr(given->value, '=');
     if (equals == NULL || equals == given->value) {
         return error_set(error, ERROR_SQL, "%s takes NAME=VALUE", given->key);
     }
     const char *key = arena_string(arena, (Slice){given->value, (size_t)(equals - given->value)});
-    ARENA_PUSH(arena, list, (Property){.key = key, .value = equals + 1});
+    ARENA_PUSH(arena, list, (Property){.key = key, .value = arena_strdup(arena, equals + 1)});
+    /* Any user of the machine can read the arguments, for as long as the process lives. */
+    if (password_find_in_variable(key, equals + 1).length > 0) {
+        memset(equals + 1, '*', strlen(equals + 1));
+    }
     return true;
 }
 

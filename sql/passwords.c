@@ -83,44 +83,51 @@ static void append_quoted(Buffer *text, const char *value) {
     buffer_append_char(text, '\'');
 }
 
-/* Whether `at`, a quote, begins 'key' = 'value' on one line. */
-static bool read_commented_option(char *at, char **key_end, char **value, char **value_end) {
-    *key_end = at + 1 + strcspn(at + 1, "'\n");
-    TRY(**key_end == '\'');
-    char *equals = *key_end + 1 + strspn(*key_end + 1, " \t");
-    TRY(*equals == '=');
-    *value = equals + 1 + strspn(equals + 1, " \t");
-    TRY(*(*value)++ == '\'');
-    for (*value_end = *value + strcspn(*value, "'\n"); strncmp(*value_end, "''", 2) == 0;) {
-        *value_end += 2 + strcspn(*value_end + 2, "'\n");
+/* The last word before the equals sign, in quotes or not. It starts no earlier than `start`. */
+static Slice commented_key(const char *start, const char *equals) {
+    const char *end = equals;
+    while (end > start && strchr(" \t'`", end[-1]) != NULL) {
+        end--;
     }
-    return **value_end == '\'';
+    const char *key = end;
+    while (key > start && strchr(" \t\n'`", key[-1]) == NULL) {
+        key--;
+    }
+    return (Slice){key, (size_t)(end - key)};
+}
+
+/* Without its quotes, if it has any. It never takes the end of the comment with it. */
+static Slice commented_value(const char *equals) {
+    const char *value = equals + 1 + strspn(equals + 1, " \t");
+    const bool is_quoted = *value == '\'';
+    value += is_quoted;
+    const char *end = value;
+    while (*end != '\0' && strncmp(end, "*/", 2) != 0) {
+        const bool is_doubled_quote = is_quoted && strncmp(end, "''", 2) == 0;
+        if (!is_doubled_quote && strchr(is_quoted ? "'\r\n" : "'; \t\r\n", *end) != NULL) {
+            break;
+        }
+        end += 1 + is_doubled_quote;
+    }
+    return (Slice){value, (size_t)(end - value)};
 }
 
 /* What lies between two tokens: white space, and comments, in which options are often left. */
 static void append_gap(Clearing *clearing, Slice gap) {
-    char *rest =
-        memchr(gap.data, '\'', gap.length) == NULL ? NULL : arena_string(clearing->arena, gap);
-    if (rest == NULL) {
+    Arena *arena = clearing->arena;
+    if (memchr(gap.data, '=', gap.length) == NULL) {
         buffer_append_slice(&clearing->text, gap);
         return;
     }
-    char *key_end = NULL;
-    char *value = NULL;
-    char *value_end = NULL;
-    for (char *at = rest; (at = strchr(at, '\'')) != NULL; at++) {
-        if (!read_commented_option(at, &key_end, &value, &value_end)) {
-            continue;
-        }
-        const Slice found = password_find(
-            arena_string(clearing->arena, (Slice){at + 1, (size_t)(key_end - at - 1)}),
-            arena_string(clearing->arena, (Slice){value, (size_t)(value_end - value)}));
-        if (found.length > 0 && !is_plain_reference(found)) {
-            buffer_append(&clearing->text, rest, (size_t)(value - rest));
-            buffer_append_text(&clearing->text, SECRET_STARS);
-            rest = value_end;
-        }
-        at = value_end;
+    const char *rest = arena_string(arena, gap);
+    for (const char *equals; (equals = strchr(rest, '=')) != NULL;) {
+        const Slice value = commented_value(equals);
+        const Slice found = password_find(arena_string(arena, commented_key(rest, equals)),
+                                          arena_string(arena, value));
+        const bool is_hidden = found.length > 0 && !is_plain_reference(found);
+        buffer_append(&clearing->text, rest, (size_t)(value.data - rest));
+        buffer_append_slice(&clearing->text, is_hidden ? SLICE(SECRET_STARS) : value);
+        rest = value.data + value.length;
     }
     buffer_append_text(&clearing->text, rest);
 }

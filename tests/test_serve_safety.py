@@ -331,6 +331,13 @@ def test_a_password_works_and_is_never_shown(server, kafka, services):
         ("'url' = '${URL:-jdbc:mysql://me:PW@db/x}'", "'url' = '${SECRET_2}'"),
         ("'a' = 'b' -- , 'password' = 'PW'\n", "'a' = 'b' -- , 'password' = '******'\n"),
         ("'a' = 'b' /* It's 'url' = 'x://me:PW@db' */", "'a' = 'b' /* It's 'url' = '******' */"),
+        ("'a' = 'b' -- password = 'PW''s', n = 1\n", "'a' = 'b' -- password = '******', n = 1\n"),
+        ("'a' = 'b' /* SET s3.secret-key=PW;*/", "'a' = 'b' /* SET s3.secret-key=******;*/"),
+        ("'a' = 'b' /* token = 'PW*/ -- it's\n", "'a' = 'b' /* token = '*******/ -- it's\n"),
+        (
+            "'pipeline.global-job-parameters' = 'user:me,db.password:PW'",
+            "'pipeline.global-job-parameters' = '${SECRET_1}'",
+        ),
         ("'fields.password.length' = '8'", "'fields.password.length' = '8'"),
     ],
 )
@@ -407,3 +414,46 @@ def test_a_body_has_a_limit(server):
         connection.request("POST", "/jobs", sent, authorization | headers)
         assert connection.getresponse().status == 413
         connection.close()
+
+
+def test_the_server_s_own_passwords_are_never_shown(idle_server, kafka, services):
+    password = services["KAFKA_SASL_PASSWORD"]
+    properties = {
+        "security.protocol": "SASL_SSL",
+        "sasl.mechanism": "PLAIN",
+        "sasl.username": services["KAFKA_SASL_USER"],
+        "sasl.password": password,
+        "ssl.ca.location": services["KAFKA_CA_FILE"],
+    }
+    server = idle_server.start(
+        *("--bootstrap-servers", services["KAFKA_SASL_SSL_BOOTSTRAP"]),
+        *(f"--property={key}={value}" for key, value in properties.items()),
+        *(f"-Ds3.secret-key={password}", "--var", f"AWS_SECRET_ACCESS_KEY={password}"),
+    )
+    topic = kafka.topic()
+    kafka.produce(topic, records([1]))
+    ddl = server.get(f"/topics/{topic}/ddl")["ddl"]
+    parser = {"lines": ['{"a": 1}'], "rule": "json", "topic": topic}
+    parsing = str(server.ask("POST", "/sql/parser", parser))
+    assert "${KAFKA_SASL_PASSWORD}" in ddl
+    assert "${KAFKA_SASL_PASSWORD}" in parsing
+    jid = server.submit("ticks", COUNTING)
+    server.wait_for_state(jid, "RUNNING")
+    assert password not in ddl + parsing + everything_shown(server, jid)
+
+
+def test_a_login_that_the_jobs_could_not_fill_in_is_refused(weir):
+    flags = ["--jobs", "jobs", "--listen", "0", "--property", "sasl.password=${PW}"]
+    refusal = weir.spawn("serve", *flags, env={"PW": PASSWORD}).wait(status=2).stderr
+    assert "--property sasl.password: the variable PW is not set" in refusal
+    assert "WEIR_VAR_NAME" in refusal
+
+
+def test_events_hold_no_password(server):
+    events = files("log", "log", "event STRING, message STRING") + "SET 'events.table' = 'log';"
+    sql = events + copy_files("${DB_PASSWORD}", "out")
+    jid = server.submit("job", sql, variables={"DB_PASSWORD": PASSWORD})
+    server.wait_for_state(jid, "FAILED")
+    written = "".join(part.read_text() for part in (server.data_folder / "log").glob("part-*"))
+    assert "******" in written
+    assert PASSWORD not in written

@@ -105,6 +105,28 @@ static bool take_settings(Arena *arena, const Arguments *arguments, ServerConfig
     return settings_bind(arena, &config->settings, &settings, NULL, error);
 }
 
+/* The DDL of a topic repeats these as they are written, so jobs must be able to fill them in. */
+static bool check_kafka_value(Arena *arena, const ServerConfig *config, const char *what,
+                              const char *value, Error *error) {
+    Variables variables = {&config->variables, .ignores_environment = true};
+    if (value == NULL ||
+        variables_expand(&variables, arena, value, (SqlPosition){0}, &value, error)) {
+        return true;
+    }
+    error_context(error, "%s", what);
+    return error_hint(error, "Here ${NAME} comes from " VARIABLE_PREFIX "NAME or --var, as it "
+                             "does for the jobs.");
+}
+
+static bool check_kafka_flags(Arena *arena, const ServerConfig *config, Error *error) {
+    for (size_t i = 0; i < config->kafka_properties.count; i++) {
+        const Property *property = &config->kafka_properties.items[i];
+        TRY(check_kafka_value(arena, config, arena_printf(arena, "--property %s", property->key),
+                              property->value, error));
+    }
+    return check_kafka_value(arena, config, "--bootstrap-servers", config->kafka_servers, error);
+}
+
 bool server_config_make(Arena *arena, const Arguments *arguments, ServerConfig *config,
                         Error *error) {
     *config = (ServerConfig){
@@ -122,7 +144,8 @@ bool server_config_make(Arena *arena, const Arguments *arguments, ServerConfig *
     }
     TRY(config->memory_bytes >= LEAST_MEMORY_LIMIT_MB * (int64_t)MIB ||
         error_set(error, ERROR_SQL, "--memory must be at least %d MB", LEAST_MEMORY_LIMIT_MB));
-    return take_settings(arena, arguments, config, error) &&
+    return check_kafka_flags(arena, config, error) &&
+           take_settings(arena, arguments, config, error) &&
            resolve_folders(arena, arguments, config, error);
 }
 

@@ -4,6 +4,7 @@
 #include "app/tables/run_mark.h"
 #include "app/tables/side_job.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/secrets.h"
 #include "runtime/base/thread.h"
 #include "runtime/base/waker.h"
 #include "runtime/metrics/report.h"
@@ -73,16 +74,28 @@ static void send_metrics(const HealthTables *tables, const json_t *report) {
     json_decref(made.common);
 }
 
+/* NULL if there is no text. */
+static json_t *without_passwords(const char *text) {
+    if (text == NULL || text[0] == '\0') {
+        return NULL;
+    }
+    Buffer starred = {0};
+    buffer_append_text(&starred, text);
+    secrets_star_out(&starred);
+    json_t *string = json_bytes(buffer_slice(&starred));
+    buffer_free(&starred);
+    return string;
+}
+
 static void send_event(const HealthTables *tables, const char *event, const char *diagnosis,
                        const char *message, const char *remedy) {
     if (tables == NULL || tables->events == NULL) {
         return;
     }
     json_t *row = new_row(tables, "occurred_at");
-    json_object_update_new(
-        row, json_pack("{s:s, s:s*, s:o*, s:o*}", "event", event, "diagnosis", diagnosis, "message",
-                       json_text(message), "remedy",
-                       remedy == NULL || remedy[0] == '\0' ? NULL : json_text(remedy)));
+    json_object_update_new(row, json_pack("{s:s, s:s*, s:o*, s:o*}", "event", event, "diagnosis",
+                                          diagnosis, "message", without_passwords(message),
+                                          "remedy", without_passwords(remedy)));
     side_job_send(tables->events, json_pack("[o]", row));
 }
 

@@ -92,13 +92,19 @@ static Slice find_password_of_user(Slice url) {
 }
 
 Slice password_find(const char *key, const char *value) {
-    if (names_password(key)) {
+    /* Flink's form with all parameters in one value, as in 'user:ann,password:x'. */
+    const bool is_map = strcmp(key, "pipeline.global-job-parameters") == 0;
+    if (names_password(key) || (is_map && text_mentions_secret(slice_of(value)))) {
         return slice_of(value);
     }
     const Slice assigned = find_assigned_password(value);
     const Slice of_user = find_password_of_user(
         assigned.length == 0 ? slice_of(value) : (Slice){value, (size_t)(assigned.data - value)});
     return of_user.length > 0 ? of_user : assigned;
+}
+
+Slice password_find_in_variable(const char *name, const char *value) {
+    return strcasestr(name, "secret") != NULL ? slice_of(value) : password_find(name, value);
 }
 
 void secrets_register(Slice secret) {
