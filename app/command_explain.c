@@ -21,6 +21,7 @@ static bool explain_job(Arena *arena, const Script *script, size_t index, const 
                            options->state_folder == NULL ||
                            edit_preview_make(arena, script, index, options, &preview, error);
     script_explain(preview.graph, text);
+    script_explain_sides(&script->jobs.items[index], text);
     if (preview.text.length > 0) {
         buffer_printf(text, "\n%s", buffer_string(&preview.text));
     }

@@ -63,3 +63,5 @@ MUST_CHECK bool script_compile(Arena *arena, const ScriptInput *input, Script *s
 
 /* What `weir explain` prints for one job. It holds no secret. */
 void script_explain(const Graph *job, Buffer *text);
+/* A line each for its 'metrics.table' and its 'events.table', if it has them. */
+void script_explain_sides(const ScriptJob *job, Buffer *text);

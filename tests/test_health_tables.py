@@ -245,3 +245,11 @@ def test_a_served_job_tells_of_its_kill_and_writes_only_where_it_may(server, kaf
     told = kafka.read_json(events)
     assert life(told) == ["started", "killed", "started", "stopped"]
     assert {row["job"] for row in told} == {"watched"}
+
+
+def test_explain_names_both_tables(weir):
+    plan = weir.explain(health(folder("metrics"), folder("events")) + copying()).stdout
+    for kind, line in zip(("metrics", "events"), plan.splitlines()[-2:], strict=True):
+        assert line.startswith(f"Beside the job, '{kind}.table' writes to ")
+        assert f"job_{kind}" in line
+    assert "Beside" not in weir.explain(copying()).stdout

@@ -2,6 +2,7 @@
 #include "runtime/exec/operator.h"
 #include "runtime/exec/sink_node.h"
 #include "runtime/io/sink.h"
+#include "sql/plan/side_jobs.h"
 #include "sql/script.h"
 
 static void explain_inputs(const Node *node, Buffer *text) {
@@ -76,4 +77,18 @@ void script_explain(const Graph *job, Buffer *text) {
         explain_node(job, job->nodes.items[i], text);
     }
     explain_growth(job, text);
+}
+
+void script_explain_sides(const ScriptJob *job, Buffer *text) {
+    for (SideKind kind = 0; kind < SIDE_KIND_COUNT; kind++) {
+        const Graph *side = job->sides[kind].graph;
+        for (size_t i = 0; side != NULL && i < side->nodes.count; i++) {
+            const Node *node = side->nodes.items[i];
+            if (node_is_sink(node)) {
+                buffer_printf(text, "Beside the job, '%s' writes to ", side_job_setting(kind));
+                node->type->describe(node, text);
+                buffer_append_char(text, '\n');
+            }
+        }
+    }
 }
