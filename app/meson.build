@@ -51,6 +51,7 @@ app_sources = files(
   'task/job_task.c',
   'task/protocol.c',
   'task/script_tasks.c',
+  'task/served_advice.c',
   'watch/diagnosis.c',
   'watch/diagnosis_pace.c',
   'watch/diagnosis_rows.c',

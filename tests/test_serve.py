@@ -375,3 +375,87 @@ def test_the_server_can_keep_all_state_in_s3(idle_server, s3):
     elsewhere = "SET 's3.endpoint' = 'http://127.0.0.1:1';" + COUNTING
     reply = server.call("POST", "/jobs", {"name": "other", "sql": elsewhere})
     assert (reply.status, reply.json["line"]) == (400, 1)
+
+
+def test_an_update_of_a_job_that_is_starting_never_fails_it(server):
+    def submit_and_edit(number):
+        jid = server.submit(f"ticks {number}", COUNTING)
+        for modulus in (5, 7):
+            edited = {"sql": COUNTING.replace("% 3", f"% {modulus}")}
+            assert server.call("PUT", f"/jobs/{jid}", edited).status in (200, 409)
+        return jid
+
+    with ThreadPoolExecutor(4) as pool:
+        jids = list(pool.map(submit_and_edit, range(16)))
+    for jid in jids:
+        await_records(server, jid)
+        assert failures(server, jid) == []
+
+
+def test_updates_at_once_take_turns(server):
+    def update(number):
+        edit = {"sql": COUNTING, "variables": {f"V{number}": "1"}}
+        return server.ask("PUT", f"/jobs/{jid}", edit)["version"]
+
+    jid = server.submit("ticks", COUNTING)
+    await_records(server, jid)
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(update, range(4, 8))) == [2, 3, 4, 5]
+    assert sorted(server.get(f"/jobs/{jid}/versions/5")["variables"]) == ["V4", "V5", "V6", "V7"]
+    await_records(server, jid)
+
+
+def test_a_savepoint_that_does_not_fit_leaves_the_job_as_it_was(server):
+    other = server.submit("other", COUNTING.replace("% 3", "% 5"))
+    jid = server.submit("ticks", COUNTING)
+    await_records(server, other)
+    await_records(server, jid)
+    process = server.job_processes()[jid]
+    saved = await_savepoint(server, other, server.ask("POST", f"/jobs/{other}/savepoints"))
+    start = {"savepointPath": saved["location"]}
+    reply = server.call("POST", f"/jobs/{jid}/start", start)
+    assert reply.status == 409
+    hint = reply.json["problems"][0]["hint"]
+    assert re.search("^! drops .*aggregate", hint, re.MULTILINE)
+    assert '--allow-state-loss ("allowNonRestoredState" over REST), the job' in hint
+    assert (server.state(jid), server.job_processes()[jid]) == ("RUNNING", process)
+    server.ask("POST", f"/jobs/{jid}/start", start | {"allowNonRestoredState": True})
+    server.wait_until(lambda: "it has been edited since" in server.log(jid))
+    await_records(server, jid)
+
+
+def test_a_last_savepoint_waits_for_a_process_that_outlives_its_server(server):
+    jid = server.submit("ticks", COUNTING)
+    await_records(server, jid)
+    # A copy of its lock stands for a process that is slow to stop.
+    with (server.jobs_folder / jid / "process.lock").open() as lock:
+        server.process.kill()
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        server.start()
+        trigger = server.ask("POST", f"/jobs/{jid}/stop")
+        other = server.submit("other", COUNTING)
+        await_savepoint(server, other, server.ask("POST", f"/jobs/{other}/savepoints"))
+        outcome = server.get(f"/jobs/{jid}/savepoints/{trigger['request-id']}")
+        assert outcome["status"]["id"] == "IN_PROGRESS"
+    location = await_savepoint(server, jid, trigger)["location"]
+    assert re.search(f"saved checkpoint [0-9]+ of .* in {location}", server.log(jid))
+
+
+def test_hints_say_what_a_server_s_users_can_do(server, kafka):
+    copier = Copier(server, kafka)
+    copier.feed()
+    copier.assert_exact()
+    server.ask("DELETE", f"/jobs/{copier.jid}")
+    jid = server.submit("copier", copier.sql)
+    server.wait_for_state(jid, "FAILED")
+    remedy = server.get(f"/jobs/{jid}")["remedy"]
+    assert "--state-dir" not in remedy
+    assert not remedy.startswith("Otherwise")
+    assert '--fresh ("fresh" over REST, Start over in the console)' in remedy
+
+
+def test_a_job_that_fails_to_start_is_never_shown_as_running(server):
+    for number in range(10):
+        jid = server.submit(f"job {number}", copy_files("absent", "out"))
+        while (state := server.state(jid)) != "FAILED":
+            assert state in ("CREATED", "INITIALIZING")

@@ -1,11 +1,12 @@
 """The commands that call `weir serve`."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
 
-from tests.served_jobs import COUNTING, TICKS, await_records, copy_files, write_ids
+from tests.served_jobs import COUNTING, TICKS, Copier, await_records, copy_files, write_ids
 from tools.services.daemon import free_ports
 
 
@@ -79,3 +80,17 @@ def test_what_is_wrong_is_named(client, server, tmp_path):
     (tmp_path / "token").write_text(f"\ufeff{server.token}\r\n", newline="")
     unused_proxy = {"http_proxy": f"http://127.0.0.1:{port}", "no_proxy": "", "NO_PROXY": ""}
     assert "ticks" in client("list", "--token-file", "token", WEIR_TOKEN="", **unused_proxy).stdout
+
+
+def test_a_savepoint_warns_of_a_commit_that_is_in_doubt(client, server, kafka, weir, tmp_path):
+    copier = Copier(server, kafka)
+    server.wait_for_state(copier.jid, "RUNNING")
+    client("stop", "copier")
+    assert client("savepoint", "copier").stderr == ""
+    copier.feed()
+    # No served job takes a crash point, so this is the same job by hand.
+    (tmp_path / "copier.sql").write_text(copier.sql)
+    state = ("--state-dir", server.jobs_folder / copier.jid / "state")
+    crash = {"WEIR_CRASH_AT": "transaction-committed:2"}
+    weir.spawn("run", "copier.sql", *state, env=crash).wait(status=-signal.SIGKILL)
+    assert "may have committed one more checkpoint" in client("savepoint", "copier").stderr

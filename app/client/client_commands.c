@@ -198,6 +198,9 @@ static bool save(Client *client, const Arguments *arguments, const Script *scrip
     }
     const json_t *cause = json_object_get(operation, "failure-cause");
     TRY(cause == NULL || error_set(error, ERROR_STATE, "%s", text_at(cause, "stack-trace")));
+    if (json_text_at(operation, "warning") != NULL) {
+        log_warning("%s", json_text_at(operation, "warning"));
+    }
     return print(slice_of(arena_printf(arena, "%s\n", text_at(operation, "location"))), error);
 }
 

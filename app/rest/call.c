@@ -106,7 +106,7 @@ static bool check_fields(RestCall *call, const BodyField *fields, Error *error) 
 
 bool rest_read_body(RestCall *call, const BodyField *fields, Error *error) {
     const Buffer *text = &call->http->body;
-    json_error_t fault;
+    json_error_t fault = {0};
     call->body =
         text->length == 0 ? json_object() : json_loadb(text->data, text->length, 0, &fault);
     if (call->body == NULL) {
@@ -149,7 +149,7 @@ bool rest_take_place(RestCall *call, sem_t *places, Error *error) {
 bool rest_run_errand(RestCall *call, json_t *order, json_t **message, Error *error) {
     bool succeeded = rest_take_place(call, &call->rest->errand_places, error);
     if (succeeded) {
-        succeeded = errand_run(order, ERRAND_PATIENCE_MS, -1, message, error);
+        succeeded = errand_run(order, ERRAND_PATIENCE_MS, -1, message, NULL, error);
         sem_post(&call->rest->errand_places);
     }
     json_decref(order);

@@ -56,7 +56,7 @@ static bool read_launch(RestCall *call, Launch *launch, Error *error) {
            error_set(error, ERROR_SQL, "there is no savepoint in %s", launch->savepoint_path);
 }
 
-/* The order by which the script in the body would run as the job's next version. */
+/* The order by which the job would run, with the script in the body if that has one. */
 static bool next_order(RestCall *call, const JobRecord *record, const Launch *launch,
                        json_t **order, Error *error) {
     TRY(job_order(call->rest->config, record, "prepare", order, error));
@@ -65,7 +65,7 @@ static bool next_order(RestCall *call, const JobRecord *record, const Launch *la
         json_object_del(*order, "savepoint");
     }
     json_object_update_new(
-        *order, json_pack("{sO sb sb ss*}", "sql", json_object_get(call->body, "sql"), "is_fresh",
+        *order, json_pack("{sO* sb sb ss*}", "sql", json_object_get(call->body, "sql"), "is_fresh",
                           launch->is_fresh, "allows_state_loss", launch->allows_state_loss,
                           "savepoint", launch->savepoint_path));
     return true;
@@ -74,9 +74,7 @@ static bool next_order(RestCall *call, const JobRecord *record, const Launch *la
 static bool refuse_script(RestCall *call, const json_t *message, const Error *error) {
     json_t *list = json_object_get(json_object_get(message, "reply"), "explanation");
     if (list != NULL) {
-        json_object_set_new(json_array_get(call->problems, 0), "hint",
-                            json_sprintf("%sOver REST that flag is \"allowNonRestoredState\".",
-                                         json_string_value(list)));
+        json_object_set(json_array_get(call->problems, 0), "hint", list);
     }
     return rest_fail(call, error->code == ERROR_STATE ? 409 : 400);
 }
@@ -105,13 +103,20 @@ static bool check_fits_budget(const RestCall *call, const json_t *prepared, Erro
                      budget / (int64_t)MIB);
 }
 
+/* Whether the script compiles, and fits the state that it would go on from. The caller owns
+ * *message. */
+static bool check_launch(RestCall *call, const JobRecord *record, const Launch *launch,
+                         json_t **message, Error *error) {
+    json_t *order = NULL;
+    TRY(next_order(call, record, launch, &order, error) &&
+        rest_run_errand(call, order, message, error));
+    return rest_check_message(call, *message, error) || refuse_script(call, *message, error);
+}
+
 /* The caller owns *message, into which the launch then points. */
 static bool prepare(RestCall *call, const JobRecord *record, Launch *launch, json_t **message,
                     Error *error) {
-    json_t *order = NULL;
-    TRY(read_launch(call, launch, error) && next_order(call, record, launch, &order, error) &&
-        rest_run_errand(call, order, message, error));
-    TRY(rest_check_message(call, *message, error) || refuse_script(call, *message, error));
+    TRY(read_launch(call, launch, error) && check_launch(call, record, launch, message, error));
     json_t *prepared = json_object_get(*message, "reply");
     launch->prepared = prepared;
     return check_fits_budget(call, prepared, error) &&
@@ -150,6 +155,29 @@ bool submit_job(RestCall *call, Error *error) {
     return succeeded && reply_stored(call, record.id, 1);
 }
 
+/* A job that was starting, or has been restarted or edited, may have written other state since. */
+static bool has_stayed(const JobView *before, const JobView *now) {
+    return (before->state == SERVED_RUNNING || before->state >= SERVED_CANCELED) &&
+           before->state == now->state && before->record.version == now->record.version &&
+           before->record.changed_at_ms == now->record.changed_at_ms;
+}
+
+/* Takes what prepare() has given for the job as the call first saw it. */
+static bool launch_held(RestCall *call, Launch *launch, json_t **message, json_int_t *version,
+                        Error *error) {
+    JobView now;
+    TRY(rest_find_job(call, call->job.record.id.text, &now, error));
+    bool succeeded = true;
+    if (!has_stayed(&call->job, &now)) {
+        json_decref(*message);
+        *message = NULL;
+        succeeded = prepare(call, &now.record, launch, message, error);
+    }
+    job_view_free(&now);
+    return succeeded &&
+           supervisor_launch(call->rest->supervisor, call->job.record.id, launch, version, error);
+}
+
 bool update_job(RestCall *call, Error *error) {
     const JobRecord *record = &call->job.record;
     const json_t *name = json_object_get(call->body, "name");
@@ -160,20 +188,29 @@ bool update_job(RestCall *call, Error *error) {
     Launch launch;
     json_t *message = NULL;
     json_int_t version = 0;
-    const bool succeeded =
-        prepare(call, record, &launch, &message, error) &&
-        supervisor_launch(call->rest->supervisor, record->id, &launch, &version, error);
+    /* The hold comes second, so that a typing error disturbs no job. */
+    bool succeeded = prepare(call, record, &launch, &message, error) &&
+                     supervisor_hold(call->rest->supervisor, record->id, error);
+    if (succeeded) {
+        succeeded = launch_held(call, &launch, &message, &version, error);
+        supervisor_release(call->rest->supervisor, record->id);
+    }
     json_decref(message);
     return succeeded && reply_stored(call, record->id, version);
 }
 
 bool start_job(RestCall *call, Error *error) {
+    const JobRecord *record = &call->job.record;
     Launch launch;
+    json_t *message = NULL;
     json_int_t version = 0;
-    return read_launch(call, &launch, error) &&
-           supervisor_launch(call->rest->supervisor, call->job.record.id, &launch, &version,
-                             error) &&
-           reply_accepted(call, json_object());
+    /* A savepoint stays on record, so one that does not fit would fail every later start too. */
+    const bool succeeded =
+        read_launch(call, &launch, error) &&
+        (launch.savepoint_path == NULL || check_launch(call, record, &launch, &message, error)) &&
+        supervisor_launch(call->rest->supervisor, record->id, &launch, &version, error);
+    json_decref(message);
+    return succeeded && reply_accepted(call, json_object());
 }
 
 bool cancel_job(RestCall *call, Error *error) {

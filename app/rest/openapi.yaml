@@ -252,6 +252,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/Jid"}]
     post:
       summary: Run a job that has stopped, failed or finished
+      description: A savepoint that does not fit is refused with 409, and the job stays as it was.
       requestBody:
         content:
           application/json:
@@ -268,7 +269,9 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
 
   /jobs/{jid}/stop:
     parameters: [{$ref: "#/components/parameters/Jid"}]
@@ -340,6 +343,9 @@ paths:
                     type: [object, "null"]
                     properties:
                       location: {type: string}
+                      warning:
+                        type: string
+                        description: A job that starts from this savepoint may repeat output.
                       failure-cause:
                         type: object
                         properties: {class: {type: string}, stack-trace: {type: string}}

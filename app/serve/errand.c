@@ -45,11 +45,17 @@ bool errand_next(Errand *errand, Slice *line) {
     return true;
 }
 
-/* What a task prints is of interest only if it has crashed. */
-static void show_output(const Errand *errand, const Error *end) {
-    char text[SHOWN_OUTPUT_BYTES];
-    const ssize_t length = pread(errand->output, text, sizeof(text), 0);
-    log_warning("a task failed: %s\n%.*s", end->message, (int)MAX(length, 0), text);
+static void read_output(const Errand *errand, Buffer *text) {
+    const ssize_t length =
+        pread(errand->output, buffer_reserve(text, SHOWN_OUTPUT_BYTES), SHOWN_OUTPUT_BYTES, 0);
+    text->length += (size_t)MAX(length, 0);
+}
+
+static void report_crash(const Errand *errand, const Error *end) {
+    Buffer text = {0};
+    read_output(errand, &text);
+    log_warning("a task failed: %s\n%s", end->message, buffer_string(&text));
+    buffer_free(&text);
 }
 
 void errand_end(Errand *errand, Error *error) {
@@ -64,14 +70,14 @@ void errand_end(Errand *errand, Error *error) {
         error_set(error, ERROR_CANCELLED, "it took too long");
     }
     if (has_ended && (WIFSIGNALED(status) || WEXITSTATUS(status) > 2)) {
-        show_output(errand, error);
+        report_crash(errand, error);
     }
     line_reader_close(&errand->child.messages);
     close(errand->output);
 }
 
 bool errand_run(const json_t *order, int64_t patience_ms, int alarm, json_t **message,
-                Error *error) {
+                Buffer *printed, Error *error) {
     Errand errand;
     TRY(errand_start(&errand, order, patience_ms, alarm, error));
     *message = NULL;
@@ -79,6 +85,9 @@ bool errand_run(const json_t *order, int64_t patience_ms, int alarm, json_t **me
         json_decref(*message);
         *message = json_loadb(line.data, line.length, JSON_ALLOW_NUL, NULL);
         errand.deadline_ms = clock_steady_ms() + EXIT_PATIENCE_MS;
+    }
+    if (printed != NULL) {
+        read_output(&errand, printed);
     }
     errand_end(&errand, error);
     return *message != NULL;

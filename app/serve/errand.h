@@ -20,6 +20,7 @@ bool errand_next_at_hand(Errand *errand, Slice *line);
 /* Ends the process. Sets `error` to why there was no last message, in case there was none. */
 void errand_end(Errand *errand, Error *error);
 
-/* All of that. The caller owns the last message, which tells of the task's own errors. */
+/* All of that. The caller owns the last message, which tells of the task's own errors.
+ * `printed` may be NULL, and else gets the start of what the task has printed. */
 MUST_CHECK bool errand_run(const json_t *order, int64_t patience_ms, int alarm, json_t **message,
-                           Error *error);
+                           Buffer *printed, Error *error);

@@ -251,7 +251,7 @@ static pid_t process_of(const Supervisor *supervisor, JobId id) {
 static void await_end(Supervisor *supervisor, JobId id) {
     const pid_t process = process_of(supervisor, id);
     while (process != 0 && process_of(supervisor, id) == process) {
-        pthread_cond_wait(&supervisor->process_ended, &supervisor->mutex);
+        pthread_cond_wait(&supervisor->job_settled, &supervisor->mutex);
     }
 }
 
@@ -259,6 +259,36 @@ void supervisor_await_stop(Supervisor *supervisor, JobId id) {
     pthread_mutex_lock(&supervisor->mutex);
     await_end(supervisor, id);
     pthread_mutex_unlock(&supervisor->mutex);
+}
+
+static bool hold_job(Supervisor *supervisor, JobId id, Error *error) {
+    ServedJob *job = NULL;
+    TRY(find_job(supervisor, id, &job, error));
+    while (job->is_held) {
+        pthread_cond_wait(&supervisor->job_settled, &supervisor->mutex);
+        TRY(find_job(supervisor, id, &job, error));
+    }
+    job->is_held = true;
+    if (served_job_has_process(job) && !served_job_is_running(job)) {
+        served_job_interrupt(job);
+        await_end(supervisor, id);
+    }
+    return true;
+}
+
+bool supervisor_hold(Supervisor *supervisor, JobId id, Error *error) {
+    pthread_mutex_lock(&supervisor->mutex);
+    return unlock_and_ring(supervisor, hold_job(supervisor, id, error));
+}
+
+void supervisor_release(Supervisor *supervisor, JobId id) {
+    pthread_mutex_lock(&supervisor->mutex);
+    const size_t place = place_of(supervisor, id);
+    if (place < supervisor->jobs.count) {
+        supervisor->jobs.items[place]->is_held = false;
+    }
+    pthread_cond_broadcast(&supervisor->job_settled);
+    unlock_and_ring(supervisor, true);
 }
 
 /* The job keeps its name until its process has ended, since Kafka knows it by that. */

@@ -1,9 +1,11 @@
 #include "app/serve/savepoints.h"
 
 #include "app/serve/errand.h"
+#include "app/serve/job_log.h"
 #include "app/serve/served_job.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/files.h"
+#include "runtime/base/log.h"
 #include "runtime/base/thread.h"
 
 #include <fcntl.h>
@@ -61,12 +63,19 @@ static bool is_alarmed_within(const Savepoints *savepoints, int duration_ms) {
     return poll(&(struct pollfd){savepoints->alarm[0]}, 1, duration_ms) > 0;
 }
 
-/* A job that is just starting has no checkpoint of its present version yet. */
+/* A job that is just starting has no checkpoint of its present version yet. One that is stopping
+ * will commit once more, and a job that started from an earlier checkpoint would repeat that. */
+static bool is_settled(const Trigger *trigger, const JobView *view, int64_t deadline_ms) {
+    if (view->state >= SERVED_CANCELLING) {
+        return !job_is_in_use(trigger->owner->config, view->record.id);
+    }
+    return view->state >= SERVED_RUNNING || clock_steady_ms() > deadline_ms;
+}
+
 static bool find_settled_job(const Trigger *trigger, JobView *view, Error *error) {
     const int64_t deadline_ms = clock_steady_ms() + FIRST_CHECKPOINT_PATIENCE_MS;
     while (roster_find(trigger->owner->roster, trigger->request.job, view)) {
-        if (view->state >= SERVED_RUNNING || clock_steady_ms() > deadline_ms ||
-            is_alarmed_within(trigger->owner, POLL_MS)) {
+        if (is_settled(trigger, view, deadline_ms) || is_alarmed_within(trigger->owner, POLL_MS)) {
             return true;
         }
         job_view_free(view);
@@ -74,7 +83,24 @@ static bool find_settled_job(const Trigger *trigger, JobView *view, Error *error
     return error_set(error, ERROR_IO, "the job has been deleted");
 }
 
-static bool take(const Trigger *trigger, Error *error) {
+/* The task names the checkpoint, and warns if a kill has left the one after it in doubt. */
+static void pass_output_on(const Trigger *trigger, Buffer *printed, json_t *operation) {
+    Buffer lines = {0};
+    char *rest = NULL;
+    for (const char *line = strtok_r((char *)buffer_string(printed), "\n", &rest); line != NULL;
+         line = strtok_r(NULL, "\n", &rest)) {
+        job_log_format(&lines, slice_of(line));
+        if (slice_starts_with(slice_of(line), SLICE(LOG_WARNING_LABEL))) {
+            json_object_set_new(operation, "warning", json_text(line + strlen(LOG_WARNING_LABEL)));
+        }
+    }
+    char *folder = job_folder_path(trigger->owner->config, trigger->request.job);
+    job_log_append(folder, buffer_slice(&lines));
+    free(folder);
+    buffer_free(&lines);
+}
+
+static bool take(const Trigger *trigger, Buffer *printed, Error *error) {
     const Savepoints *owner = trigger->owner;
     if (trigger->request.ending != SERVED_RUNNING) {
         supervisor_await_stop(owner->supervisor, trigger->request.job);
@@ -86,7 +112,7 @@ static bool take(const Trigger *trigger, Error *error) {
         find_settled_job(trigger, &view, error) &&
         job_order(owner->config, &view.record, "savepoint", &order, error) &&
         json_object_set_new(order, "target", json_string(trigger->target)) == 0 &&
-        errand_run(order, TIME_NEVER, owner->alarm[0], &message, error) &&
+        errand_run(order, TIME_NEVER, owner->alarm[0], &message, printed, error) &&
         (json_integer_at(message, "code") == ERROR_NONE || error_of_message(message, error));
     json_decref(message);
     json_decref(order);
@@ -106,8 +132,12 @@ static json_t *failed_operation(const Error *error) {
 static void run_trigger(void *argument) {
     Trigger *trigger = argument;
     Error error = {0};
-    json_t *operation = take(trigger, &error) ? json_pack("{ss}", "location", trigger->target)
-                                              : failed_operation(&error);
+    Buffer printed = {0};
+    json_t *operation = take(trigger, &printed, &error)
+                            ? json_pack("{ss}", "location", trigger->target)
+                            : failed_operation(&error);
+    pass_output_on(trigger, &printed, operation);
+    buffer_free(&printed);
     pthread_mutex_lock(&trigger->owner->mutex);
     trigger->operation = operation;
     trigger->owner->under_way_count--;

@@ -20,4 +20,4 @@ void savepoints_destroy(Savepoints *savepoints);
 MUST_CHECK bool savepoints_trigger(Savepoints *savepoints, const SavepointRequest *request,
                                    Error *error);
 /* Flink's reply on it, which the caller owns. NULL if it is not known. */
-json_t *savepoints_outcome(Savepoints *savepoints, JobId job, JobId trigger);
+json_t *savepoints_outcome(Savepoints *savepoints, JobId job, JobId id);

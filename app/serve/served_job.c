@@ -83,8 +83,9 @@ static ServedState state_of(const ServedJob *job) {
     if (!served_job_has_process(job)) {
         return SERVED_CREATED;
     }
-    /* One that has come to its end is running until its process has said how. */
-    const bool is_ending = reports_state(job, "FINISHED") || reports_state(job, "FAILED");
+    /* One that has come to its end stays as it was until its process has said how. */
+    const bool is_ending =
+        job->has_run && (reports_state(job, "FINISHED") || reports_state(job, "FAILED"));
     return is_ending && job->kill_at_ms == TIME_NEVER ? SERVED_RUNNING : SERVED_INITIALIZING;
 }
 
@@ -158,8 +159,8 @@ static void end_in_failure(ServedJob *job, const Error *error) {
 }
 
 /* A process of an earlier server may still be taking its last checkpoint. *lock is -1 then. */
-static bool take_lock(const ServedJob *job, int *lock, Error *error) {
-    char *path = memory_printf("%s/process.lock", job->folder);
+static bool take_lock(const char *folder, int *lock, Error *error) {
+    char *path = memory_printf("%s/process.lock", folder);
     const bool succeeded = file_open(path, O_RDWR | O_CREAT, lock, error);
     free(path);
     if (succeeded && flock(*lock, LOCK_EX | LOCK_NB) != 0) {
@@ -167,6 +168,15 @@ static bool take_lock(const ServedJob *job, int *lock, Error *error) {
         *lock = -1;
     }
     return succeeded;
+}
+
+bool job_is_in_use(const ServerConfig *config, JobId id) {
+    char *folder = job_folder_path(config, id);
+    int lock = -1;
+    const bool is_in_use = take_lock(folder, &lock, &(Error){0}) && lock < 0;
+    close(lock);
+    free(folder);
+    return is_in_use;
 }
 
 static bool start_process(ServedJob *job, int lock, Error *error) {
@@ -194,7 +204,8 @@ void served_job_start(ServedJob *job) {
     job->began_at_ms = now_ms;
     job->kill_at_ms = TIME_NEVER;
     job->review_at_ms = now_ms;
-    if (!take_lock(job, &lock, &error) || (lock >= 0 && !start_process(job, lock, &error))) {
+    if (!take_lock(job->folder, &lock, &error) ||
+        (lock >= 0 && !start_process(job, lock, &error))) {
         note_failure(job, &error);
         served_job_say(job, "cannot start: %s", error.message);
         restart_after_pause(job);
@@ -231,6 +242,7 @@ static void take_report(ServedJob *job, json_t *report) {
     json_decref(job->report);
     job->report = json_incref(report);
     job->has_reported = true;
+    job->has_run |= reports_state(job, "RUNNING");
     job->is_recovering &= !reports_state(job, "RUNNING");
 }
 
@@ -330,5 +342,6 @@ void served_job_end(ServedJob *job, int status, int64_t room_bytes) {
     job->last_message = NULL;
     job->review = (Review){0};
     job->has_reported = false;
+    job->has_run = false;
     served_job_post(job);
 }

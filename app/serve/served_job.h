@@ -13,6 +13,7 @@ typedef struct ServedJob {
     JobRecord record;
     json_t *report;
     bool is_deleted;
+    bool is_held; /* It is not started, since an update is being checked against its state. */
     bool awaits_memory;
     bool is_recovering; /* It has failed, and has not run since. */
     /* Times are by the steady clock. */
@@ -24,6 +25,7 @@ typedef struct ServedJob {
     Child child;
     LineReader output;
     bool has_reported;
+    bool has_run;
     json_t *last_message;
     int64_t began_at_ms;
     int64_t kill_at_ms; /* TIME_NEVER unless it has been asked to stop. */
@@ -32,6 +34,8 @@ typedef struct ServedJob {
 } ServedJob;
 
 char *job_folder_path(const ServerConfig *config, JobId id);
+/* Whether any process runs the job, even one of an earlier server. This needs no mutex. */
+bool job_is_in_use(const ServerConfig *config, JobId id);
 /* The order for a task on the job's present version and its state. */
 MUST_CHECK bool job_order(const ServerConfig *config, const JobRecord *record, const char *kind,
                           json_t **order, Error *error);

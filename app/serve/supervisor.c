@@ -60,7 +60,7 @@ bool supervisor_open(const ServerConfig *config, Roster *roster, Supervisor **re
                                .signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
                                .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                .mutex = PTHREAD_MUTEX_INITIALIZER,
-                               .process_ended = PTHREAD_COND_INITIALIZER};
+                               .job_settled = PTHREAD_COND_INITIALIZER};
     TRY((watch_descriptor(supervisor, supervisor->signals, NULL) &&
          watch_descriptor(supervisor, supervisor->bell, NULL)) ||
         error_errno(error, "cannot wait for processes"));
@@ -127,7 +127,7 @@ static void reap(Supervisor *supervisor) {
             unwatch(supervisor, &job->child.messages);
             unwatch(supervisor, &job->output);
             served_job_end(job, status, room_for(job, &load));
-            pthread_cond_broadcast(&supervisor->process_ended);
+            pthread_cond_broadcast(&supervisor->job_settled);
         }
     }
 }
@@ -231,7 +231,7 @@ static size_t tend(Supervisor *supervisor) {
         } else if (served_job_is_running(job) && now_ms >= job->review_at_ms) {
             review(supervisor, job, &load, now_ms);
         } else if (!served_job_has_process(job) && job->record.course == SERVED_RUNNING &&
-                   now_ms >= job->start_at_ms && !supervisor->is_closing) {
+                   now_ms >= job->start_at_ms && !job->is_held && !supervisor->is_closing) {
             start_if_room(supervisor, job, &load);
         }
         is_short |= job->awaits_memory;

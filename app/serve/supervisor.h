@@ -32,6 +32,10 @@ MUST_CHECK bool supervisor_add(Supervisor *supervisor, JobId id, json_t *name, c
 /* A job that runs is stopped first, unless nothing is to change. Gives its version. */
 MUST_CHECK bool supervisor_launch(Supervisor *supervisor, JobId id, const Launch *launch,
                                   json_int_t *version, Error *error);
+/* Keeps the job's state from changing its shape until the release: a process that is still starting
+ * is stopped, and none is started. A job that runs goes on. Callers take turns. */
+MUST_CHECK bool supervisor_hold(Supervisor *supervisor, JobId id, Error *error);
+void supervisor_release(Supervisor *supervisor, JobId id);
 /* A job that has ended stays as it is. */
 MUST_CHECK bool supervisor_stop(Supervisor *supervisor, JobId id, ServedState ending, Error *error);
 /* Returns once the process that the job has now, if any, has ended. */

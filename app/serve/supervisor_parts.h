@@ -13,9 +13,9 @@ struct Supervisor {
     int signals;
     int bell; /* Tells the supervisor's thread that a record has changed. */
 
-    pthread_mutex_t mutex; /* Guards the rest, and the jobs. */
-    pthread_cond_t process_ended;
-    LIST(ServedJob *) jobs; /* Oldest first. */
+    pthread_mutex_t mutex;      /* Guards the rest, and the jobs. */
+    pthread_cond_t job_settled; /* A process has ended, or a job has been released. */
+    LIST(ServedJob *) jobs;     /* Oldest first. */
     int64_t relieve_at_ms;
     bool is_closing;
 };

@@ -1,6 +1,7 @@
 /* Reads the order, carries it out, and sends the last message. */
 #include "app/commands.h"
 #include "app/parser/parser_task.h"
+#include "app/task/served_advice.h"
 #include "app/task/task.h"
 #include "app/topics/topic_tasks.h"
 #include "runtime/base/files.h"
@@ -89,9 +90,10 @@ static bool carry_out(Task *task, Error *error) {
 }
 
 static json_t *problems_of(const Task *task, const Error *error) {
-    json_t *problems = json_pack("[o]", problem_of_error(error));
+    json_t *problems = json_pack("[o]", with_served_hint(problem_of_error(error)));
     for (size_t i = 1; i < task->script.errors.count; i++) {
-        json_array_append_new(problems, problem_of_error(&task->script.errors.items[i]));
+        json_array_append_new(problems,
+                              with_served_hint(problem_of_error(&task->script.errors.items[i])));
     }
     return problems;
 }

@@ -1,5 +1,6 @@
 /* Runs a served job, and reports on it. */
 #include "app/script_run.h"
+#include "app/task/served_advice.h"
 #include "app/task/task.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/files.h"
@@ -94,7 +95,7 @@ static bool remove_fresh_flag(void *context, Error *error) {
 }
 
 static void send_failure(void *context, const Error *cause) {
-    task_send(json_pack("{so}", "failure", failure_of_error(cause)));
+    task_send(json_pack("{so}", "failure", with_served_hint(failure_of_error(cause))));
 }
 
 static bool has_own_strategy(const Script *script) {

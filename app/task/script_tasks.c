@@ -2,6 +2,7 @@
 #include "app/commands.h"
 #include "app/job_options.h"
 #include "app/state/edit_preview.h"
+#include "app/task/served_advice.h"
 #include "app/task/task.h"
 #include "runtime/base/files.h"
 #include "runtime/base/secrets.h"
@@ -47,9 +48,7 @@ static void register_passwords(const Task *task) {
     }
     for (size_t i = 0; i < task->arguments.variables.count; i++) {
         const Property *variable = &task->arguments.variables.items[i];
-        secrets_register(strcasestr(variable->key, "secret") != NULL
-                             ? slice_of(variable->value)
-                             : password_find(variable->key, variable->value));
+        secrets_register(password_find_in_variable(variable->key, variable->value));
     }
 }
 
@@ -91,6 +90,7 @@ bool task_validate(Task *task, Error *error) {
     for (size_t i = 0; is_valid && i < script->jobs.count; i++) {
         buffer_append_text(&explanation, i == 0 ? "" : "\n");
         script_explain(script->jobs.items[i].graph, &explanation);
+        script_explain_sides(&script->jobs.items[i], &explanation);
     }
     task->reply = json_pack("{so so}", "tables", tables, "explanation",
                             json_bytes(buffer_slice(&explanation)));
@@ -104,7 +104,7 @@ static bool check_edit(Task *task, size_t index, const JobOptions *options, Erro
                      edit_preview_make(task->arena, &task->script, index, options, &preview, error);
     if (succeeded && preview.is_refused) {
         /* The list may be longer than an error's message. */
-        json_object_set_new(task->reply, "explanation", json_bytes(buffer_slice(&preview.text)));
+        json_object_set_new(task->reply, "explanation", served_advice(buffer_slice(&preview.text)));
         succeeded =
             error_set(error, ERROR_STATE, "this version would lose some of the job's state");
     }

@@ -39,7 +39,7 @@ void log_notice(const char *format, ...) {
 void log_warning(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    log_line("warning: ", format, arguments);
+    log_line(LOG_WARNING_LABEL, format, arguments);
     va_end(arguments);
 }
 

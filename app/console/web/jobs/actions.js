@@ -2,6 +2,7 @@
 import { ApiError, call, get, problemsOf } from "../common/api.js";
 import { ask } from "../common/dialog.js";
 import { html, patch } from "../common/dom.js";
+import { sentence } from "../common/format.js";
 import { sleep } from "../common/timing.js";
 import { button, linkButton, notice, problemNotice } from "../common/widgets.js";
 import { hasEnded } from "./status.js";
@@ -9,7 +10,7 @@ import { hasEnded } from "./status.js";
 /**
  * @typedef {object} SavepointStatus
  * @property {{id: string}} status
- * @property {{location?: string, "failure-cause"?: {"stack-trace": string}} | null} [operation]
+ * @property {{location?: string, warning?: string, "failure-cause"?: {"stack-trace": string}} | null} [operation]
  */
 
 const WAIT_MS = 500;
@@ -74,9 +75,11 @@ export class JobActions {
     if (cause) {
       throw new ApiError(0, [{ message: "The savepoint failed.", hint: cause["stack-trace"] }]);
     }
+    const warning = reply.operation?.warning;
     patch(
       this.outcome,
       notice("check", "The savepoint is in ", html("code", {}, reply.operation?.location)),
+      ...(warning ? [notice("warning", sentence(warning))] : []),
     );
   }
 
