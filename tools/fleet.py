@@ -25,7 +25,11 @@ WHERE copy = 1;
 
 def proportional_bytes(pid: int) -> int:
     """Resident memory, with each shared page divided among those that share it."""
-    (kilobytes,) = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+    try:
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return 0  # It has just been killed.
+    (kilobytes,) = re.findall(r"^Pss: +(\d+)", rollup, re.M)
     return int(kilobytes) * 1024
 
 
