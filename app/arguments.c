@@ -59,6 +59,8 @@ static const Flag flags[] = {
      "where to answer HTTP; a port alone is on loopback"},
     {"--data-dir", "DIR", FLAG_TEXTS, AT(data_folders), FLAGS_SERVE,
      "a folder whose files jobs may read and write; repeatable"},
+    {"--job-listen", "HOST:PORT", FLAG_TEXTS, AT(job_addresses), FLAGS_SERVE,
+     "an address on which a job may listen; repeatable"},
     {"--plugin-dir", "DIR", FLAG_TEXT, AT(plugin_folder), FLAGS_SERVE,
      "the folder from which jobs may load plug-ins"},
     {"--memory", "SIZE", FLAG_SIZE, AT(memory_bytes), FLAGS_SERVE,

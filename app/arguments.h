@@ -41,6 +41,7 @@ typedef struct Arguments {
 
     const char *jobs_folder;
     TextList data_folders;
+    TextList job_addresses;
     const char *plugin_folder;
     int64_t memory_bytes;
     int64_t review_interval_ms;

@@ -1,22 +1,12 @@
 #include "app/commands.h"
 
 #include "app/rest/rest.h"
+#include "runtime/base/descriptors.h"
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
 
-#include <sys/resource.h>
-
 /* Flink's port. */
 #define DEFAULT_ADDRESS "127.0.0.1:8081"
-
-/* Each job takes two. */
-static void allow_all_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
 
 static bool read_pem(Arena *arena, const char *path, const char **pem, Error *error) {
     Buffer text = {0};
@@ -63,7 +53,7 @@ static bool serve(Arena *arena, const Arguments *arguments, Rest *rest, Error *e
 bool command_serve(Arena *arena, const Arguments *arguments, const Script *script, Error *error) {
     ServerConfig config;
     TRY(server_config_make(arena, arguments, &config, error));
-    allow_all_descriptors();
+    descriptors_allow_all(); /* Each job takes two. */
     Rest rest = {&config, roster_create()};
     const bool succeeded = supervisor_open(&config, rest.roster, &rest.supervisor, error) &&
                            serve(arena, arguments, &rest, error);

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import logs, lookups, probes, variations
+from bench import beacons, logs, lookups, probes, variations
 from bench.comparison import CUT_SHORT_MARK, Result
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR
 from bench.workloads import MAIN_JOB_WITH_LOOKUPS
@@ -105,6 +105,11 @@ def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Itera
 def of_logs(scratch: Path) -> Iterator[Figure]:
     rate = round(logs.nginx_lines_per_cpu_second(scratch), -3)
     yield Figure("Lines of an nginx log that one core parses", rate, 2_000_000, "/s")
+
+
+def of_beacons(scratch: Path) -> Iterator[Figure]:
+    rate = round(beacons.measure(scratch).per_second, -2)
+    yield Figure("Beacons that are answered, each once it is on disk", rate, 50_000, "/s")
 
 
 def of_probes(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:

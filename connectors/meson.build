@@ -2,6 +2,7 @@ sources += files('found_rows.c', 'http_service.c', 'long_record.c', 'lookup_opti
 subdir('formats')
 subdir('builtin')
 subdir('filesystem')
+subdir('http_server')
 subdir('jdbc')
 subdir('kafka')
 subdir('outbox')

@@ -3,14 +3,17 @@
 #include "connectors/builtin/builtin.h"
 #include "connectors/filesystem/filesystem.h"
 #include "connectors/formats/formats.h"
+#include "connectors/http_server/collector_table.h"
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/kafka/kafka.h"
 #include "connectors/redis/redis.h"
 
 const Connector *const registry_connectors[] = {
-    &blackhole_connector, &datagen_connector,      &filesystem_connector,
-    &jdbc_connector,      &kafka_connector,        &print_connector,
-    &redis_connector,     &upsert_kafka_connector, NULL,
+    &blackhole_connector,    &datagen_connector,
+    &filesystem_connector,   &http_server_connector,
+    &jdbc_connector,         &kafka_connector,
+    &print_connector,        &redis_connector,
+    &upsert_kafka_connector, NULL,
 };
 
 const Format *const registry_formats[] = {

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -50,6 +51,15 @@ def console(browser: Browser, server: Server) -> Iterator[Console]:
         tab.sign_in(server.token)
         yield tab
     assert tab.faults == []
+
+
+@pytest.fixture(scope="session")
+def shim(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
+    """What makes weir load disk_faults.c."""
+    library = tmp_path_factory.mktemp("shim") / "disk_faults.so"
+    source = Path(__file__).with_name("disk_faults.c")
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 @pytest.fixture

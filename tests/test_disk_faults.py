@@ -41,15 +41,6 @@ GROUPS = {
 }
 
 
-@pytest.fixture(scope="session")
-def shim(tmp_path_factory):
-    """What makes weir load disk_faults.c."""
-    library = tmp_path_factory.mktemp("shim") / "disk_faults.so"
-    source = Path(__file__).with_name("disk_faults.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
-    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-
-
 def final_error(process):
     return re.search("^error: .*", process.stderr, re.MULTILINE).group()
 

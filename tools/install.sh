@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
 # Makes sure that the system packages of the groups (build, python, java, services, s3, logs,
-# metrics, browser, lint, fuzz) are there.
+# metrics, beacons, browser, lint, fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -43,6 +43,8 @@ logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
 metrics   prometheus            program promtool
+beacons   curl                  any     curl
+beacons   wrk                   program wrk
 browser   chromium              any     chromium
 browser   fonts-inter           program fc-list
 browser   fonts-jetbrains-mono  program fc-list

@@ -2,6 +2,7 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/process_memory.h"
+#include "runtime/remote/listen_address.h"
 #include "runtime/text/utf8.h"
 #include "sql/parse/variables.h"
 
@@ -72,6 +73,17 @@ static bool resolve_folders(Arena *arena, const Arguments *arguments, ServerConf
         ARENA_PUSH(arena, &config->confinement.data_folders, folder);
     }
     return check_key_is_out_of_reach(config, arguments->key_path, error);
+}
+
+static bool take_job_addresses(Arena *arena, const Arguments *arguments, ServerConfig *config,
+                               Error *error) {
+    for (size_t i = 0; i < arguments->job_addresses.count; i++) {
+        const char *text = arguments->job_addresses.items[i];
+        ListenAddress address;
+        TRY(listen_address_parse("--job-listen", text, &address, error));
+        ARENA_PUSH(arena, &config->confinement.listen_addresses, text);
+    }
+    return true;
 }
 
 PropertyList variables_for_server(Arena *arena, const Arguments *arguments) {
@@ -146,18 +158,27 @@ bool server_config_make(Arena *arena, const Arguments *arguments, ServerConfig *
         error_set(error, ERROR_SQL, "--memory must be at least %d MB", LEAST_MEMORY_LIMIT_MB));
     return check_kafka_flags(arena, config, error) &&
            take_settings(arena, arguments, config, error) &&
+           take_job_addresses(arena, arguments, config, error) &&
            resolve_folders(arena, arguments, config, error);
 }
 
-json_t *server_config_order(const ServerConfig *config, const char *kind) {
-    json_t *folders = json_array();
-    for (size_t i = 0; i < config->confinement.data_folders.count; i++) {
-        json_array_append_new(folders, json_string(config->confinement.data_folders.items[i]));
+static json_t *texts_as_json(const char *const *texts, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(array, json_string(texts[i]));
     }
-    return json_pack("{ss si so ss* so so}", "kind", kind, "parent", (int)getpid(), "data_folders",
-                     folders, "plugin_folder", config->plugin_folder, "variables",
-                     properties_as_json(&config->variables), "settings",
-                     properties_as_json(&config->settings));
+    return array;
+}
+
+json_t *server_config_order(const ServerConfig *config, const char *kind) {
+    const Confinement *allowed = &config->confinement;
+    json_t *folders = texts_as_json(allowed->data_folders.items, allowed->data_folders.count);
+    json_t *addresses =
+        texts_as_json(allowed->listen_addresses.items, allowed->listen_addresses.count);
+    return json_pack("{ss si so so ss* so so}", "kind", kind, "parent", (int)getpid(),
+                     "data_folders", folders, "listen_addresses", addresses, "plugin_folder",
+                     config->plugin_folder, "variables", properties_as_json(&config->variables),
+                     "settings", properties_as_json(&config->settings));
 }
 
 void order_add_variables(json_t *order, const json_t *variables) {

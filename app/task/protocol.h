@@ -5,7 +5,7 @@
  * Standard input holds the *order*, one JSON object. So nothing secret is an argument or in the
  * environment. Its "kind" names the task, and "parent" the server, with which the task ends.
  *
- *   sql, name, variables, settings, data_folders, plugin_folder   of a script
+ *   sql, name, variables, settings, data_folders, listen_addresses, plugin_folder   of a script
  *   state_folder, savepoint, allows_state_loss                    of its job's state
  *   fresh_flag    a file; while it exists, the job is to start over, and it removes it on doing so
  *

@@ -34,6 +34,10 @@ static bool confine(Task *task, Error *error) {
     json_array_foreach(json_object_get(task->order, "data_folders"), index, folder) {
         ARENA_PUSH(task->arena, folders, json_string_value(folder));
     }
+    json_t *address = NULL;
+    json_array_foreach(json_object_get(task->order, "listen_addresses"), index, address) {
+        ARENA_PUSH(task->arena, &task->confinement.listen_addresses, json_string_value(address));
+    }
     const char *start = folders->count > 0 ? folders->items[0] : "/";
     return chdir(start) == 0 || error_errno(error, "cannot enter the data folder %s", start);
 }

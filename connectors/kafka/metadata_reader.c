@@ -1,23 +1,6 @@
 #include "connectors/kafka/metadata_reader.h"
 
-#include "runtime/text/utf8.h"
-
-/* A header's name may be any bytes, but text must be valid. Java's client mends it the same way. */
-static Slice mend_text(Arena *arena, Slice bytes) {
-    static const Slice replacement = {"\xef\xbf\xbd", 3};
-    if (utf8_valid_length(bytes) == bytes.length) {
-        return bytes;
-    }
-    char *text = arena_bytes(arena, bytes.length * replacement.length);
-    char *end = text;
-    while (bytes.length > 0) {
-        const size_t valid = utf8_valid_length(bytes);
-        const Slice piece = valid > 0 ? (Slice){bytes.data, valid} : replacement;
-        end = bytes_copy(end, piece.data, piece.length);
-        bytes = slice_skip(bytes, MAX(valid, 1));
-    }
-    return (Slice){text, (size_t)(end - text)};
-}
+#include "runtime/text/utf8_mend.h"
 
 static size_t find_name(const Slice *names, size_t start, size_t end, Slice name) {
     while (start < end && !slice_equal(names[start], name)) {
@@ -37,7 +20,7 @@ static void read_headers(const KafkaRecords *records, bool is_map, ListRange *li
         const size_t start = end;
         for (size_t i = 0; i < range.length; i++) {
             const KafkaHeader *header = &records->headers.items[range.start + i];
-            const Slice name = mend_text(arena, header->name);
+            const Slice name = utf8_mend(arena, header->name);
             const size_t place = is_map ? find_name(pair[0].strings, start, end, name) : end;
             pair[0].strings[place] = name;
             pair[1].strings[place] = header->value;

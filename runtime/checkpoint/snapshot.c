@@ -1,6 +1,7 @@
 #include "runtime/checkpoint/snapshot.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/descriptors.h"
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/checkpoint/store_tip.h"
@@ -11,7 +12,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -252,15 +252,6 @@ static bool read_last(Snapshot *snapshot, uint64_t id, Error *error) {
     return true;
 }
 
-/* Thousands of deltas may be waiting. */
-static void allow_many_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static bool create_scratch(Snapshot *snapshot, Error *error) {
     return temp_folder_create(folder_for_spills(), "weir-snapshot", &snapshot->scratch, error);
 }
@@ -270,7 +261,7 @@ bool snapshot_take(const char *folder, Snapshot *snapshot, Error *error) {
     look_at(snapshot, folder);
     snapshot->name = snapshot->folder;
     snapshot->is_running = is_locked(snapshot);
-    allow_many_descriptors();
+    descriptors_allow_all(); /* Thousands of deltas may be waiting. */
     uint64_t next_id = 0;
     TRY(create_scratch(snapshot, error) && await_commit(snapshot, error) &&
         link_files(snapshot, &next_id, error));

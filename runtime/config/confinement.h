@@ -10,6 +10,7 @@ typedef LIST(const char *) Folders;
 
 typedef struct Confinement {
     Folders data_folders;
+    LIST(const char *) listen_addresses; /* As the administrator wrote them. */
 } Confinement;
 
 /* Whether the path is one of the folders or below one, once all its links are followed. Its last

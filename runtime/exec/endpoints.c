@@ -13,7 +13,7 @@ bool endpoints_open(Endpoints *endpoints, Workplace *workplace, const JobOptions
             SourceRun *source = ARENA_NEW(arena, SourceRun, 1);
             ARENA_PUSH(arena, &endpoints->sources, source);
             workplace->nodes[id].shared = source;
-            TRY(source_run_open(source, graph, node, waker, error));
+            TRY(source_run_open(source, graph, node, job->state_folder, waker, error));
         } else if (node_is_sink(node)) {
             SinkRun *sink = ARENA_NEW(arena, SinkRun, 1);
             ARENA_PUSH(arena, &endpoints->sinks, sink);
@@ -103,6 +103,15 @@ bool endpoints_verify_sources(const Endpoints *endpoints, Error *error) {
         TRY(source_run_verify(endpoints->sources.items[i], error));
     }
     return true;
+}
+
+bool endpoints_wind_down(const Endpoints *endpoints) {
+    bool are_done = true;
+    for (size_t i = 0; i < endpoints->sources.count; i++) {
+        const SourceRun *run = endpoints->sources.items[i];
+        are_done &= run->type->wind_down == NULL || run->type->wind_down(run->source);
+    }
+    return are_done;
 }
 
 bool endpoints_need_cut(const Endpoints *endpoints) {

@@ -34,6 +34,8 @@ MUST_CHECK bool endpoints_recover(const Endpoints *endpoints, const Checkpoint *
                                   bool is_left_behind, Error *error);
 /* Before a commit. See SourceType. */
 MUST_CHECK bool endpoints_verify_sources(const Endpoints *endpoints, Error *error);
+/* Returns whether the sources are ready for the last checkpoint. See SourceType. */
+bool endpoints_wind_down(const Endpoints *endpoints);
 /* Whether a sink holds all the output that it can until the next checkpoint. */
 bool endpoints_need_cut(const Endpoints *endpoints);
 MUST_CHECK bool endpoints_finish(const Endpoints *endpoints, Error *error);

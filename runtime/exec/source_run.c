@@ -66,8 +66,8 @@ static bool reaches_sink_directly(const Node *node) {
     return false;
 }
 
-bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker *waker,
-                     Error *error) {
+bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, const char *state_folder,
+                     Waker *waker, Error *error) {
     const SourcePlan *plan = node->plan;
     const SourceType *type = node->table->connector->source;
     *run = (SourceRun){
@@ -78,7 +78,7 @@ bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker
         .reaches_sink_directly = reaches_sink_directly(node),
         .context = {&plan->access, graph->settings, waker, plan->may_divide, graph->is_query,
                     .may_idle = plan->watermark != NULL && plan->watermark->idle_timeout_ms > 0,
-                    .queue_bytes = graph_queue_share_bytes(graph)},
+                    .queue_bytes = graph_queue_share_bytes(graph), .state_folder = state_folder},
         .discovery = discovery_create(),
         .highest_watermark = WATERMARK_NONE,
     };

@@ -69,8 +69,8 @@ typedef struct SourceReport {
 } SourceReport;
 
 /* Close it even after a failure. It must stay where it is. */
-MUST_CHECK bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, Waker *waker,
-                                Error *error);
+MUST_CHECK bool source_run_open(SourceRun *run, const Graph *graph, const Node *node,
+                                const char *state_folder, Waker *waker, Error *error);
 /* Once its node has its final state name, and before any split is found. */
 void source_run_open_state(SourceRun *run, StateSet *state);
 void source_run_describe_splits(TableLayout *layout);

@@ -133,6 +133,14 @@ static bool should_put_off_cut(const Stepper *stepper) {
     return stepper->is_held && !may_time_out && !stepper->workplace->graph->is_query;
 }
 
+static bool is_ready_to_stop(Stepper *stepper) {
+    if (!control_is_stop_wanted(stepper->control)) {
+        return false;
+    }
+    stepper->sources_wake_at_ms = clock_steady_ms();
+    return endpoints_wind_down(stepper->endpoints);
+}
+
 static void decide_on_cut(Stepper *stepper, bool is_finished) {
     Workplace *workplace = stepper->workplace;
     Eviction *eviction = &stepper->eviction;
@@ -143,7 +151,7 @@ static void decide_on_cut(Stepper *stepper, bool is_finished) {
         return;
     }
     const bool is_last =
-        is_finished || workplace->record_allowance <= 0 || control_is_stop_wanted(stepper->control);
+        is_finished || workplace->record_allowance <= 0 || is_ready_to_stop(stepper);
     eviction->is_due =
         !is_last && (needs_eviction || (workplace->memory.is_always_full && stepper->has_changed));
     if (is_last || needs_cut || eviction->is_due || clock_steady_ms() >= stepper->cut_due_ms ||

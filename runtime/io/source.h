@@ -36,6 +36,8 @@ typedef struct SourceContext {
     bool is_query;      /* The job must change nothing outside, such as a group's offsets. */
     bool may_idle;      /* A split that is silent for long stops holding the watermark. */
     size_t queue_bytes; /* For records that have been fetched and not yet read. */
+    /* For input that nothing else keeps. NULL if the job stores nothing. It is not mirrored. */
+    const char *state_folder;
 } SourceContext;
 
 typedef struct Discovery Discovery;
@@ -86,6 +88,9 @@ struct SourceType {
      * position, the split counts as dry. `result` starts zeroed. */
     MUST_CHECK bool (*read)(void *reader, Split *split, const ReadRequest *request,
                             ReadResult *result, Error *error);
+    /* After each step once the job is asked to stop, while nothing reads: takes in no more input.
+     * The last checkpoint waits until it returns true, which it must do soon. May be NULL. */
+    bool (*wind_down)(void *source);
     /* Before a commit, on the checkpoint thread: fails if the input has been swapped under the job.
      * All sources begin before any is waited for. Both may be NULL. */
     void (*begin_verifying)(void *source);

@@ -1,6 +1,8 @@
 sources += files(
   'http.c',
+  'http_loop.c',
   'http_server.c',
+  'listen_address.c',
   's3_address.c',
   's3_client.c',
   's3_login.c',

@@ -7,5 +7,6 @@ sources += files(
   'json_values.c',
   'regex.c',
   'utf8.c',
+  'utf8_mend.c',
   'visible_text.c',
 )

@@ -1,0 +1,174 @@
+#include "runtime/remote/http_loop.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/base/descriptors.h"
+#include "runtime/base/thread.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+/* A slow client is cut off this share of its time late, at most. */
+#define SWEEPS_PER_PATIENCE 8
+/* Enough to resume a connection, to make its reply and to send that. */
+#define CLOSING_ROUNDS 4
+
+typedef struct Peer {
+    TAILQ_ENTRY(Peer) link;
+    int socket;
+    int64_t deadline_ms;
+} Peer;
+
+struct HttpLoop {
+    const HttpService *service;
+    struct MHD_OptionItem options[3];
+    struct MHD_Daemon *daemon;
+    Thread thread;
+    int stop_event;
+    bool is_closing;
+    int64_t now_ms; /* When the round began. */
+    int64_t sweep_at_ms;
+    TAILQ_HEAD(, Peer) peers;
+    size_t peer_count;
+    size_t most_peers;
+    LIST(HttpCall *) held;
+};
+
+static void note_connection(void *context, struct MHD_Connection *connection, void **state,
+                            enum MHD_ConnectionNotificationCode change) {
+    HttpLoop *loop = context;
+    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
+        Peer *peer = *state;
+        TAILQ_REMOVE(&loop->peers, peer, link);
+        loop->peer_count--;
+        free(peer);
+        return;
+    }
+    Peer *peer = MEMORY_NEW(Peer, 1);
+    peer->socket = http_call_socket(&(HttpCall){.connection = connection});
+    TAILQ_INSERT_TAIL(&loop->peers, peer, link);
+    loop->peer_count++;
+    *state = peer;
+    http_loop_renew_patience(loop, connection);
+}
+
+HttpLoop *http_loop_create(const HttpService *service) {
+    HttpLoop *loop = MEMORY_NEW(HttpLoop, 1);
+    /* Clients must not take the descriptors that the rest of the process needs. */
+    const size_t most_peers = MIN(service->grouping.most_connections, descriptors_allow_all() / 2);
+    *loop = (HttpLoop){service,
+                       {{MHD_OPTION_CONNECTION_LIMIT, (intptr_t)most_peers},
+                        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)note_connection, loop},
+                        {MHD_OPTION_END}},
+                       .stop_event = -1,
+                       .most_peers = most_peers};
+    TAILQ_INIT(&loop->peers);
+    return loop;
+}
+
+const struct MHD_OptionItem *http_loop_options(const HttpLoop *loop) {
+    return loop->options;
+}
+
+void http_loop_hold(HttpLoop *loop, HttpCall *call) {
+    MHD_suspend_connection(call->connection);
+    LIST_PUSH(&loop->held, call);
+}
+
+void http_loop_renew_patience(const HttpLoop *loop, struct MHD_Connection *connection) {
+    Peer *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    peer->deadline_ms = clock_after(clock_steady_ms(), loop->service->grouping.patience_ms);
+}
+
+bool http_loop_is_crowded(const HttpLoop *loop) {
+    return loop->peer_count > loop->most_peers * 3 / 4;
+}
+
+bool http_loop_is_closing(const HttpLoop *loop) {
+    return loop->is_closing;
+}
+
+/* The daemon finds the socket ended, and closes it. */
+static void cut_off_slow_peers(HttpLoop *loop) {
+    for (const Peer *peer = TAILQ_FIRST(&loop->peers); peer != NULL;
+         peer = TAILQ_NEXT(peer, link)) {
+        if (peer->deadline_ms <= loop->now_ms) {
+            shutdown(peer->socket, SHUT_RDWR);
+        }
+    }
+    loop->sweep_at_ms =
+        loop->now_ms + loop->service->grouping.patience_ms / SWEEPS_PER_PATIENCE + 1;
+}
+
+/* Returns false once the loop is to stop. */
+static bool await_events(HttpLoop *loop, bool has_work) {
+    MHD_UNSIGNED_LONG_LONG timeout_ms = INT32_MAX;
+    if (has_work) {
+        timeout_ms = 0;
+    } else if (MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_NO && loop->peer_count > 0) {
+        timeout_ms = (uint64_t)MAX(loop->sweep_at_ms - clock_steady_ms(), 0);
+    }
+    struct pollfd events[] = {
+        {loop->stop_event, POLLIN},
+        {MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
+    };
+    poll(events, COUNT_OF(events), (int)MIN(timeout_ms, INT32_MAX));
+    return events[0].revents == 0;
+}
+
+static void settle_held(HttpLoop *loop) {
+    loop->service->grouping.settle(loop->service->context);
+    for (size_t i = 0; i < loop->held.count; i++) {
+        http_loop_renew_patience(loop, loop->held.items[i]->connection);
+        MHD_resume_connection(loop->held.items[i]->connection);
+    }
+    loop->held.count = 0;
+}
+
+static void run_loop(void *argument) {
+    HttpLoop *loop = argument;
+    for (bool has_work = true; await_events(loop, has_work);) {
+        const size_t peers_before = loop->peer_count;
+        loop->now_ms = clock_steady_ms();
+        MHD_run(loop->daemon);
+        /* A daemon that was full listens again only in its next round. */
+        has_work = loop->held.count > 0 || loop->peer_count < peers_before;
+        if (loop->held.count > 0) {
+            settle_held(loop);
+        }
+        if (loop->now_ms >= loop->sweep_at_ms) {
+            cut_off_slow_peers(loop);
+        }
+    }
+    loop->is_closing = true;
+    for (int round = 0; round < CLOSING_ROUNDS; round++) {
+        MHD_run(loop->daemon);
+    }
+}
+
+bool http_loop_start(HttpLoop *loop, struct MHD_Daemon *daemon, Error *error) {
+    loop->daemon = daemon;
+    loop->stop_event = eventfd(0, EFD_CLOEXEC);
+    if (loop->stop_event < 0) {
+        return error_errno(error, "cannot answer on %s", loop->service->address);
+    }
+    thread_start(&loop->thread, "weir-http", run_loop, loop);
+    return true;
+}
+
+void http_loop_stop(HttpLoop *loop) {
+    if (loop != NULL && loop->stop_event >= 0) {
+        eventfd_write(loop->stop_event, 1);
+        thread_join(&loop->thread);
+        close(loop->stop_event);
+    }
+}
+
+void http_loop_destroy(HttpLoop *loop) {
+    if (loop != NULL) {
+        free(loop->held.items);
+        free(loop);
+    }
+}
