@@ -30,6 +30,7 @@ libraries = [
   dependency('libxxhash'),
   dependency('libzstd'),
   dependency('rdkafka'),
+  compiler.find_library('snappy', has_headers: 'snappy-c.h'),
   dependency('zlib'),
   # Its pkg-config file asks for C++ flags.
   compiler.find_library('rocksdb', has_headers: 'rocksdb/c.h'),

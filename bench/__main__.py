@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import chart, large_state, plugins, report, serving, targets
+from bench import chart, large_state, plugins, report, serving, sinks, targets
 from bench.comparison import Comparison, Result
 from bench.engines import FLINK_BACK_ENDS, WEIR
 from bench.nexmark.workloads import NEXMARK
@@ -32,6 +32,7 @@ SUITES = {"Nexmark and the main job": MAIN + NEXMARK, "Orders": ORDERS}
 WEIR_ALONE = "alone"
 PLUGINS = "plugins"
 SERVER = "serve"
+SINKS = "sinks"
 OUTPUT = project.DEV_DIR / "bench"
 
 
@@ -50,8 +51,9 @@ def parse_arguments() -> argparse.Namespace:
         "parts",
         nargs="*",
         metavar="PART",
-        help=f"{', '.join(GROUPS)}, one workload such as q5, {PLUGINS}, {SERVER}, or "
-        f"{WEIR_ALONE} for the other targets that do not involve Flink; default: all",
+        help=f"{', '.join(GROUPS)}, one workload such as q5, {PLUGINS}, {SERVER}, {SINKS} "
+        f"or one of them, or {WEIR_ALONE} for the other targets that do not involve Flink; "
+        "default: all",
     )
     engines = [*FLINK_BACK_ENDS, WEIR]
     parser.add_argument("--engine", action="append", choices=engines, help="only these engines")
@@ -84,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     ]
     if unknown := [part for part in arguments.parts if part not in known]:
         parser.error(f"there is no {unknown[0]}; the parts are {', '.join(known)}")
-    arguments.parts = arguments.parts or [*GROUPS, PLUGINS, SERVER, WEIR_ALONE]
+    arguments.parts = arguments.parts or [*GROUPS, PLUGINS, SERVER, SINKS, WEIR_ALONE]
     arguments.engine = [engine for engine in engines if engine in (arguments.engine or engines)]
     return arguments
 
@@ -167,6 +169,8 @@ def main() -> int:
             figures += plugins.figures(around.scratch)
         if SERVER in arguments.parts:
             figures += serving.figures(around.scratch, around.kafka)
+        chosen_sinks = [name for name in sinks.SINKS if {name, SINKS} & {*arguments.parts}]
+        figures += sinks.figures(around.scratch, chosen_sinks)
         if WEIR_ALONE in arguments.parts:
             figures += figures_of_weir_alone(around)
     if figures:

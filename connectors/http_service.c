@@ -48,7 +48,7 @@ const char *http_service_shown_url(Arena *arena, const char *url) {
     const size_t start = scheme_length(url);
     const char *login_end = memrchr(url + start, '@', strcspn(url + start, "/?#"));
     const char *host = login_end == NULL ? url + start : login_end + 1;
-    return arena_printf(arena, "%.*s%.*s", (int)start, url, (int)strcspn(host, "?#"), host);
+    return arena_printf(arena, "%.*s%.*s", (int)start, url, (int)strcspn(host, "/?#"), host);
 }
 
 void http_caller_open(HttpCaller *caller, const HttpServiceOptions *options) {

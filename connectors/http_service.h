@@ -17,7 +17,8 @@ typedef struct HttpServiceOptions {
 MUST_CHECK bool http_service_check_url(const char *option, const char *url, Error *error);
 /* Refuses, with ERROR_SQL, a header that could not be sent as it is. */
 MUST_CHECK bool http_service_check_options(const HttpServiceOptions *options, Error *error);
-/* Less its login and its query, which may be secret: for messages and locations. */
+/* Its scheme, host and port, for messages and locations. The rest may be secret, as the path of a
+ * web hook is. */
 const char *http_service_shown_url(Arena *arena, const char *url);
 
 /* One thread at a time may use it. */

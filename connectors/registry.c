@@ -4,17 +4,28 @@
 #include "connectors/filesystem/filesystem.h"
 #include "connectors/formats/formats.h"
 #include "connectors/http_server/collector_table.h"
+#include "connectors/http_sink/http_sink.h"
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/kafka/kafka.h"
+#include "connectors/prometheus/prometheus.h"
 #include "connectors/redis/redis.h"
 
+// clang-format off
 const Connector *const registry_connectors[] = {
-    &blackhole_connector,    &datagen_connector,
-    &filesystem_connector,   &http_server_connector,
-    &jdbc_connector,         &kafka_connector,
-    &print_connector,        &redis_connector,
-    &upsert_kafka_connector, NULL,
+    &blackhole_connector,
+    &datagen_connector,
+    &filesystem_connector,
+    &http_server_connector,
+    &http_sink_connector,
+    &jdbc_connector,
+    &kafka_connector,
+    &print_connector,
+    &prometheus_connector,
+    &redis_connector,
+    &upsert_kafka_connector,
+    NULL,
 };
+// clang-format on
 
 const Format *const registry_formats[] = {
     &canal_format,   &csv_format, &debezium_format, &json_format,

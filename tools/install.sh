@@ -28,6 +28,7 @@ build     libzstd-dev           library libzstd
 build     libssl-dev            library openssl
 build     libcurl4-openssl-dev  library libcurl
 build     libexpat1-dev         library expat
+build     libsnappy-dev         header  snappy-c.h
 build     libmimalloc-dev       header  mimalloc.h
 build     libcmocka-dev         library cmocka
 build     libjs-codemirror      file    /usr/share/javascript/codemirror/lib/codemirror.js
@@ -43,8 +44,12 @@ logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
 metrics   prometheus            program promtool
+<<<<<<< HEAD
 beacons   curl                  any     curl
 beacons   wrk                   program wrk
+=======
+metrics   prometheus-alertmanager program prometheus-alertmanager
+>>>>>>> eea876f (Send rows to HTTP endpoints and Prometheus)
 browser   chromium              any     chromium
 browser   fonts-inter           program fc-list
 browser   fonts-jetbrains-mono  program fc-list
@@ -96,7 +101,7 @@ disable_new_servers() {
         redis-server) as_root update-rc.d redis-server disable ;;
         mariadb-server) as_root update-rc.d mariadb disable ;;
         nginx-light) as_root update-rc.d nginx disable ;;
-        prometheus) as_root update-rc.d prometheus disable ;;
+        prometheus*) as_root update-rc.d "$package" disable ;;
         rsyslog) as_root env DPKG_MAINTSCRIPT_PACKAGE=rsyslog deb-systemd-helper disable rsyslog.service ;;
         esac
     done

@@ -178,10 +178,11 @@ static bool commit(Job *job, Cut *cut, Error *error) {
     return true;
 }
 
-/* `last` is followed by `next`, and becomes that. */
-static bool commit_afterword(Job *job, Checkpoint next, Checkpoint *last, Error *error) {
+/* `last` is followed by `next`, and becomes that. Without `workers`, `next` holds no rows. */
+static bool commit_afterword(Job *job, Worker *workers, Checkpoint next, Checkpoint *last,
+                             Error *error) {
     Cut *cut = cut_create(&job->endpoints, job->workplace.worker_count, job->store, &next, true);
-    bool succeeded = afterword_write(job->workers, cut, error);
+    bool succeeded = workers == NULL || afterword_write(workers, cut, error);
     if (succeeded) {
         cut_seal(cut, &job->state);
         succeeded = commit(job, cut, error);
@@ -207,11 +208,14 @@ static void close_workers(Job *job) {
 
 /* The workers serve only this, and have no state. */
 static bool make_up_afterword(Job *job, Checkpoint *last, Error *error) {
-    const Checkpoint next = {last->id + 1, .instance = last->instance, .origin = last->origin,
-                             .fingerprint = last->fingerprint, .is_finished = true};
+    Checkpoint next = {last->id + 1, .instance = last->instance, .origin = last->origin,
+                       .fingerprint = last->fingerprint, .is_finished = true};
     buffer_append_slice(&job->endpoints.manifest, last->manifest);
-    TRY(open_workers(job, error) && start_workers(job, error) &&
-        commit_afterword(job, next, last, error) && store_settle(job->store, error));
+    TRY(open_workers(job, error) && start_workers(job, error));
+    /* As in any run, the sinks expect a first checkpoint without rows. */
+    TRY(commit_afterword(job, NULL, next, last, error));
+    next.id++;
+    TRY(commit_afterword(job, job->workers, next, last, error) && store_settle(job->store, error));
     close_workers(job);
     return true;
 }
@@ -401,7 +405,7 @@ bool job_run(Job *job, bool *was_finished, Error *error) {
     }
     join_threads(job);
     if (job->control.failure.code == ERROR_NONE && afterword_is_needed(&job->endpoints)) {
-        if (!commit_afterword(job, job->stepper.next, &last, error)) {
+        if (!commit_afterword(job, job->workers, job->stepper.next, &last, error)) {
             fail_job(job, error);
         }
         status_board_post_step(&job->board, job->workers, &job->endpoints, false);

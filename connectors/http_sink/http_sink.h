@@ -1,0 +1,4 @@
+#pragma once
+#include "runtime/io/connector.h"
+
+extern const Connector http_sink_connector;

@@ -1,0 +1,3 @@
+sources += files(
+  'http_sink.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'prometheus.c',
+  'remote_write.c',
+  'samples.c',
+)

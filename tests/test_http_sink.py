@@ -1,0 +1,266 @@
+"""The connector http-sink, on a real Alertmanager and on a receiver that heeds Idempotency-Key."""
+
+import itertools
+import json
+import threading
+import time
+
+import pytest
+
+from tests.own_servers import BusyProxy, Receiver
+from tests.served_jobs import files
+from tests.sink_checks import (
+    DEAD_LETTERS,
+    OFTEN,
+    SinkChecks,
+    Store,
+    dead_letters,
+    numbers,
+    run_to_crash,
+)
+from tools.services.programs import Alertmanager
+
+
+class Callbacks(Store):
+    key = ""
+
+    def __init__(self):
+        self.bodies = {}
+        self.mismatches = []
+        self.is_up = True
+        self.is_busy = False
+        self.statuses = itertools.cycle([429, 503])
+        self.lock = threading.Lock()
+
+    def answer(self, method, path, headers, body):
+        if not self.is_up:
+            raise ConnectionError
+        if self.is_busy:
+            return next(self.statuses), b""
+        if b'"id":"bad' in body:
+            return 400, b"no thanks"
+        with self.lock:
+            if self.bodies.setdefault(headers["Idempotency-Key"], body) != body:
+                self.mismatches.append(headers["Idempotency-Key"])
+        return 204, b""
+
+    def options(self):
+        return {"connector": "http-sink", "url": f"{self.url}/hook", "format": "json"}
+
+    def rows(self):
+        assert self.mismatches == []
+        with self.lock:
+            return [
+                tuple(row.values()) for body in self.bodies.values() for row in json.loads(body)
+            ]
+
+    def kill(self):
+        self.is_up = False
+
+    def start(self):
+        self.is_up = True
+
+    def throttle(self, is_on):
+        self.is_busy = is_on
+
+    def refused_row(self, number):
+        return f"bad{number}", "text", 0
+
+
+@pytest.fixture
+def store():
+    callbacks = Callbacks()
+    with Receiver(callbacks.answer) as receiver:
+        callbacks.url = receiver.url
+        yield callbacks
+
+
+class TestCallbacks(SinkChecks):
+    pass
+
+
+def sink(url, columns="n BIGINT", **options):
+    options = {"connector": "http-sink", "url": url, "format": "json"} | options
+    clause = ", ".join(f"'{key}' = '{value}'" for key, value in options.items())
+    return f"CREATE TABLE t ({columns}) WITH ({clause});\n"
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_refusals_in_a_stream_are_dead_letters_once_through_kills(weir, store, tmp_path, workers):
+    query = "SELECT CONCAT(IF(n % 50 = 0, 'bad', 'k'), CAST(n AS STRING)), 'text', n FROM numbers"
+    job = DEAD_LETTERS + numbers(4000, 4000) + store.insert(query)
+    settings = OFTEN | {"parallelism.default": workers}
+    for point in (
+        "published:3",
+        "delta-synced:3",
+        "delta-renamed:3",
+        "delta-renamed:1",
+        "published:2",
+    ):
+        weir.run(job, status=-9, env={"WEIR_CRASH_AT": point}, settings=settings)
+    weir.run(job, settings=settings | {"execution.stop-after-records": 500})
+    stopped_at = max(n for _, _, n in store.rows())
+    assert len(dead_letters(tmp_path)) >= stopped_at // 50 + 1
+    weir.run(job, settings=settings)
+    assert sorted(n for _, _, n in store.rows()) == [n for n in range(4000) if n % 50]
+    letters = dead_letters(tmp_path)
+    assert sorted(json.loads(letter["record"])["n"] for letter in letters) == [*range(0, 4000, 50)]
+    assert letters[0]["reason"] == f"table t: {store.url}: status 400: no thanks"
+
+
+@pytest.mark.parametrize("point", [None, "delta-renamed:2", "transaction-committed:3"])
+def test_the_last_refusals_reach_a_kafka_topic_once(weir, store, kafka, point):
+    topic = kafka.topic()
+    job = f"""CREATE TABLE bad (record STRING) WITH ('connector' = 'kafka', 'topic' = '{topic}',
+        'properties.bootstrap.servers' = '{kafka.bootstrap}', 'format' = 'raw');
+        SET 'dead-letter.table' = 'bad';""" + store.insert("VALUES ('bad', '', 1), ('k', '', 2)")
+    if point:
+        run_to_crash(weir, job, point)
+    weir.run(job)
+    assert "already finished" in weir.run(job).stderr
+    assert (kafka.read_json(topic), store.rows()) == (
+        [{"id": "bad", "txt": "", "n": 1}],
+        [("k", "", 2)],
+    )
+
+
+def test_a_receiver_is_given_the_pause_that_it_asks_for(weir):
+    times = []
+
+    def answer(*_):
+        times.append(time.monotonic())
+        return (200, b"") if len(times) > 1 else (429, b"", {"Retry-After": 1})
+
+    with Receiver(answer) as receiver:
+        weir.run(sink(receiver.url) + "INSERT INTO t VALUES (1);")
+    assert len(times) == 2
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize(
+    ("options", "bodies", "kind"),
+    [
+        ({"http.sink.request.batch.size": 2}, [b'[{"n":0},{"n":1}]', b'[{"n":2}]'], "json"),
+        ({"http.sink.writer.request.mode": "single"}, [b'{"n":%d}' % n for n in range(3)], "json"),
+        ({"format": "csv"}, [b"0\n1\n2\n"], "octet-stream"),
+    ],
+)
+def test_requests_are_as_the_options_say(weir, options, bodies, kind):
+    seen = []
+
+    def answer(method, path, headers, body):
+        seen.append((method, path, headers["X-Team"], headers["Content-Type"], body))
+        return (200, b"") if headers["Authorization"] == "Basic bWU6cHc=" else (401, b"")
+
+    options |= {"insert-method": "PUT", "http.sink.header.X-Team": "a", "username": "me"}
+    with Receiver(answer) as receiver:
+        table = sink(f"{receiver.url}/s3cret?k=v", password="${PW}", **options)
+        job = table + "INSERT INTO t VALUES (0), (1), (2);"
+        refused = weir.run(job, status=1, variables={"PW": "wrong"}).stderr
+        weir.run(job, variables={"PW": "pw"}, settings={"parallelism.default": 1})
+    assert "status 401" in refused
+    assert "s3cret" not in refused + weir.explain(job, variables={"PW": "pw"}).stdout
+    assert seen[1 : len(bodies) + 1] == [
+        ("PUT", "/s3cret?k=v", "a", f"application/{kind}", body) for body in bodies
+    ]
+
+
+def test_changes_keep_their_order(weir):
+    changes = []
+
+    def answer(_method, _path, _headers, body):
+        changes.extend(json.loads(body))
+        return 200, b""
+
+    with Receiver(answer) as receiver:
+        job = numbers(300, 1500) + sink(receiver.url, format="debezium-json")
+        weir.run(job + "INSERT INTO t SELECT COUNT(*) FROM numbers;", settings=OFTEN)
+    held = []
+    for change in changes:
+        held.append(change["after"]) if change["op"] == "c" else held.remove(change["before"])
+    assert (held, len(changes) > 2) == ([{"n": 300}], True)
+
+
+def test_a_stop_does_not_wait_for_ever_and_loses_nothing(weir, store):
+    store.throttle(True)
+    job = store.insert("VALUES ('k', 'text', 1)")
+    process = weir.start(job)
+    process.wait_until(lambda: "trying again" in process.stderr)
+    process.popen.terminate()
+    assert "status" in process.wait(status=1, timeout_s=30).stderr
+    store.throttle(False)
+    weir.run(job)
+    assert store.rows() == [("k", "text", 1)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"url": "ftp://host"}, "must be an http:// or https:// URL"),
+        ({"http.sink.header.A B": "c"}, "cannot be a header's name"),
+        ({"http.sink.header.A": "b\r\nC: d"}, "holds a line break"),
+        ({"http.sink.request.timeout": "soon"}, "must be a duration"),
+        ({"password": "x"}, "no user name"),
+    ],
+)
+def test_wrong_options_are_refused(weir, options, message):
+    job = sink(**{"url": "http://127.0.0.1:1"} | options) + "INSERT INTO t VALUES (1);"
+    assert message in weir.explain(job, status=2).stderr
+
+
+def test_alertmanager_notifies_once_and_then_resolves(weir, tmp_path):
+    notified = []
+
+    def hook(_method, _path, _headers, body):
+        notified.extend(
+            (a["status"], a["labels"], a["annotations"]) for a in json.loads(body)["alerts"]
+        )
+        return 200, b""
+
+    def drop(name, *lines):
+        (tmp_path / "in/.next").write_text("".join(json.dumps(line) + "\n" for line in lines))
+        (tmp_path / "in/.next").rename(tmp_path / "in" / name)
+
+    (tmp_path / "in").mkdir()
+    text = 'it\'s "5xx"\n上海\0'
+    columns = "labels MAP<STRING, STRING>, annotations MAP<STRING, STRING>, "
+    columns += "startsAt TIMESTAMP_LTZ(3), endsAt TIMESTAMP_LTZ(3)"
+    with (
+        Receiver(hook) as receiver,
+        Alertmanager(tmp_path, receiver.url) as manager,
+        BusyProxy(manager.port) as proxy,
+    ):
+        job = (
+            DEAD_LETTERS
+            + files(
+                "input",
+                "in",
+                "label STRING, txt STRING, is_over BOOLEAN",
+                ", 'source.monitor-interval' = '50 ms'",
+            )
+            + sink(
+                f"{proxy.url}/api/v2/alerts",
+                columns,
+                **{"json.timestamp-format.standard": "ISO-8601"},
+            )
+            + """INSERT INTO t SELECT MAP[label, 'burst'], MAP['summary', txt],
+                NOW() - INTERVAL '1' MINUTE, IF(is_over, NOW(), CAST(NULL AS TIMESTAMP_LTZ(3)))
+                FROM input;"""
+        )
+        drop("1", {"label": "alertname", "txt": text}, {"label": "no label", "txt": ""})
+        proxy.is_busy = True
+        process = weir.start(job, settings=OFTEN)
+        process.wait_until(lambda: "trying again" in process.stderr)
+        process.kill()
+        manager.kill()
+        proxy.is_busy = False
+        process = weir.start(job, settings=OFTEN)
+        process.wait_until(lambda: "trying again" in process.stderr)
+        manager.start()
+        process.wait_until(lambda: notified)
+        drop("2", {"label": "alertname", "txt": text, "is_over": True})
+        process.wait_until(lambda: len(notified) > 1)
+        process.stop()
+    alert = ({"alertname": "burst"}, {"summary": text})
+    assert notified == [("firing", *alert), ("resolved", *alert)]
+    assert ["no label" in letter["record"] for letter in dead_letters(tmp_path)] == [True]
