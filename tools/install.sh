@@ -44,12 +44,9 @@ logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
 metrics   prometheus            program promtool
-<<<<<<< HEAD
+metrics   prometheus-alertmanager program prometheus-alertmanager
 beacons   curl                  any     curl
 beacons   wrk                   program wrk
-=======
-metrics   prometheus-alertmanager program prometheus-alertmanager
->>>>>>> eea876f (Send rows to HTTP endpoints and Prometheus)
 browser   chromium              any     chromium
 browser   fonts-inter           program fc-list
 browser   fonts-jetbrains-mono  program fc-list
