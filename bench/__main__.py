@@ -81,6 +81,8 @@ def parse_arguments() -> argparse.Namespace:
         *GROUPS,
         PLUGINS,
         SERVER,
+        SINKS,
+        *sinks.SINKS,
         WEIR_ALONE,
         *(w.name for group in GROUPS.values() for w in group),
     ]

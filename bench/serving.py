@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.targets import Figure
+from tools import project
 from tools.fleet import Fleet
 from tools.sandbox import KafkaSandbox
 from tools.server import Server
@@ -41,6 +42,7 @@ def feed_and_kill(fleet: Fleet) -> None:
 
 
 def figures(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
+    project.install("serving")
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         Weir(Path(folder)) as weir,

@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.engines import children_cpu_s
 from bench.processes import cpu_s
 from bench.targets import Figure
+from tools import project
 from tools.services.programs import Alertmanager, Prometheus
 from tools.weir import Weir
 
@@ -29,6 +30,7 @@ class Target:
 
 @contextmanager
 def prometheus(folder: Path) -> Iterator[Target]:
+    project.install("metrics")
     with Prometheus(folder) as server:
         sql = f"""CREATE TABLE t (metric STRING, host STRING, `value` DOUBLE, ts TIMESTAMP_LTZ(3))
             WITH ('connector' = 'prometheus', 'metric.endpoint-url' = '{server.url}/api/v1/write');
@@ -40,6 +42,7 @@ def prometheus(folder: Path) -> Iterator[Target]:
 
 @contextmanager
 def http_sink(folder: Path) -> Iterator[Target]:
+    project.install("metrics")
     with Alertmanager(folder) as server:
         sql = f"""CREATE TABLE t (labels MAP<STRING, STRING>) WITH ('connector' = 'http-sink',
                 'url' = '{server.url}/api/v2/alerts', 'format' = 'json');

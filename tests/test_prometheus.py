@@ -4,13 +4,12 @@ import json
 import re
 import shutil
 import subprocess
-import urllib.parse
-import urllib.request
 
 import pytest
 
 from tests import lookup_jobs
 from tools import project
+from tools.services.programs import Prometheus
 
 DEPLOY = project.ROOT / "deploy"
 ODD_NAME = 'a"} 1 \\n\\ <img src=x> \N{SNOWMAN}'
@@ -30,51 +29,15 @@ def test_each_alert_fires_when_it_should():
     assert set(re.findall(r"alertname: (\w+)", cases.read_text())) == alerts
 
 
-class Prometheus:
-    """Runs with deploy/prometheus.yml, but scrapes this server, and often."""
-
-    def __init__(self, folder, server):
-        shutil.copytree(DEPLOY, folder)
-        (folder / "weir-read-token").write_text(server.read_token + "\n")
-        config = (folder / "prometheus.yml").read_text().replace("15s", "200ms")
-        address = server.url.removeprefix("http://").rstrip("/")
-        (folder / "prometheus.yml").write_text(config.replace("127.0.0.1:8081", address))
-        self.log = folder / "log"
-        with self.log.open("wb") as log:
-            self.popen = subprocess.Popen(
-                [
-                    "prometheus",
-                    f"--config.file={folder}/prometheus.yml",
-                    f"--storage.tsdb.path={folder}/data",
-                    "--web.listen-address=127.0.0.1:0",
-                ],
-                stderr=log,
-            )
-
-    def is_ready(self):
-        assert self.popen.poll() is None, self.log.read_text()
-        return "Server is ready" in self.log.read_text()
-
-    def ask(self, path, **parameters):
-        address = re.search(r'"Listening on" address=(\S+)', self.log.read_text())[1]
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        url = f"http://{address}/api/v1/{path}?{urllib.parse.urlencode(parameters)}"
-        with opener.open(url) as reply:
-            return json.load(reply)["data"]
-
-    def query(self, expression):
-        return self.ask("query", query=expression)["result"]
-
-
 @pytest.fixture
 def prometheus(tmp_path, server):
-    running = Prometheus(tmp_path / "prometheus", server)
-    try:
-        server.wait_until(running.is_ready)
+    """Runs with deploy/prometheus.yml, but scrapes this server, and often."""
+    folder = shutil.copytree(DEPLOY, tmp_path / "prometheus")
+    (folder / "weir-read-token").write_text(server.read_token + "\n")
+    config = (folder / "prometheus.yml").read_text().replace("15s", "200ms")
+    address = server.url.removeprefix("http://").rstrip("/")
+    with Prometheus(folder, config.replace("127.0.0.1:8081", address)) as running:
         yield running
-    finally:
-        running.popen.kill()
-        running.popen.wait()
 
 
 def busy_job(redis):
@@ -125,10 +88,11 @@ def test_the_dashboard_and_the_rules_find_their_metrics(server, prometheus, redi
     assert [query for query in queries if not prometheus.query(query)] == []
 
     def rules():
-        return [rule for group in prometheus.ask("rules")["groups"] for rule in group["rules"]]
+        groups = prometheus.get("/api/v1/rules")["data"]["groups"]
+        return [rule for group in groups for rule in group["rules"]]
 
     server.wait_until(lambda: any(r["name"] == "WeirJobFailed" and r["alerts"] for r in rules()))
     assert {rule["health"] for rule in rules()} == {"ok"}
     texts = "".join(path.read_text() for path in DEPLOY.iterdir())
-    known = set(prometheus.ask("label/__name__/values"))
+    known = set(prometheus.get("/api/v1/label/__name__/values")["data"])
     assert set(re.findall(r"\bweir_\w+", texts)) <= known

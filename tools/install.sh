@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
 # Makes sure that the system packages of the groups (build, python, java, services, s3, logs,
-# metrics, beacons, browser, lint, fuzz) are there.
+# metrics, beacons, serving, browser, lint, fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -47,6 +47,7 @@ metrics   prometheus            program promtool
 metrics   prometheus-alertmanager program prometheus-alertmanager
 beacons   curl                  any     curl
 beacons   wrk                   program wrk
+serving   curl                  any     curl
 browser   chromium              any     chromium
 browser   fonts-inter           program fc-list
 browser   fonts-jetbrains-mono  program fc-list
