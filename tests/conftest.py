@@ -12,6 +12,7 @@ from playwright.sync_api import Browser
 from tests.browser import Console, chromium
 from tools.plugins import Toolkit
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
+from tools.schema_registry import SchemaRegistry, running_registry
 from tools.server import Server
 from tools.services import control
 from tools.weir import Weir
@@ -103,6 +104,12 @@ def services() -> dict[str, str]:
 def kafka(services: dict[str, str]) -> Iterator[KafkaSandbox]:
     with KafkaSandbox(services) as sandbox:
         yield sandbox
+
+
+@pytest.fixture(scope="session")
+def registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SchemaRegistry]:
+    with running_registry(tmp_path_factory.mktemp("registry")) as running:
+        yield running
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tools/download.sh venv|node|kafka|flink|seaweedfs
+# usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs
 # Prints the folder that holds the download, after fetching it if the cache lacks it.
 source tools/common.sh
 
@@ -27,6 +27,15 @@ copy_jars() {
         -DincludeScope=runtime -DoutputDirectory="$folder"
 }
 
+fetch_apicurio() {
+    say "Downloading the Apicurio schema registry into $1"
+    tools/install.sh java
+    mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
+        -Dartifact="$(<tools/downloads/apicurio.txt)" -DoutputDirectory="$1"
+    tar --extract --file "$1"/*.tar.gz --directory "$1"
+    rm "$1"/*.tar.gz
+}
+
 fetch_kafka() {
     say "Downloading the Kafka broker's jars into $1"
     copy_jars tools/downloads/kafka.pom.xml "$1"
@@ -52,10 +61,11 @@ name=${1:-}
 case $name in
 venv) pins=(requirements.txt) ;;
 node) pins=(package.json package-lock.json) ;;
+apicurio) pins=(apicurio.txt) ;;
 kafka) pins=(kafka.pom.xml) ;;
 flink) pins=(flink.txt flink-connectors.pom.xml) ;;
 seaweedfs) pins=(seaweedfs.txt) ;;
-*) die "usage: tools/download.sh venv|node|kafka|flink|seaweedfs" ;;
+*) die "usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs" ;;
 esac
 
 # The folder is named after its pins, so checkouts of different ages never disturb each other.

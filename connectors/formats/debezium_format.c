@@ -1,13 +1,8 @@
 /* Debezium's messages have the row before the change and the row after it. */
 #include "connectors/formats/cdc.h"
+#include "connectors/formats/debezium.h"
 #include "connectors/formats/formats.h"
 #include "connectors/formats/json_options.h"
-
-enum {
-    MEMBER_BEFORE,
-    MEMBER_AFTER,
-    MEMBER_OPERATION
-};
 
 static const Option options[] = {
     {.name = "schema-include",
@@ -28,11 +23,7 @@ static const Type text_map = {
 
 static const MetadataField metadata[] = {
     {"schema", &type_string, .help = "The schema as JSON, with `schema-include`."},
-    {"ingestion-timestamp", &type_timestamp_ltz, .help = "When Debezium saw the change."},
-    {"source.timestamp", &type_timestamp_ltz, .help = "When the database made the change."},
-    {"source.database", &type_string, .help = "The database's name."},
-    {"source.schema", &type_string, .help = "The name of the table's schema."},
-    {"source.table", &type_string, .help = "The table's name."},
+    DEBEZIUM_SHARED_METADATA,
     {"source.properties", &text_map, .help = "All that the message says of its source."},
     {0},
 };
@@ -47,13 +38,13 @@ static const CdcMetadata metadata_places[] = {
     {"source"},
 };
 
-static const Type *written_type(Arena *arena, const Type *row) {
+const Type *debezium_message_type(Arena *arena, const Type *row) {
     const Field members[] = {{"before", row}, {"after", row}, {"op", &type_string}};
     return type_row(arena, members, COUNT_OF(members));
 }
 
 static const Type *message_type(Arena *arena, const CdcConfig *config, const Type *row) {
-    return written_type(arena, row);
+    return debezium_message_type(arena, row);
 }
 
 static const char *refuse_operation(const CdcDecoder *decoder, CdcValue operation) {
@@ -66,43 +57,44 @@ static const char *refuse_operation(const CdcDecoder *decoder, CdcValue operatio
                         reason);
 }
 
-static const char *read_message(CdcDecoder *decoder, CdcValue message) {
-    const CdcValue before = cdc_member(message, MEMBER_BEFORE);
-    const CdcValue after = cdc_member(message, MEMBER_AFTER);
-    const CdcValue operation = cdc_member(message, MEMBER_OPERATION);
-    const Slice name = cdc_text(operation);
-    const char letter = (char)(name.length == 1 ? name.data[0] : '?');
-    const bool retracts = letter == 'u' || letter == 'd';
-    const bool adds = letter == 'u' || letter == 'c' || letter == 'r';
-    if (!retracts && !adds) {
-        return refuse_operation(decoder, operation);
-    }
-    if (retracts && !cdc_is_nested(before)) {
+const char *debezium_missing_row(DebeziumOperation operation, bool has_before, bool has_after) {
+    if (operation.retracts && !has_before) {
         return "an update or a deletion lacks the row \"before\"; in PostgreSQL, give the table "
                "REPLICA IDENTITY FULL";
     }
-    if (adds && !cdc_is_nested(after)) {
-        return "an insertion or an update lacks the row \"after\"";
-    }
-    if (retracts) {
-        cdc_add(decoder, adds ? CHANGE_UPDATE_BEFORE : CHANGE_DELETE, before, (CdcValue){0});
-    }
-    if (adds) {
-        cdc_add(decoder, retracts ? CHANGE_UPDATE_AFTER : CHANGE_INSERT, after, (CdcValue){0});
-    }
-    return NULL;
+    return operation.adds && !has_after ? "an insertion or an update lacks the row \"after\""
+                                        : NULL;
 }
 
-static void write_messages(Arena *arena, const Batch *batch, Vector rows, Vector *members) {
-    members[MEMBER_BEFORE] = rows;
-    members[MEMBER_AFTER] = rows;
-    uint8_t *lacks_before = vector_ensure_nulls(arena, &members[MEMBER_BEFORE], batch->row_count);
-    uint8_t *lacks_after = vector_ensure_nulls(arena, &members[MEMBER_AFTER], batch->row_count);
+static const char *read_message(CdcDecoder *decoder, CdcValue message) {
+    const CdcValue before = cdc_member(message, DEBEZIUM_BEFORE);
+    const CdcValue after = cdc_member(message, DEBEZIUM_AFTER);
+    const CdcValue name = cdc_member(message, DEBEZIUM_OPERATION);
+    const DebeziumOperation operation = debezium_operation(cdc_text(name));
+    if (!operation.retracts && !operation.adds) {
+        return refuse_operation(decoder, name);
+    }
+    const char *fault =
+        debezium_missing_row(operation, cdc_is_nested(before), cdc_is_nested(after));
+    if (fault == NULL && operation.retracts) {
+        cdc_add(decoder, debezium_retraction(operation), before, (CdcValue){0});
+    }
+    if (fault == NULL && operation.adds) {
+        cdc_add(decoder, debezium_addition(operation), after, (CdcValue){0});
+    }
+    return fault;
+}
+
+void debezium_write_messages(Arena *arena, const Batch *batch, Vector rows, Vector *members) {
+    members[DEBEZIUM_BEFORE] = rows;
+    members[DEBEZIUM_AFTER] = rows;
+    uint8_t *lacks_before = vector_ensure_nulls(arena, &members[DEBEZIUM_BEFORE], batch->row_count);
+    uint8_t *lacks_after = vector_ensure_nulls(arena, &members[DEBEZIUM_AFTER], batch->row_count);
     for (size_t row = 0; row < batch->row_count; row++) {
         lacks_before[row] = change_adds(batch_change(batch, row));
         lacks_after[row] = !lacks_before[row];
     }
-    members[MEMBER_OPERATION] = cdc_operation_names(arena, batch, SLICE("c"), SLICE("d"));
+    members[DEBEZIUM_OPERATION] = cdc_operation_names(arena, batch, SLICE("c"), SLICE("d"));
 }
 
 static const CdcDialect dialect = {
@@ -111,8 +103,8 @@ static const CdcDialect dialect = {
     .metadata_places = metadata_places,
     .message_type = message_type,
     .read = read_message,
-    .written_type = written_type,
-    .write = write_messages,
+    .written_type = debezium_message_type,
+    .write = debezium_write_messages,
 };
 
 const Format debezium_format = {

@@ -1,3 +1,5 @@
+subdir('avro')
+
 sources += files(
   'canal_format.c',
   'cdc_decoder.c',

@@ -42,9 +42,9 @@ bool text_mentions_secret(Slice text) {
 
 static bool names_password(const char *key) {
     static const char *const endings[] = {
-        "password",    "passwd",     "pwd",          "secret",    "token",
-        "credentials", "secret-key", "secret.key",   "api-key",   "api.key",
-        "api_key",     "key.pem",    "keystore.key", "user-info", "authorization",
+        "password",     "passwd",     "pwd",       "secret",        "token",   "credentials",
+        "secret-key",   "secret.key", "api-key",   "api.key",       "api_key", "key.pem",
+        "keystore.key", "user-info",  "user.info", "authorization",
     };
     const size_t length = strlen(key);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {

@@ -1,0 +1,16 @@
+sources += files(
+  'avro_format.c',
+  'binary.c',
+  'debezium_avro_format.c',
+  'decoder.c',
+  'encoder.c',
+  'plan.c',
+  'reader.c',
+  'registry_client.c',
+  'schema.c',
+  'schema_default.c',
+  'schema_fit.c',
+  'schema_of_row.c',
+  'table_schema.c',
+  'writer.c',
+)
