@@ -149,6 +149,7 @@ def figures_of_weir_alone(around: Surroundings) -> Iterator[targets.Figure]:
     yield from targets.of_variations(around.scratch)
     yield from targets.of_lookups(around.scratch, around.redis, around.mysql)
     yield from targets.of_logs(around.scratch)
+    yield from targets.of_formats(around.scratch, around.kafka)
     yield from targets.of_beacons(around.scratch)
     yield from targets.of_probes(around.scratch, around.kafka)
     yield from large_state.figures_of_restarts(around.scratch)

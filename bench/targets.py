@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import beacons, logs, lookups, probes, variations
+from bench import beacons, formats, logs, lookups, probes, variations
 from bench.comparison import CUT_SHORT_MARK, Result
 from bench.engines import FLINK_HEAP, FLINK_ROCKSDB, WEIR
 from bench.workloads import MAIN_JOB_WITH_LOOKUPS
@@ -100,6 +100,12 @@ def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Itera
     name = "Lookups that miss the cache, from"
     yield Figure(f"{name} Redis", lookups.redis_lookups_per_second(scratch, redis), 500_000, "/s")
     yield Figure(f"{name} MariaDB", lookups.mysql_lookups_per_second(scratch, mysql), 100_000, "/s")
+
+
+def of_formats(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
+    rates = formats.rows_per_cpu_second(scratch, kafka)
+    for name in formats.FORMATS:
+        yield Figure(f"Rows a second from {name}, against JSON", rates[name] / rates["JSON"], 1, "×")
 
 
 def of_logs(scratch: Path) -> Iterator[Figure]:

@@ -182,7 +182,7 @@ def test_a_sink_fills_in_defaults_and_names_a_value_that_does_not_fit(weir, kafk
         ("n INT", with_schema(record("r", n=["null", "string"])), "string cannot be read as INT"),
         ("n INT", with_schema(record("r", n="int", m="int")), '"m" has neither a column nor'),
         ("n INT, m INT", with_schema(record("r", n="int")), 'no field for the column "m"'),
-        ("n INT", PLAIN | {"avro.encoding": "json"}, "only 'binary' is supported"),
+        ("n INT", PLAIN | {"avro.encoding": "json"}, "must be 'binary', not 'json'"),
         ("n INT", {"format": "avro-confluent"}, "needs the option 'avro-confluent.url'"),
         ("n INT", {"format": "avro-confluent", "avro-confluent.url": "host"}, "must be an http"),
     ],

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.fuzz import seeds
+from tests.fuzz import avro_seeds, seeds
 from tools import project
 
 SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "600"))
@@ -15,7 +15,9 @@ LONGEST_INPUT_BYTES = 16_384
 SLOWEST_INPUT_S = 30
 
 
-def seeds_of(weir, target):
+def seeds_of(weir, registry, target):
+    if "avro" in target:
+        return list(avro_seeds.files(registry, target))
     if target == "sql":
         return list(seeds.scripts())
     return list(seeds.checkpoints(weir) if target == "checkpoint" else seeds.files(weir, target))
@@ -29,10 +31,10 @@ def programs():
 
 @pytest.mark.soak
 @pytest.mark.parametrize("target", TARGETS)
-def test_it_finds_nothing(weir, programs, target):
+def test_it_finds_nothing(weir, registry, programs, target):
     first_inputs = weir.folder / "seeds"
     first_inputs.mkdir()
-    for number, seed in enumerate(seeds_of(weir, target)):
+    for number, seed in enumerate(seeds_of(weir, registry, target)):
         (first_inputs / str(number)).write_bytes(seed)
     assert any(first_inputs.iterdir())
 
@@ -49,6 +51,7 @@ def test_it_finds_nothing(weir, programs, target):
         first_inputs,
     ]
     env = os.environ | {"WEIR_FUZZ_FORMAT": target, "UBSAN_OPTIONS": "print_stacktrace=1"}
+    env["WEIR_FUZZ_REGISTRY"] = registry.url
     with (kept / "log").open("wb") as log:
         status = subprocess.call(command, cwd=weir.folder, env=env, stdout=log, stderr=log)
     if status != 0:

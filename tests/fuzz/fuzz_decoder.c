@@ -2,8 +2,10 @@
  * or one by one. $WEIR_FUZZ_FORMAT names the format.
  *
  * An input is a CREATE TABLE, a NUL, and a file. The table gives the columns and the format's
- * options, so those vary too. */
+ * options, so those vary too. For a format that has no framing, the file is messages, each after
+ * its length as a varint. $WEIR_FUZZ_REGISTRY is the schema registry, for formats that need one. */
 #include "connectors/registry.h"
+#include "runtime/base/wire.h"
 #include "runtime/data/row_codec.h"
 #include "runtime/text/utf8.h"
 #include "sql/parse/statement.h"
@@ -31,6 +33,19 @@ static const Format *chosen_format(void) {
     return *format;
 }
 
+/* An input may not choose whom to call, or how. */
+static PropertyList with_own_registry(Arena *arena, const PropertyList *given) {
+    const Property registry = {"url", getenv("WEIR_FUZZ_REGISTRY")};
+    const Property *schema = property_find(given, "schema");
+    REQUIRE(registry.value != NULL);
+    PropertyList options = {0};
+    ARENA_PUSH(arena, &options, registry);
+    if (schema != NULL) {
+        ARENA_PUSH(arena, &options, *schema);
+    }
+    return options;
+}
+
 static bool bind_options(Trial *trial, const PropertyList *options) {
     const Format *format = trial->format;
     const Slice prefix = slice_of(arena_printf(&trial->arena, "%s.", format->name));
@@ -41,6 +56,9 @@ static bool bind_options(Trial *trial, const PropertyList *options) {
             option.key += prefix.length;
             ARENA_PUSH(&trial->arena, &own, option);
         }
+    }
+    if (slice_ends_with(slice_of(format->name), SLICE("-confluent"))) {
+        own = with_own_registry(&trial->arena, &own);
     }
     const OptionSchema schema = {format->name, format->options, format->config_size};
     Error error = {0};
@@ -105,6 +123,14 @@ static Slice padded(Slice bytes) {
     return (Slice){copy, bytes.length};
 }
 
+static void frame_messages(Framing *framing) {
+    WireReader reader = {framing->bytes};
+    while (reader.rest.length > 0 && framing->record_count < framing->most_records) {
+        framing->records[framing->record_count++] = wire_get_slice(&reader);
+    }
+    framing->consumed_bytes = framing->bytes.length - reader.rest.length;
+}
+
 /* The records of the file, and then all of it as one record, as a message may hold anything. */
 static size_t cut_records(const Trial *trial, Slice file, Slice *records) {
     Framing framing = {.bytes = padded(file),
@@ -112,7 +138,11 @@ static size_t cut_records(const Trial *trial, Slice file, Slice *records) {
                        .is_file_end = true,
                        .records = records,
                        .most_records = MOST_RECORDS - 1};
-    trial->format->frame(trial->config, &framing);
+    if (trial->format->frame == NULL) {
+        frame_messages(&framing);
+    } else {
+        trial->format->frame(trial->config, &framing);
+    }
     REQUIRE(framing.consumed_bytes == file.length ||
             (framing.consumed_bytes < file.length && framing.record_count == MOST_RECORDS - 1));
     for (size_t i = 0; i < framing.record_count; i++) {
@@ -145,6 +175,7 @@ static size_t decode(const Trial *trial, void *decoder, const Slice *records, si
                      Buffer *rows) {
     Arena arena = {0};
     Decoded decoded = {0};
+    REQUIRE(decoder_prepare(trial->format->decoder, decoder, records, count, &(Error){0}));
     trial->format->decoder->decode(decoder, &arena, records, count, &decoded);
     const Batch *batch = &decoded.batch;
     REQUIRE(batch->column_count == trial->wanted->field_count + trial->metadata_count);

@@ -33,6 +33,9 @@ OPTIONS: dict[str, list[dict[str, str]]] = {
     "canal-json": [*JSON_OPTIONS, {"table.include": "a.*"}],
     "debezium-json": [*JSON_OPTIONS, {"schema-include": "true"}],
     "maxwell-json": JSON_OPTIONS,
+    "avro": [{}],
+    "avro-confluent": [{}],
+    "debezium-avro-confluent": [{}],
     "regex": [{}, {"ignore-parse-errors": "true", "year": "2024"}],
 }
 # The regex format has no encoder. Each is a pattern, columns and lines.

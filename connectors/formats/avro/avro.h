@@ -7,6 +7,8 @@ typedef struct AvroConfig {
     const char *schema; /* NULL if it follows from the columns. */
     bool has_legacy_timestamps;
     RegistryOptions registry; /* Its `urls` is NULL for the plain format. */
+    int encoding;             /* These two are only checked. */
+    const char *keystore;
 } AvroConfig;
 
 /* A Confluent record begins with a zero and a schema's id, in four big-endian bytes. */

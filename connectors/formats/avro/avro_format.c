@@ -19,11 +19,6 @@
             "as `local-timestamp-millis`."                                                        \
     }
 
-static bool check_encoding(const Property *property, Error *error) {
-    return strcasecmp(property->value, "binary") == 0 ||
-           error_at(error, property->position, "of Avro's encodings, only 'binary' is supported");
-}
-
 static bool check_truststore(const Property *property, Error *error) {
     const char *ending = strrchr(property->value, '.');
     if (ending != NULL && (strcasecmp(ending, ".jks") == 0 || strcasecmp(ending, ".p12") == 0)) {
@@ -56,7 +51,12 @@ static const Option plain_options[] = {
      .help = "The JSON of the schema that records are written with. By default it follows from "
              "the columns."},
     TIMESTAMP_MAPPING_OPTION,
-    {.name = "encoding", .type = OPTION_IGNORED, .check = check_encoding},
+    {.name = "encoding",
+     .type = OPTION_CHOICE,
+     .offset = offsetof(AvroConfig, encoding),
+     .default_value = "binary",
+     .choices = (const char *const[]){"binary", NULL},
+     .help = "Avro's JSON encoding is not supported."},
     {.name = "codec", .type = OPTION_IGNORED},
     {0},
 };
@@ -98,7 +98,11 @@ const Option avro_confluent_options[] = {
      .type = OPTION_IGNORED,
      .check = check_login_source},
     {.name = "ssl.truststore.password", .type = OPTION_IGNORED, .secret = true},
-    {.name = "ssl.keystore.location", .type = OPTION_IGNORED, .check = refuse_keystore},
+    {.name = "ssl.keystore.location",
+     .type = OPTION_STRING,
+     .offset = offsetof(AvroConfig, keystore),
+     .check = refuse_keystore,
+     .help = "Refused: client certificates are not supported."},
     {.name = "ssl.keystore.password", .type = OPTION_IGNORED, .secret = true},
     {0},
 };

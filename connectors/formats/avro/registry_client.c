@@ -202,7 +202,8 @@ bool registry_fetch_schema(RegistryClient *client, Arena *arena, uint32_t id,
     Assembly assembly = {client, arena};
     /* Its ids are Java's int, and it takes a larger number for a wrong path. */
     const bool can_exist = id <= INT32_MAX;
-    if (can_exist && fetch(&assembly, arena_printf(arena, "/schemas/ids/%" PRIu32, id), schema, error)) {
+    if (can_exist &&
+        fetch(&assembly, arena_printf(arena, "/schemas/ids/%" PRIu32, id), schema, error)) {
         return true;
     }
     if (!can_exist || (assembly.fetched_paths.count == 0 && says_not_found(client))) {
