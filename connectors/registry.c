@@ -5,6 +5,7 @@
 #include "connectors/formats/formats.h"
 #include "connectors/http_server/collector_table.h"
 #include "connectors/http_sink/http_sink.h"
+#include "connectors/hybrid/hybrid.h"
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/kafka/kafka.h"
 #include "connectors/prometheus/prometheus.h"
@@ -17,7 +18,7 @@ const Connector *const registry_connectors[] = {
     &filesystem_connector,
     &http_server_connector,
     &http_sink_connector,
-    &jdbc_connector,
+    &hybrid_connector, &jdbc_connector,
     &kafka_connector,
     &print_connector,
     &prometheus_connector,

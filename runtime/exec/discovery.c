@@ -5,6 +5,8 @@
 
 struct Discovery {
     bool is_first;
+    const char *prefix;
+    bool takes_new;
     uint64_t fingerprint;
     HashTable known_names;
     FoundSplits finding;
@@ -36,11 +38,18 @@ bool discovery_is_first(const Discovery *discovery) {
     return discovery->is_first;
 }
 
+void discovery_enter_part(Discovery *discovery, const char *prefix, bool takes_new) {
+    discovery->prefix = prefix;
+    discovery->takes_new = takes_new;
+}
+
 bool discovery_knows(const Discovery *discovery, const char *split_name) {
-    const Slice name = slice_of(split_name);
+    char *full_name = memory_printf("%s%s", discovery->prefix, split_name);
+    const Slice name = slice_of(full_name);
     void *record = NULL;
     hash_table_find(&discovery->known_names, &(KeyBatch){1, &name, (uint64_t[]){hash_bytes(name)}},
                     &record);
+    free(full_name);
     return record != NULL;
 }
 
@@ -52,10 +61,10 @@ void discovery_remember(Discovery *discovery, const char *split_name) {
 }
 
 void discovery_add(Discovery *discovery, const Split *split) {
-    if (!discovery_knows(discovery, split->name)) {
-        discovery_remember(discovery, split->name);
+    if (discovery->takes_new && !discovery_knows(discovery, split->name)) {
         Split copy = *split;
-        copy.name = memory_strdup(split->name);
+        copy.name = memory_printf("%s%s", discovery->prefix, split->name);
+        discovery_remember(discovery, copy.name);
         LIST_PUSH(&discovery->finding, copy);
     }
 }
@@ -72,6 +81,7 @@ bool discovery_run(Discovery *discovery, const SourceType *type, void *source, b
                    bool *has_found, Error *error) {
     discovery->is_first = is_first;
     discovery->fingerprint = 0;
+    discovery_enter_part(discovery, "", true);
     TRY(type->discover(source, discovery, error));
     *has_found = discovery->finding.count > 0;
     pthread_mutex_lock(&discovery->mutex);

@@ -114,7 +114,7 @@ static void log_culprit(const Operator *self, RejectedKind kind, const Culprit *
     if (origin->split != NULL) {
         reject.source = split_table(origin->split)->name;
         reject.split = origin->split->name;
-        reject.unit = split_run_of(origin->split)->source->type->position_unit;
+        reject.unit = split_position_unit(origin->split);
         reject.offset = origin->offsets[culprit->record];
     }
     Arena arena = {0};

@@ -18,7 +18,7 @@ static int64_t rank_of(const SplitRun *split) {
     if (split->source->watermark_spec != NULL) {
         return split->is_stuck ? WATERMARK_END : split->watermark;
     }
-    return split->source->is_bounded ? 0 : (int64_t)split->read_count;
+    return source_run_reads_bounded(split->source) ? 0 : (int64_t)split->read_count;
 }
 
 static int compare_turns(const void *a, const void *b) {

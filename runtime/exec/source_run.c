@@ -81,6 +81,7 @@ bool source_run_open(SourceRun *run, const Graph *graph, const Node *node, const
                     .queue_bytes = graph_queue_share_bytes(graph), .state_folder = state_folder},
         .discovery = discovery_create(),
         .highest_watermark = WATERMARK_NONE,
+        .history_watermark = WATERMARK_NONE,
     };
     return type->open(&run->context, &run->source, error) ||
            error_context(error, "table %s", node->table->name);
@@ -107,25 +108,48 @@ void source_run_close(SourceRun *run) {
     }
     discovery_destroy(run->discovery);
     free(run->live.items);
+    free(run->waiting.items);
     free(run->moved.items);
 }
 
 static void retire(SourceRun *run, SplitRun *split) {
     close_split(run, split);
     run->finished_extent += split->split.position - split->split.start;
+    if (split->split.parts_after > 0) {
+        run->history_watermark = MAX(run->history_watermark, split->watermark);
+    }
 }
 
 static void take_up(SourceRun *run, SplitRun *split) {
     split->source = run;
     split->order = run->split_count++;
     split->worker = SIZE_MAX;
-    split->active_at_ms = clock_steady_ms();
+    if (run->type->place != NULL) {
+        run->type->place(run->source, &split->split);
+    }
     run->highest_watermark = MAX(run->highest_watermark, split->watermark);
     if (split->split.is_finished) {
         retire(run, split);
     } else {
-        LIST_PUSH(&run->live, split);
+        LIST_PUSH(&run->waiting, split);
     }
+}
+
+/* Makes the splits of the earliest unfinished part live. Returns whether any were not. */
+static bool admit_waiting(SourceRun *run) {
+    size_t due = run->live.count > 0 ? run->live.items[0]->split.parts_after : 0;
+    for (size_t i = 0; i < run->waiting.count; i++) {
+        due = MAX(due, run->waiting.items[i]->split.parts_after);
+    }
+    const size_t count = run->waiting.count;
+    run->waiting.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        SplitRun *split = run->waiting.items[i];
+        split->active_at_ms = clock_steady_ms();
+        SplitList *list = split->split.parts_after == due ? &run->live : &run->waiting;
+        LIST_PUSH(list, split);
+    }
+    return run->waiting.count < count;
 }
 
 static void note_moved(SourceRun *run, SplitRun *split) {
@@ -156,6 +180,7 @@ void source_run_resume(SourceRun *run) {
         note_moved(run, splits.items[i]);
     }
     free(splits.items);
+    admit_waiting(run);
 }
 
 bool source_run_discover(SourceRun *run, bool is_first, Error *error) {
@@ -186,6 +211,7 @@ bool source_run_take_up_found(SourceRun *run) {
         take_up(run, split);
     }
     free(found.items);
+    admit_waiting(run);
     return found.count > 0;
 }
 
@@ -274,7 +300,8 @@ static bool has_unread_split(const SourceRun *run) {
 bool source_run_begin_step(SourceRun *run, size_t worker_count) {
     const bool has_new = !has_unread_split(run) && source_run_take_up_found(run);
     /* Rows that are printed should come in the order of their files. */
-    const bool keeps_order = run->context.is_query && run->is_bounded && !run->watermark_spec;
+    const bool keeps_order =
+        run->context.is_query && source_run_reads_bounded(run) && !run->watermark_spec;
     share_out(run, keeps_order ? 1 : worker_count);
     if (!run->reaches_sink_directly) {
         help_laggard(run, worker_count);
@@ -295,8 +322,32 @@ static void note_progress(SourceRun *run, SplitRun *split) {
     note_moved(run, split);
 }
 
+/* A sequel that moves on had rows in this step, so its watermark follows the earlier part's. One
+ * that has had none for a while holds it back, as it would if all its rows were read from itself.
+ */
+static void move_sequels(SourceRun *run) {
+    int64_t watermark_before = WATERMARK_END;
+    for (size_t i = 0; run->waiting.count > 0 && i < run->live.count; i++) {
+        watermark_before = MIN(watermark_before, run->live.items[i]->watermark_before);
+    }
+    for (size_t i = 0; i < run->waiting.count; i++) {
+        SplitRun *split = run->waiting.items[i];
+        const Split before = split->split;
+        if (before.is_sequel) {
+            run->type->move_sequel(run->source, &split->split);
+        }
+        if (split->split.position > before.position) {
+            split->watermark = MAX(split->watermark, watermark_before);
+        }
+        if (split->split.position != before.position || split->split.start != before.start) {
+            note_progress(run, split);
+        }
+    }
+}
+
 SourceReport source_run_end_step(SourceRun *run) {
     SourceReport report = {.wake_at_ms = TIME_NEVER};
+    move_sequels(run);
     size_t live_count = 0;
     for (size_t i = 0; i < run->live.count; i++) {
         SplitRun *split = run->live.items[i];
@@ -315,7 +366,8 @@ SourceReport source_run_end_step(SourceRun *run) {
         }
     }
     run->live.count = live_count;
-    report.is_finished = run->is_bounded && live_count == 0;
+    report.has_backlog |= admit_waiting(run);
+    report.is_finished = run->is_bounded && run->live.count == 0;
     split_watermarks_combine(run, &report);
     return report;
 }
@@ -332,6 +384,11 @@ SplitPosition *source_run_take_moved(SourceRun *run, Arena *arena, size_t *count
     return positions;
 }
 
+const char *split_position_unit(const Split *split) {
+    return split->position_unit != NULL ? split->position_unit
+                                        : ((const SplitRun *)split)->source->type->position_unit;
+}
+
 const Table *split_table(Split *split) {
     return split_run_of(split)->source->node->table;
 }
@@ -339,7 +396,7 @@ const Table *split_table(Split *split) {
 void split_locate(Split *split, int64_t offset, Buffer *text) {
     const SourceRun *run = split_run_of(split)->source;
     buffer_printf(text, "table %s, %s, %s %" PRId64, run->node->table->name, split->name,
-                  run->type->position_unit, offset);
+                  split_position_unit(split), offset);
     Buffer detail = {0};
     if (run->type->locate != NULL) {
         run->type->locate(run->source, split, offset, &detail);

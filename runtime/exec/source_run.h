@@ -48,13 +48,15 @@ struct SourceRun {
     Discovery *discovery;
 
     StateTable *table;
-    SplitList live;   /* The splits that are not finished. */
-    SplitList moved;  /* Since the last checkpoint. */
-    SplitRun *holder; /* The split whose watermark is the source's, or NULL. */
+    SplitList live;    /* The splits that are not finished, and whose part is being read. */
+    SplitList waiting; /* Those of later parts. */
+    SplitList moved;   /* Since the last checkpoint. */
+    SplitRun *holder;  /* The split whose watermark is the source's, or NULL. */
     Hold hold;
     size_t split_count;
     int64_t finished_extent;   /* From start to position, summed over the finished splits. */
     int64_t highest_watermark; /* Of any split. */
+    int64_t history_watermark; /* The highest of the finished splits that have parts after them. */
     int64_t drift_limit;       /* A split whose watermark is past this waits. */
 };
 
@@ -96,6 +98,12 @@ static inline SplitRun *split_run_of(Split *split) {
     return (SplitRun *)split;
 }
 
+/* Whether the splits that are being read have an end. */
+static inline bool source_run_reads_bounded(const SourceRun *run) {
+    return run->is_bounded || (run->live.count > 0 && run->live.items[0]->split.parts_after > 0);
+}
+
+const char *split_position_unit(const Split *split);
 const Table *split_table(Split *split);
 /* Such as: table clicks, /data/a.json, byte 120 (line 3) */
 void split_locate(Split *split, int64_t offset, Buffer *text);

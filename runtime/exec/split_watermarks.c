@@ -68,6 +68,10 @@ void split_watermarks_combine(SourceRun *run, SourceReport *report) {
     for (size_t i = 0; i < run->live.count; i++) {
         SplitRun *split = run->live.items[i];
         split->is_stuck = split->was_read && split->watermark == split->watermark_before;
+        if (split->split.parts_after == 0 && split_silent_since_ms(split) != TIME_NEVER) {
+            /* It has nothing that the earlier parts' watermark would make late. */
+            split->watermark = MAX(split->watermark, run->history_watermark);
+        }
         /* One whose turn did not come in this step may have records, even if it was idle. */
         split->is_idle =
             idle_timeout_ms > 0 && is_silent_for(split, idle_timeout_ms, &report->wake_at_ms);
@@ -76,6 +80,11 @@ void split_watermarks_combine(SourceRun *run, SourceReport *report) {
         }
     }
     report->watermark = holder == NULL ? run->highest_watermark : holder->watermark;
+    for (size_t i = 0; i < run->waiting.count; i++) {
+        if (run->waiting.items[i]->split.is_sequel) {
+            report->watermark = MIN(report->watermark, run->waiting.items[i]->watermark);
+        }
+    }
     report->is_idle = holder == NULL && idle_timeout_ms > 0;
     run->holder = holder;
 }

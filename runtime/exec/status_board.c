@@ -120,7 +120,7 @@ static double post_splits(StatusBoard *board, const SourceRun *run) {
         LIST_PUSH(&board->status.splits,
                   (SplitStatus){run->node->table->name,
                                 arena_strdup(&board->split_names, split->name),
-                                run->type->position_unit, split->position, lag, live->watermark,
+                                split_position_unit(split), split->position, lag, live->watermark,
                                 live->is_idle, run->node->id, live == run->holder,
                                 split_silent_since_ms(live)});
         done += (double)(split->position - split->start);

@@ -26,6 +26,13 @@ struct Split {
      * TIME_NEVER while that lasts. */
     int64_t unheard_until_ms;
     void *cursor; /* The connector's own. */
+
+    /* From place(), in a source of several parts. A split waits until all are finished that have
+     * more parts after them. */
+    size_t parts_after;
+    /* It goes on where rows of the earlier parts leave off, and holds the watermark meanwhile. */
+    bool is_sequel;
+    const char *position_unit; /* In place of the source's. */
 };
 
 typedef struct SourceContext {
@@ -51,6 +58,9 @@ void discovery_add(Discovery *discovery, const Split *split);
 /* For each piece of input that can change in place, known or not, and however it is cut into
  * splits. A finished job is run anew if the names or the versions differ. */
 void discovery_note_input(Discovery *discovery, const char *name, uint64_t version);
+/* For a source of several parts. From now on the names of splits have `prefix` put before them, and
+ * new ones are ignored unless `takes_new`. */
+void discovery_enter_part(Discovery *discovery, const char *prefix, bool takes_new);
 
 typedef struct ReadRequest {
     Arena *arena; /* For the batch. Reset before the reader's next call. */
@@ -82,6 +92,10 @@ struct SourceType {
     MUST_CHECK bool (*open)(const SourceContext *context, void **source, Error *error);
     /* At each start, and then periodically on a thread of its own, beside the readers. */
     MUST_CHECK bool (*discover)(void *source, Discovery *discovery, Error *error);
+    /* For each split that is found or resumed, while no worker reads. May be NULL. */
+    void (*place)(void *source, Split *split);
+    /* After each step, for a sequel that waits: may change where it is to begin. */
+    void (*move_sequel)(void *source, Split *split);
     /* Once per worker. */
     void *(*open_reader)(void *source);
     /* Reads what is at hand, and does not wait for more. If it neither gives a record nor moves the

@@ -115,7 +115,8 @@ bool bind_table(Binder *binder, const TableDefinition *definition, const TableRe
                                        &options,
                                        planner->settings,
                                        binder->ignored,
-                                       binder->confinement};
+                                       binder->confinement,
+                                       definition};
     TRY(connection_bind(planner->arena, &request, described, &table->watermark_options,
                         planner->error) ||
         planner_locate_error(planner, described->position));

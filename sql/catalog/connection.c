@@ -1,5 +1,6 @@
 #include "sql/catalog/connection.h"
 
+#include "connectors/hybrid/hybrid.h"
 #include "connectors/registry.h"
 #include "runtime/base/suggest.h"
 
@@ -121,10 +122,60 @@ static bool prepare_formats(const ConnectionRequest *request, const Table *table
     return true;
 }
 
+static HybridColumns hybrid_columns(Arena *arena, const TableDefinition *definition) {
+    HybridColumns columns = {0};
+    for (size_t i = 0; i < definition->columns.count; i++) {
+        const ColumnDefinition *column = &definition->columns.items[i];
+        if (column->kind != COLUMN_COMPUTED) {
+            const char *key = column->kind == COLUMN_METADATA ? column->metadata_key : NULL;
+            ARENA_PUSH(arena, &columns, (HybridColumn){{column->name.text, column->type}, key});
+        }
+    }
+    return columns;
+}
+
+/* Each part is a table to its own connector, and is checked and confined as one. */
+static bool bind_part(Arena *arena, ConnectionRequest request, const Table *table, HybridPart *part,
+                      Error *error) {
+    WatermarkOptions unused = {0};
+    request.options = &part->options;
+    part->table = (Table){.name = table->name, .position = table->position};
+    if (request.definition == NULL) {
+        return connection_check_options(arena, &request, &part->table, error);
+    }
+    TRY(find_connector(&part->options, &part->table, error));
+    hybrid_describe_part(arena, table, part);
+    return connection_bind(arena, &request, &part->table, &unused, error);
+}
+
+static bool bind_options_and_parts(Arena *arena, const ConnectionRequest *request, Table *table,
+                                   WatermarkOptions *watermark, Error *error) {
+    if (table->connector != &hybrid_connector) {
+        return bind_options(arena, request, table, watermark, error);
+    }
+    HybridConfig divided = {0};
+    PropertyList own = {0};
+    ConnectionRequest for_own = *request;
+    for_own.options = &own;
+    TRY(hybrid_divide_options(arena, request->options, table->position, &divided, &own, error));
+    TRY(bind_options(arena, &for_own, table, watermark, error));
+    HybridConfig *config = table->config;
+    config->parts = divided.parts;
+    if (request->definition != NULL) {
+        config->columns = hybrid_columns(arena, request->definition);
+    }
+    for (size_t i = config->parts.count; i-- > 0;) {
+        HybridPart *part = &config->parts.items[i];
+        TRY(bind_part(arena, *request, table, part, error) ||
+            error_context(error, "the part \"%s\"", part->identifier));
+    }
+    return true;
+}
+
 bool connection_bind(Arena *arena, const ConnectionRequest *request, Table *table,
                      WatermarkOptions *watermark, Error *error) {
     TRY(find_connector(request->options, table, error) && check_use(request, table, error));
-    TRY(bind_options(arena, request, table, watermark, error));
+    TRY(bind_options_and_parts(arena, request, table, watermark, error));
     TRY(prepare_formats(request, table, error));
     const Connector *connector = table->connector;
     table->metadata = connector->metadata;
@@ -135,5 +186,5 @@ bool connection_check_options(Arena *arena, const ConnectionRequest *request, Ta
                               Error *error) {
     WatermarkOptions watermark = {0};
     return find_connector(request->options, table, error) &&
-           bind_options(arena, request, table, &watermark, error);
+           bind_options_and_parts(arena, request, table, &watermark, error);
 }

@@ -1,6 +1,7 @@
 /* Hands a table's options to its connector. */
 #pragma once
 #include "runtime/exec/graph.h"
+#include "sql/catalog/catalog.h"
 
 /* The 'scan.watermark.*' options, which are the planner's and not a connector's. Their config is a
  * WatermarkOptions. */
@@ -17,8 +18,9 @@ typedef struct ConnectionRequest {
     SqlPosition position;        /* Of the use. */
     const PropertyList *options; /* Of two with one key the later wins. */
     const Settings *settings;
-    PropertyList *ignored;          /* As for options_bind(). */
-    const Confinement *confinement; /* May be NULL. */
+    PropertyList *ignored;             /* As for options_bind(). */
+    const Confinement *confinement;    /* May be NULL. */
+    const TableDefinition *definition; /* For connection_bind(). */
 } ConnectionRequest;
 
 /* Sets the connector and the config of a table that has the rest. `watermark` gets the job's

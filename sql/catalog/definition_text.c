@@ -1,5 +1,6 @@
 #include "sql/catalog/definition_text.h"
 
+#include "connectors/hybrid/hybrid.h"
 #include "connectors/registry.h"
 #include "runtime/base/secrets.h"
 #include "sql/catalog/definition.h"
@@ -131,14 +132,26 @@ static bool is_declared_secret(const Connector *connector, const char *key) {
     return is_secret;
 }
 
+static const Connector *connector_under(const PropertyList *options, Slice prefix) {
+    char *key = memory_printf("%.*sconnector", (int)prefix.length, prefix.data);
+    const Property *named = property_find(options, key);
+    free(key);
+    return named == NULL ? NULL : registry_find_connector(named->value);
+}
+
 const char *option_shown(const PropertyList *options, const Property *option) {
     if (strcmp(option->key, "connector") == 0 || strcmp(option->key, "type") == 0 ||
         strcmp(option->key, "default-database") == 0) {
         return option->value;
     }
-    const Property *named = property_find(options, "connector");
-    const Connector *connector = named == NULL ? NULL : registry_find_connector(named->value);
-    const bool is_safe = connector != NULL && !is_declared_secret(connector, option->key) &&
+    const Connector *connector = connector_under(options, SLICE(""));
+    const char *key = option->key;
+    const char *dot = strchr(key, '.');
+    if (connector == &hybrid_connector && dot != NULL) {
+        connector = connector_under(options, (Slice){key, (size_t)(dot + 1 - key)});
+        key = dot + 1;
+    }
+    const bool is_safe = connector != NULL && !is_declared_secret(connector, key) &&
                          !text_mentions_secret(slice_of(option->key)) &&
                          !text_mentions_secret(slice_of(option->value));
     return is_safe ? option->value : STARS;

@@ -1,6 +1,6 @@
 #include "sql/plan/job_plan.h"
 
-#include "runtime/io/source.h"
+#include "connectors/hybrid/hybrid.h"
 #include "sql/logical/kinds.h"
 #include "sql/logical/shape.h"
 #include "sql/optimize/passes.h"
@@ -14,6 +14,19 @@ static bool locations_overlap(const char *a, const char *b) {
            (*rest == '\0' || *rest == '/' || (shared > 0 && a[shared - 1] == '/'));
 }
 
+static bool reads_once(Arena *arena, const Table *table, const char *location) {
+    if (table->connector != &hybrid_connector) {
+        return table->connector->source->is_bounded(table) &&
+               locations_overlap(location, table_location(arena, table));
+    }
+    const HybridConfig *config = table->config;
+    bool reads = false;
+    for (size_t i = 0; i < config->parts.count; i++) {
+        reads |= reads_once(arena, &config->parts.items[i].table, location);
+    }
+    return reads;
+}
+
 static bool reads_bounded_output(const Planner *planner, const RelList *rels, const Rel *sink) {
     if (sink->table->connector->location == NULL) {
         return false;
@@ -21,8 +34,7 @@ static bool reads_bounded_output(const Planner *planner, const RelList *rels, co
     const char *written = table_location(planner->arena, sink->table);
     for (size_t i = 0; i < rels->count; i++) {
         const Table *table = rels->items[i]->table;
-        if (rel_is_scan(rels->items[i]) && table->connector->source->is_bounded(table) &&
-            locations_overlap(written, table_location(planner->arena, table))) {
+        if (rel_is_scan(rels->items[i]) && reads_once(planner->arena, table, written)) {
             return true;
         }
     }
