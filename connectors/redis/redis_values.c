@@ -1,32 +1,34 @@
 #include "connectors/redis/redis_values.h"
 
-#define UNEXPECTED_REPLY "a reply has an unexpected form"
-
 bool redis_values_open(RedisValues *values, Arena *arena, const RedisConfig *config,
                        const Patience *patience, const Type *row, Error *error) {
     *values = (RedisValues){
-        .connection = {config, patience}, .row = row, .hashes = found_rows_open(arena, row)};
+        .router = {config, patience}, .row = row, .hashes = found_rows_open(arena, row)};
     const FormatChoice *choice = &config->format;
     if (choice->format != NULL) {
         values->decoder =
             choice->format->decoder->open(choice->format, choice->config, config->value_row, row);
     }
-    return redis_connection_open(&values->connection, error);
+    return redis_router_open(&values->router, error);
 }
 
 void redis_values_close(RedisValues *values) {
     if (values->decoder != NULL) {
-        values->connection.config->format.format->decoder->close(values->decoder);
+        values->router.config->format.format->decoder->close(values->decoder);
     }
     found_rows_close(&values->hashes);
-    redis_connection_close(&values->connection);
+    redis_router_close(&values->router);
 }
 
-static void queue_reads(RedisValues *values, Slice command, const Slice *keys, size_t key_count) {
+static bool read_keys(RedisRouter *router, Slice command, const Slice *keys, size_t key_count,
+                      Error *error) {
+    redis_router_clear(router);
     for (size_t key = 0; key < key_count; key++) {
         const Slice words[] = {command, keys[key]};
-        redis_connection_queue(&values->connection, words, COUNT_OF(words));
+        redis_command_write(&router->commands, words, COUNT_OF(words));
+        redis_router_add(router, keys[key], 1);
     }
+    return redis_router_run(router, false, error);
 }
 
 static bool is_hash(const redisReply *reply) {
@@ -58,15 +60,14 @@ static bool fetch_hashes(RedisValues *values, Arena *arena, const Slice *keys, s
         names[column] = slice_of(values->row->fields[column].name);
     }
     found_rows_start(&values->hashes, arena, key_count);
-    queue_reads(values, SLICE("HGETALL"), keys, key_count);
+    TRY(read_keys(&values->router, SLICE("HGETALL"), keys, key_count, error));
     for (size_t key = 0; key < key_count; key++) {
-        const redisReply *reply = NULL;
-        TRY(redis_connection_receive(&values->connection, &reply, error));
+        const redisReply *reply = redis_router_reply(&values->router, key);
         if (reply->type == REDIS_REPLY_ERROR) {
             faults_add(&values->hashes.faults, key, NULL,
                        "the Redis key is not a hash (a string is read with 'format')");
         } else if (!is_hash(reply)) {
-            return redis_connection_fail(&values->connection, UNEXPECTED_REPLY, error);
+            return redis_router_fail_on_reply(&values->router, key, error);
         } else if (reply->elements > 0) {
             add_hash(&values->hashes, names, key, reply);
         }
@@ -117,19 +118,18 @@ static bool fetch_strings(RedisValues *values, Arena *arena, const Slice *keys, 
     Records records = {.bytes = ARENA_ARRAY(arena, Slice, key_count),
                        .keys = ARENA_ARRAY(arena, uint32_t, key_count),
                        .faults = {.arena = arena, .record_count = key_count}};
-    queue_reads(values, SLICE("GET"), keys, key_count);
+    TRY(read_keys(&values->router, SLICE("GET"), keys, key_count, error));
     for (size_t key = 0; key < key_count; key++) {
-        const redisReply *reply = NULL;
-        TRY(redis_connection_receive(&values->connection, &reply, error));
+        const redisReply *reply = redis_router_reply(&values->router, key);
         if (reply->type != REDIS_REPLY_STRING && reply->type != REDIS_REPLY_NIL &&
             reply->type != REDIS_REPLY_ERROR) {
-            return redis_connection_fail(&values->connection, UNEXPECTED_REPLY, error);
+            return redis_router_fail_on_reply(&values->router, key, error);
         }
         add_record(arena, &records, key, reply);
     }
     *found = (Decoded){0};
     if (records.count > 0) {
-        const DecoderType *type = values->connection.config->format.format->decoder;
+        const DecoderType *type = values->router.config->format.format->decoder;
         TRY(decoder_prepare(type, values->decoder, records.bytes, records.count, error));
         type->decode(values->decoder, arena, records.bytes, records.count, found);
     }
@@ -139,7 +139,6 @@ static bool fetch_strings(RedisValues *values, Arena *arena, const Slice *keys, 
 
 bool redis_values_fetch(RedisValues *values, Arena *arena, const Slice *keys, size_t key_count,
                         Decoded *found, Error *error) {
-    TRY(redis_connection_open(&values->connection, error));
     return values->decoder == NULL ? fetch_hashes(values, arena, keys, key_count, found, error)
                                    : fetch_strings(values, arena, keys, key_count, found, error);
 }

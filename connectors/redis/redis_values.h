@@ -1,10 +1,11 @@
-/* Fetches the values of Redis keys, in one pipeline, as the columns outside the primary key. */
+/* Fetches the values of Redis keys, in a pipeline per node, as the columns outside the primary key.
+ */
 #pragma once
 #include "connectors/found_rows.h"
-#include "connectors/redis/redis_connection.h"
+#include "connectors/redis/redis_router.h"
 
 typedef struct RedisValues {
-    RedisConnection connection;
+    RedisRouter router;
     const Type *row; /* The columns to read. */
     void *decoder;   /* NULL for hashes. */
     FoundRows hashes;
