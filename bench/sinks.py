@@ -12,7 +12,9 @@ from bench.engines import children_cpu_s
 from bench.processes import cpu_s
 from bench.targets import Figure
 from tools import project
+from tools.services.daemon import HOST
 from tools.services.programs import Alertmanager, Prometheus
+from tools.services.redis_nodes import PASSWORD, RedisNode
 from tools.weir import Weir
 
 NUMBERS = """
@@ -50,10 +52,21 @@ def http_sink(folder: Path) -> Iterator[Target]:
         yield Target(server.pid, sql, 300_000)
 
 
+@contextmanager
+def redis(folder: Path) -> Iterator[Target]:
+    with RedisNode(folder, None, "--appendonly", "no") as server:
+        sql = f"""CREATE TABLE t (id BIGINT PRIMARY KEY NOT ENFORCED, name STRING, score DOUBLE)
+            WITH ('connector' = 'redis', 'cluster-nodes' = '{HOST}:{server.port}',
+                'password' = '{PASSWORD}', 'key-prefix' = 'user:');
+            INSERT INTO t SELECT n, CONCAT('name-', CAST(n AS STRING)), n / 8e0 FROM numbers;"""
+        yield Target(server.process.pid, sql, 2_000_000)
+
+
 # Each starts its server, or finds it, in the folder that it is given.
 SINKS: dict[str, Callable[[Path], AbstractContextManager[Target]]] = {
     "http-sink": http_sink,
     "prometheus": prometheus,
+    "redis": redis,
 }
 
 

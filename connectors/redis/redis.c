@@ -171,6 +171,8 @@ static bool redis_check(Arena *arena, Table *table, TableUse use, Error *error) 
     TRY(format == NULL || format_refuse_header(config->format, error));
     TRY(format == NULL || format->check == NULL ||
         format->check(config->format.config, config->value_row, error));
+    TRY(use != TABLE_SINK || format == NULL || format->check_written == NULL ||
+        format->check_written((void *)config->format.config, config->value_row, NULL, error));
     return lookup_options_check(&config->lookup, table, error);
 }
 
@@ -181,7 +183,7 @@ static const char *redis_location(Arena *arena, const Table *table) {
 }
 
 static const char *redis_guarantee(const Table *table) {
-    return "exactly-once, by idempotent writes after each commit";
+    return "each key's last row, after the commit: writing one again changes nothing";
 }
 
 const Connector redis_connector = {
