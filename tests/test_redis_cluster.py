@@ -46,7 +46,7 @@ def look_up(weir, options, keys):
 
 
 class Load:
-    """Keeps rewriting 200 keys in four slots, in transactions, and looks up others in those slots."""
+    """Keeps rewriting 200 keys in four slots, in transactions, and looks up others in them."""
 
     def __init__(self, weir, cluster, options):
         self.cluster = cluster

@@ -165,6 +165,11 @@ static bool hybrid_read(void *opened, Split *split, const ReadRequest *request, 
     return true;
 }
 
+static bool hybrid_wind_down(void *opened) {
+    const PartSource *last = ((const HybridSource *)opened)->last;
+    return last->type->wind_down == NULL || last->type->wind_down(last->source);
+}
+
 static void hybrid_begin_verifying(void *opened) {
     const HybridSource *source = opened;
     for (const PartSource *part = source->parts; part <= source->last; part++) {
@@ -268,6 +273,7 @@ const SourceType hybrid_source_type = {
     .move_sequel = hybrid_move_sequel,
     .open_reader = hybrid_open_reader,
     .read = hybrid_read,
+    .wind_down = hybrid_wind_down,
     .begin_verifying = hybrid_begin_verifying,
     .verify = hybrid_verify,
     .committed = hybrid_committed,

@@ -71,6 +71,17 @@ static bool learn_slots(RedisTopology *topology, Error *error) {
     return true;
 }
 
+static bool open_at(RedisTopology *topology, RedisConnection first, Error *error) {
+    *topology = (RedisTopology){.node_of_slot = NULL};
+    add_connection(topology, first);
+    if (redis_connection_open(topology->connections.items[0], error) &&
+        learn_slots(topology, error)) {
+        return true;
+    }
+    redis_topology_close(topology);
+    return false;
+}
+
 bool redis_topology_open(RedisTopology *topology, const RedisConfig *config,
                          const Patience *patience, Error *error) {
     if (topology->connections.count > 0) {
@@ -78,12 +89,9 @@ bool redis_topology_open(RedisTopology *topology, const RedisConfig *config,
     }
     for (size_t left = redis_nodes_count(config->nodes);; left--) {
         const RedisAddress address = redis_nodes_first(config->nodes);
-        add_connection(topology, (RedisConnection){config, patience, address});
-        if (redis_connection_open(topology->connections.items[0], error) &&
-            learn_slots(topology, error)) {
+        if (open_at(topology, (RedisConnection){config, patience, address}, error)) {
             return true;
         }
-        redis_topology_close(topology);
         redis_nodes_pass_over(config->nodes, &address);
         TRY(left > 1 && error->code == ERROR_UNAVAILABLE && !patience_has_ended(patience));
     }

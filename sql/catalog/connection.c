@@ -139,7 +139,8 @@ static bool bind_part(Arena *arena, ConnectionRequest request, const Table *tabl
                       Error *error) {
     WatermarkOptions unused = {0};
     request.options = &part->options;
-    part->table = (Table){.name = table->name, .position = table->position};
+    part->table.name = table->name;
+    part->table.position = table->position;
     if (request.definition == NULL) {
         return connection_check_options(arena, &request, &part->table, error);
     }
