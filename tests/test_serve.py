@@ -441,6 +441,21 @@ def test_a_last_savepoint_waits_for_a_process_that_outlives_its_server(server):
     assert re.search(f"saved checkpoint [0-9]+ of .* in {location}", server.log(jid))
 
 
+def test_a_deletion_waits_for_a_process_that_outlives_its_server(server):
+    jid = server.submit("ticks", COUNTING)
+    await_records(server, jid)
+    with ThreadPoolExecutor() as pool, (server.jobs_folder / jid / "process.lock").open() as lock:
+        server.process.kill()
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        server.start()
+        deletion = pool.submit(server.ask, "DELETE", f"/jobs/{jid}")
+        server.wait_until(lambda: server.call("GET", f"/jobs/{jid}").status == 404)
+        assert server.call("POST", "/jobs", {"name": "ticks", "sql": COUNTING}).status == 409
+        assert not deletion.done()
+    deletion.result()
+    assert not (server.jobs_folder / jid).exists()
+
+
 def test_hints_say_what_a_server_s_users_can_do(server, kafka):
     copier = Copier(server, kafka)
     copier.feed()

@@ -132,7 +132,8 @@ static json_t *summarize(Arena *arena, const json_t *history, const char *key) {
         const char *name;
         double share;
     } ranks[] = {{"p50", 0.5}, {"p90", 0.9}, {"p95", 0.95}, {"p99", 0.99}, {"p999", 0.999}};
-    const size_t count = MAX(json_array_size(history), 1);
+    const size_t entry_count = json_array_size(history);
+    const size_t count = MAX(entry_count, 1);
     json_int_t *values = ARENA_NEW(arena, json_int_t, count);
     json_int_t sum = 0;
     for (size_t i = 0; i < count; i++) {

@@ -291,6 +291,16 @@ void supervisor_release(Supervisor *supervisor, JobId id) {
     unlock_and_ring(supervisor, true);
 }
 
+/* Such a process is no child of this one, so only its lock tells when it has ended. */
+static void await_earlier_process(Supervisor *supervisor, JobId id) {
+    const int64_t deadline_ms = clock_steady_ms() + STOP_DEADLINE_MS;
+    pthread_mutex_unlock(&supervisor->mutex);
+    while (job_is_in_use(supervisor->config, id) && clock_steady_ms() < deadline_ms) {
+        clock_sleep_ms(LOCK_RETRY_MS);
+    }
+    pthread_mutex_lock(&supervisor->mutex);
+}
+
 /* The job keeps its name until its process has ended, since Kafka knows it by that. */
 static bool retire(Supervisor *supervisor, ServedJob *job, Error *error) {
     char *record_path = memory_printf("%s/job.json", job->folder);
@@ -303,6 +313,7 @@ static bool retire(Supervisor *supervisor, ServedJob *job, Error *error) {
     roster_remove(supervisor->roster, job->record.id);
     served_job_interrupt(job);
     await_end(supervisor, job->record.id);
+    await_earlier_process(supervisor, job->record.id);
     const size_t place = place_of(supervisor, job->record.id);
     LIST_REMOVE(&supervisor->jobs, place);
     return true;

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define MOST_LOG_LINE_BYTES (16 * KIB)
-#define LOCK_RETRY_MS 100
 
 char *job_folder_path(const ServerConfig *config, JobId id) {
     return memory_printf("%s/%s", config->folder, id.text);

@@ -6,6 +6,8 @@
 #include "app/serve/sizing.h"
 #include "runtime/exec/restart_policy.h"
 
+#define LOCK_RETRY_MS 100
+
 typedef struct ServedJob {
     const ServerConfig *config;
     Roster *roster;
