@@ -8,7 +8,7 @@ typedef bool CommandFunction(Arena *arena, const Arguments *arguments, const Scr
                              Error *error);
 
 MUST_CHECK CommandFunction command_run, command_explain, command_savepoint, command_state;
-MUST_CHECK CommandFunction command_infer, command_tail, command_reference;
+MUST_CHECK CommandFunction command_infer, command_tail, command_schema, command_reference;
 /* `weir serve` starts its processes as `weir task`. */
 MUST_CHECK CommandFunction command_serve, command_task;
 /* These call a server. Of the script, command_submit() is given only the text. */

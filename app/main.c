@@ -55,6 +55,8 @@ static const Command commands[] = {
     {"infer", "[FILE]", "print CREATE TABLE for a file, or for a topic", FLAGS_INFER, 1,
      .execute = command_infer},
     {"tail", "", "show a topic's records, and follow it", FLAGS_TAIL, .execute = command_tail},
+    {"schema", "check OLD NEW", "list the breaking changes between two Thrift IDL files",
+     .most_operands = 3, .execute = command_schema},
     {"reference", "", "list the settings, connectors, formats and functions",
      .execute = command_reference},
 };

@@ -7,6 +7,7 @@ app_sources = files(
   'command_reference.c',
   'command_run.c',
   'command_savepoint.c',
+  'command_schema.c',
   'command_serve.c',
   'command_state.c',
   'command_tail.c',

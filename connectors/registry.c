@@ -29,9 +29,9 @@ const Connector *const registry_connectors[] = {
 // clang-format on
 
 const Format *const registry_formats[] = {
-    &avro_format,          &avro_confluent_format, &canal_format, &csv_format,
-    &debezium_avro_format, &debezium_format,       &json_format,  &maxwell_format,
-    &raw_format,           &regex_format,          NULL,
+    &avro_format,          &avro_confluent_format, &canal_format,  &csv_format,
+    &debezium_avro_format, &debezium_format,       &json_format,   &maxwell_format,
+    &raw_format,           &regex_format,          &thrift_format, NULL,
 };
 
 const Connector *registry_find_connector(const char *name) {

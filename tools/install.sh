@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tools/install.sh GROUP...
 # Makes sure that the system packages of the groups (build, python, java, services, s3, logs,
-# metrics, beacons, serving, browser, lint, fuzz) are there.
+# thrift, metrics, beacons, serving, browser, lint, fuzz) are there.
 source tools/common.sh
 
 POLICY=/usr/sbin/policy-rc.d
@@ -43,6 +43,7 @@ services  mariadb-server        program mariadbd
 logs      nginx-light           program nginx
 logs      rsyslog               program rsyslogd
 logs      rsyslog-kafka         program rsyslogd
+thrift    thrift-compiler       program thrift
 metrics   prometheus            program promtool
 metrics   prometheus-alertmanager program prometheus-alertmanager
 beacons   curl                  any     curl

@@ -76,7 +76,7 @@ def run_with_services(
     """Prints the counts as the last line, and returns the exit status."""
     counts: Counter[str] = Counter()
     try:
-        project.install("logs", "metrics", "beacons", "browser")
+        project.install("logs", "thrift", "metrics", "beacons", "browser")
         with control.running():
             for suite in suites:
                 counts += run(suite, pytest_arguments)

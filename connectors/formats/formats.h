@@ -9,6 +9,7 @@ extern const Format regex_format;
 extern const Format avro_format;
 extern const Format avro_confluent_format;
 extern const Format debezium_avro_format;
+extern const Format thrift_format;
 extern const Format canal_format;
 extern const Format debezium_format;
 extern const Format maxwell_format;

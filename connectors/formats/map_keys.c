@@ -1,6 +1,7 @@
 #include "connectors/formats/map_keys.h"
 
 #include "runtime/base/hash.h"
+#include "runtime/data/row_codec.h"
 
 /* Sets `origins` for the entries of one map, and returns how many remain.
  * `slots` is an open-addressed table of places
@@ -29,13 +30,15 @@ void map_keys_merge(Arena *arena, Vector *maps, size_t row_count, size_t entry_c
             slot_count *= 2;
         }
     }
+    const Slice *keys = type_layout(maps->children[0].type) == LAYOUT_STRING
+                            ? maps->children[0].strings
+                            : rows_encode(arena, maps->children, 1, entry_count);
     uint32_t *slots = ARENA_NEW(arena, uint32_t, slot_count);
     uint32_t *origins = ARENA_NEW(arena, uint32_t, entry_count);
     bool has_repeats = false;
     for (size_t row = 0; row < row_count; row++) {
         const ListRange map = maps->lists[row];
-        maps->lists[row].length =
-            merge_keys(maps->children[0].strings, map, origins, slots, slot_count - 1);
+        maps->lists[row].length = merge_keys(keys, map, origins, slots, slot_count - 1);
         has_repeats |= maps->lists[row].length < map.length;
     }
     for (size_t i = 0; has_repeats && i < maps->type->field_count; i++) {

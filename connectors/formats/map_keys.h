@@ -2,6 +2,6 @@
 #pragma once
 #include "runtime/data/vector.h"
 
-/* For keys that are strings, in rows whose entries lie in order. A key that is repeated keeps its
- * first place and takes its last value. */
+/* For rows whose entries lie in order. A key that is repeated keeps its first place and takes its
+ * last value. */
 void map_keys_merge(Arena *arena, Vector *maps, size_t row_count, size_t entry_count);

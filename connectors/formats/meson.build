@@ -33,3 +33,4 @@ sources += files(
   'regex_format.c',
   'regex_patterns.c',
 )
+subdir('thrift')

@@ -96,6 +96,10 @@ struct Format {
      * name of the records' schema, or NULL, and outlives the config. May be NULL. */
     MUST_CHECK bool (*check_written)(void *config, const Type *row, const char *subject,
                                      Error *error);
+    /* Precedes check(), and keeps in the config what it reads of the files that the options name.
+     * `confinement`, which may be NULL, is for the files that those name in turn. May be NULL. */
+    MUST_CHECK bool (*load)(Arena *arena, void *config, TableUse use,
+                            const Confinement *confinement, Error *error);
 };
 
 /* For every use of a format but reading files. */

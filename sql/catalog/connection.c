@@ -102,7 +102,8 @@ static bool bind_options(Arena *arena, const ConnectionRequest *request, Table *
                         request->ignored, error);
 }
 
-static bool prepare_formats(const ConnectionRequest *request, const Table *table, Error *error) {
+static bool prepare_formats(Arena *arena, const ConnectionRequest *request, const Table *table,
+                            Error *error) {
     for (const Option *option = table->connector->options; option->name != NULL; option++) {
         const Property *named = property_find(request->options, option->name);
         if (option->type != OPTION_FORMAT || named == NULL) {
@@ -117,6 +118,12 @@ static bool prepare_formats(const ConnectionRequest *request, const Table *table
         }
         if (choice->format->take_settings != NULL) {
             choice->format->take_settings((void *)choice->config, request->settings);
+        }
+        if (choice->format->load != NULL &&
+            !choice->format->load(arena, (void *)choice->config, request->use, request->confinement,
+                                  error)) {
+            error->position = named->position;
+            return false;
         }
     }
     return true;
@@ -177,7 +184,7 @@ bool connection_bind(Arena *arena, const ConnectionRequest *request, Table *tabl
                      WatermarkOptions *watermark, Error *error) {
     TRY(find_connector(request->options, table, error) && check_use(request, table, error));
     TRY(bind_options_and_parts(arena, request, table, watermark, error));
-    TRY(prepare_formats(request, table, error));
+    TRY(prepare_formats(arena, request, table, error));
     const Connector *connector = table->connector;
     table->metadata = connector->metadata;
     return connector->check == NULL || connector->check(arena, table, request->use, error);

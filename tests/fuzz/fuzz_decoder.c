@@ -64,6 +64,8 @@ static bool bind_options(Trial *trial, const PropertyList *options) {
     Error error = {0};
     return options_bind(&trial->arena, &schema, &own, (SqlPosition){0}, &trial->config, NULL,
                         &error) &&
+           (format->load == NULL ||
+            format->load(&trial->arena, trial->config, TABLE_SOURCE, NULL, &error)) &&
            format->check(trial->config, trial->declared, &error);
 }
 

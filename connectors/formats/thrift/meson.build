@@ -1,0 +1,16 @@
+sources += files(
+  'breaking_changes.c',
+  'idl.c',
+  'idl_defaults.c',
+  'idl_lexer.c',
+  'idl_parser.c',
+  'idl_resolve.c',
+  'protocol.c',
+  'record_reader.c',
+  'schema.c',
+  'targets.c',
+  'thrift_columns.c',
+  'thrift_decoder.c',
+  'thrift_encoder.c',
+  'thrift_format.c',
+)
