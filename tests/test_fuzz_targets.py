@@ -10,7 +10,7 @@ from tests.fuzz import avro_seeds, seeds
 from tools import project
 
 SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "600"))
-TARGETS = ["sql", "checkpoint", *seeds.OPTIONS]
+TARGETS = ["sql", "checkpoint", "idl", *seeds.OPTIONS]
 LONGEST_INPUT_BYTES = 16_384
 SLOWEST_INPUT_S = 30
 
@@ -20,6 +20,8 @@ def seeds_of(weir, registry, target):
         return list(avro_seeds.files(registry, target))
     if target == "sql":
         return list(seeds.scripts())
+    if target == "idl":
+        return [seeds.THRIFT_IDL.encode()]
     return list(seeds.checkpoints(weir) if target == "checkpoint" else seeds.files(weir, target))
 
 

@@ -205,14 +205,18 @@ class RandomSchema:
 
     def struct(self, depth, count):
         ids = self.rng.sample([*range(1, 2 * count + 20), 300, 32767], count)
-        fields = [(n, self.rng.choice(["required", "optional", ""]), self.any_type(depth)) for n in ids]
+        fields = [
+            (n, self.rng.choice(["required", "optional", ""]), self.any_type(depth)) for n in ids
+        ]
         name = f"S{len(self.idl)}"
         lines = "".join(f"  {n}: {need} {kind[0]} f{n}\n" for n, need, kind in fields)
         self.idl += f"struct {name} {{\n{lines}}}\n"
 
         def make():
             pairs = {
-                f"f{n}": kind[2]() if need == "required" or self.rng.random() < 0.7 else (None, None)
+                f"f{n}": kind[2]()
+                if need == "required" or self.rng.random() < 0.7
+                else (None, None)
                 for n, need, kind in fields
             }
             value = getattr(self.types, name)(**{key: pair[0] for key, pair in pairs.items()})
@@ -244,7 +248,9 @@ def test_random_records_of_random_structs_go_both_ways(weir, protocol, seed):
     (weir.folder / "input").write_bytes(framed(records))
     tables = [file_table(t, columns, options(name, protocol)) for t in ("input", "output")]
     settings = ONE_WORKER | {"execution.batch-rows": 7}
-    weir.run("".join(tables) + "INSERT INTO output SELECT * FROM input;", "--fresh", settings=settings)
+    weir.run(
+        "".join(tables) + "INSERT INTO output SELECT * FROM input;", "--fresh", settings=settings
+    )
     (part,) = (weir.folder / "output").glob("[!.]*")
     assert unframed(part.read_bytes()) == records
 
@@ -253,12 +259,18 @@ def test_random_records_of_random_structs_go_both_ways(weir, protocol, seed):
 @pytest.mark.parametrize("selected", ["*", "id", "COUNT(*)"])
 def test_what_is_broken_is_bad_whatever_the_query_uses(weir, protocol, selected):
     types = define(weir.folder, EVENTS)
-    retyped = define(weir.folder, EVENTS.replace("map<i32,", "map<i64,").replace("bool", "i16"), "b")
+    retyped = define(
+        weir.folder, EVENTS.replace("map<i32,", "map<i64,").replace("bool", "i16"), "b"
+    )
     hops = [types.Hop("a", 1 << 60), types.Hop("b")]
     whole = encode(types.Search(1, "q", 1, hops, types.Target("u"), {1: "x"}, True), protocol)
     other = "compact" if protocol == "binary" else "binary"
     broken = [
-        (types.Search(1, "q", hops=[unchecked(types.Hop(at=1))]), "hops.host", "field 1 of Hop is missing"),
+        (
+            types.Search(1, "q", hops=[unchecked(types.Hop(at=1))]),
+            "hops.host",
+            "field 1 of Hop is missing",
+        ),
         (types.Search(1, "q", target=types.Target("u", 1)), "target", "holds 2 fields"),
         (retyped.Search(1, "q", is_new=3), "is_new", "holds i16 where the IDL has bool"),
         (retyped.Search(1, "q", labels={1: "x"}), "labels", "holds i64 where the IDL has i32"),
@@ -332,7 +344,14 @@ def test_each_damaged_record_is_one_row_or_one_dead_letter(weir, protocol):
 @both_protocols
 def test_the_last_of_a_repeated_field_or_key_counts(weir, protocol):
     (weir.folder / "events.thrift").write_text(EVENTS)
-    entries = [("I32", 1), ("String", "a"), ("I32", 2), ("String", "b"), ("I32", 1), ("String", "c")]
+    entries = [
+        ("I32", 1),
+        ("String", "a"),
+        ("I32", 2),
+        ("String", "b"),
+        ("I32", 1),
+        ("String", "c"),
+    ]
     steps = record_of(
         field(TType.STRUCT, 5, *record_of(field(TType.STRING, 1, ("String", "first")))),
         field(TType.MAP, 6, ("MapBegin", TType.I32, TType.STRING, 3), *entries, ("MapEnd",)),
@@ -343,6 +362,14 @@ def test_the_last_of_a_repeated_field_or_key_counts(weir, protocol):
     selected = "target, CARDINALITY(labels) AS n, labels[1] AS one"
     rows, _ = read(weir, [written_by(protocol, *steps)], protocol, selected=selected)
     assert rows == [{"target": {"url": None, "item": 4}, "n": 2, "one": "c"}]
+
+
+@both_protocols
+def test_fields_without_an_id_count_down_from_minus_one(weir, protocol):
+    (weir.folder / "events.thrift").write_text("struct Search { i32 a, 5: i32 b, i32 c }")
+    steps = record_of(*(field(TType.I32, number, ("I32", number)) for number in (-2, -1, 5)))
+    rows, _ = read(weir, [written_by(protocol, *steps)], protocol, "a INT, b INT, c INT")
+    assert rows == [{"a": -1, "b": 5, "c": -2}]
 
 
 @both_protocols
@@ -374,7 +401,9 @@ def test_bad_records_can_be_ignored(weir):
     types = define(weir.folder, EVENTS)
     (weir.folder / "input").write_bytes(framed([b"\0", encode(types.Search(7, "q"), "binary")]))
     ignoring = options("Search", "binary") | {"thrift.ignore-parse-errors": "true"}
-    assert weir.query(file_table("input", COLUMNS, ignoring) + "SELECT id FROM input;") == [{"id": 7}]
+    assert weir.query(file_table("input", COLUMNS, ignoring) + "SELECT id FROM input;") == [
+        {"id": 7}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -414,7 +443,9 @@ def test_what_thrift_cannot_hold_is_not_written(weir, column, value, status, mes
 
 @both_protocols
 def test_a_required_field_without_a_column_is_written_with_its_default(weir, protocol):
-    types = define(weir.folder, "struct S {1: required bool b = false, 2: i32 n, 3: required i16 m = 9}")
+    types = define(
+        weir.folder, "struct S {1: required bool b = false, 2: i32 n, 3: required i16 m = 9}"
+    )
     weir.run(file_table("output", "n INT", options("S", protocol)) + "INSERT INTO output SELECT 5;")
     (part,) = weir.folder.glob("output/[!.]*")
     assert unframed(part.read_bytes()) == [encode(types.S(False, 5, 9), protocol)]

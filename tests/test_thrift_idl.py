@@ -12,7 +12,7 @@ COMMON = """# Shared by all teams: é
 namespace * com.example.common
 typedef i64 (js.type = "Date") Millis;
 enum Level { LOW, /** The usual. */ MIDDLE = 0x10 (note = "x"); HIGH, }
-const Level USUAL = Level.MIDDLE
+const i16 PORT = 8080
 struct Origin { 1: string host = 'local', 2: i16 port = +80 } (final = "yes")
 """
 REAL = """/*****
@@ -30,17 +30,17 @@ exception Failure { 1: string why }
 
 struct Search {
   1: required Time at (unit = "ms", indexed);
-  2: optional common.Level level = common.USUAL,
+  2: optional common.Level level = common.Level.MIDDLE,
   3: list<string> cpp_type "std::deque<std::string>" tags = TAGS
   4: double ratio = -1.5e3
   5: double whole = RETRIES
   6: bool is_on = true
-  7: common.Origin origin = {"port": 8080}
+  7: common.Origin origin = {"port": common.PORT}
   8: Times times = {"k": [1, 2]}
   9: optional Search & next
   10: optional Failure failure
   11: set<byte> none = []
-  string unnumbered
+  12: string note
 }
 
 service Base { oneway void ping() }
@@ -50,7 +50,7 @@ service Searches extends Base {
 """
 REAL_COLUMNS = """`at` BIGINT, level STRING, tags ARRAY<STRING>, ratio DOUBLE, whole DOUBLE,
     is_on BOOLEAN, origin ROW<host STRING, port INT>, times MAP<STRING, ARRAY<BIGINT>>,
-    `next` ROW<`at` BIGINT>, failure ROW<why STRING>, `none` ARRAY<INT>, unnumbered STRING"""
+    `next` ROW<`at` BIGINT>, failure ROW<why STRING>, `none` ARRAY<INT>, note STRING"""
 DEFAULTS = {
     "level": "MIDDLE",
     "tags": ["a\tb", 'c"d', "// e"],
@@ -79,12 +79,14 @@ def test_an_idl_with_everything_in_it_however_it_is_saved(weir, protocol):
     files = {"events.thrift": REAL, "shared/common.thrift": COMMON}
     save(weir.folder, files)
     types = generate(weir.folder / "events.thrift")
-    value = types.Search(at=5, next=types.Search(at=6), failure=types.Failure("no"), unnumbered="u")
+    value = types.Search(at=5, next=types.Search(at=6), failure=types.Failure("no"), note="u")
     for name in DEFAULTS:
         setattr(value, name, None)
-    expected = {"at": 5, "next": {"at": 6}, "failure": {"why": "no"}, "unnumbered": "u"} | DEFAULTS
+    expected = {"at": 5, "next": {"at": 6}, "failure": {"why": "no"}, "note": "u"} | DEFAULTS
     for start, line_end in [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")]:
-        saved = {name: start + text.rstrip().replace("\n", line_end) for name, text in files.items()}
+        saved = {
+            name: start + text.rstrip().replace("\n", line_end) for name, text in files.items()
+        }
         save(weir.folder, saved)
         assert read(weir, [encode(value, protocol)], protocol, REAL_COLUMNS) == ([expected], [])
 
@@ -174,7 +176,12 @@ def test_the_server_confines_the_idl_and_its_includes(server, tmp_path):
 
     assert "leads out of the folders" in refusal(server, job(tmp_path / "outside.thrift"))
     idl = data / "team/a.thrift"
-    outside = [tmp_path / "outside.thrift", "../../outside.thrift", "../../no.thrift", "../link.thrift"]
+    outside = [
+        tmp_path / "outside.thrift",
+        "../../outside.thrift",
+        "../../no.thrift",
+        "../link.thrift",
+    ]
     for path in outside:
         save(data, {idl: f'include "{path}"'})
         assert f'a.thrift:1:9: "{path}" leads out of the folders' in refusal(server, job(idl))
@@ -206,7 +213,9 @@ HARMLESS = [
     EVENTS.replace("40: optional bool is_new", ""),
     EVENTS.replace("optional", ""),
     EVENTS.replace("Hop", "Stage").replace("Platform", "Device"),
-    "typedef i64 Id // New.\n" + EVENTS.replace("i64 id", "Id id") + "struct More {1: required i8 a}",
+    "typedef i64 Id // New.\n"
+    + EVENTS.replace("i64 id", "Id id")
+    + "struct More {1: required i8 a}",
     EVENTS.replace("i32 item", "Platform item"),
 ]
 

@@ -18,7 +18,7 @@ build-fuzz)
     export CC=clang
     options=("-Db_sanitize=address,undefined" "${sanitized[@]}" -Db_lundef=false
         "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
-    targets=(tests/fuzz/fuzz_{checkpoint,decoder,sql})
+    targets=(tests/fuzz/fuzz_{checkpoint,decoder,idl,sql})
     ;;
 *) die "usage: ./dev build [build|build-asan|build-tsan|build-fuzz]" ;;
 esac

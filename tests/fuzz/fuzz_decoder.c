@@ -11,6 +11,8 @@
 #include "sql/parse/statement.h"
 #include "tests/fuzz/fuzzing.h"
 
+#include <limits.h>
+
 #define MOST_RECORDS 200
 
 typedef struct Trial {
@@ -60,12 +62,17 @@ static bool bind_options(Trial *trial, const PropertyList *options) {
     if (slice_ends_with(slice_of(format->name), SLICE("-confluent"))) {
         own = with_own_registry(&trial->arena, &own);
     }
-    const OptionSchema schema = {format->name, format->options, format->config_size};
+    /* An option may name a file, but only one in the working folder. */
+    char working_folder[PATH_MAX];
+    REQUIRE(realpath(".", working_folder) != NULL);
+    const Confinement confinement = {{&(const char *){working_folder}, 1}};
+    const OptionSchema schema = {format->name, format->options, format->config_size,
+                                 .confinement = &confinement};
     Error error = {0};
     return options_bind(&trial->arena, &schema, &own, (SqlPosition){0}, &trial->config, NULL,
                         &error) &&
            (format->load == NULL ||
-            format->load(&trial->arena, trial->config, TABLE_SOURCE, NULL, &error)) &&
+            format->load(&trial->arena, trial->config, TABLE_SOURCE, &confinement, &error)) &&
            format->check(trial->config, trial->declared, &error);
 }
 

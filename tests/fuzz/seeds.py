@@ -21,6 +21,26 @@ LISTS = "a ARRAY<INT>, b ROW<c VARCHAR(4), d DOUBLE>"
 NESTED = "a MAP<VARCHAR(3), ARRAY<ROW<b INT, c VARCHAR(4)>>>, d MULTISET<VARCHAR(2)>"
 RAW_COLUMNS = ["a STRING", "a VARBINARY(9)", "a INT", "a DOUBLE", "a BOOLEAN"]
 
+THRIFT_IDL = """/** Every kind of definition. */
+namespace * seeds // Passed over.
+typedef map<string, list<Part>> Parts (note = "x")
+enum Colour { RED = -1, GREEN = 0x10; BLUE }
+const list<i16> SIZES = [1, 2]
+struct Part { 1: required i32 b, 2: string c = 'none', 3: Colour e = Colour.RED, 4: Part & next }
+union Choice { 1: i64 n, 2: uuid id }
+struct Seed {
+  1: bool a, 2: i8 b, 3: i16 c, 4: required i64 d, 5: double e = 1.5e3, 6: binary f, 7: Colour g
+  8: Parts h, 9: set<i16> i = SIZES, 10: map<i64, bool> j, 11: Choice k, 300: Part l = {"b": 1}
+}
+service Seeds { void sow(1: Seed seed) }
+"""
+THRIFT_COLUMNS = [
+    "a BOOLEAN, b TINYINT, c SMALLINT, d BIGINT, e DOUBLE, f VARCHAR(20), g INT, k ROW<n BIGINT>",
+    "d BIGINT, h MAP<VARCHAR(3), ARRAY<ROW<b INT, c VARCHAR(4)>>>, i ARRAY<SMALLINT>",
+    "d BIGINT, j MAP<BIGINT, BOOLEAN>, l ROW<b INT, `next` ROW<b INT>>",
+]
+THRIFT_SCHEMA = {"schema-file": "seed.thrift", "struct": "Seed"}
+
 JSON_OPTIONS = [{}, {"timestamp-format.standard": "ISO-8601", "ignore-parse-errors": "true"}]
 OPTIONS: dict[str, list[dict[str, str]]] = {
     "csv": [
@@ -36,6 +56,7 @@ OPTIONS: dict[str, list[dict[str, str]]] = {
     "avro": [{}],
     "avro-confluent": [{}],
     "debezium-avro-confluent": [{}],
+    "thrift": [THRIFT_SCHEMA | {"protocol": protocol} for protocol in ("binary", "compact")],
     "regex": [{}, {"ignore-parse-errors": "true", "year": "2024"}],
 }
 # The regex format has no encoder. Each is a pattern, columns and lines.
@@ -112,7 +133,9 @@ def files(weir: Weir, format_name: str) -> Iterator[bytes]:
     if format_name == "regex":
         yield from log_files()
         return
-    schemas = {"raw": RAW_COLUMNS, "csv": [SCALARS, LISTS]}
+    if format_name == "thrift":
+        (weir.folder / THRIFT_SCHEMA["schema-file"]).write_text(THRIFT_IDL)
+    schemas = {"raw": RAW_COLUMNS, "thrift": THRIFT_COLUMNS, "csv": [SCALARS, LISTS]}
     for columns in schemas.get(format_name, [SCALARS, LISTS, NESTED]):
         for options in OPTIONS[format_name]:
             yield encoded_file(weir, format_name, columns, options)
