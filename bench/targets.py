@@ -103,9 +103,8 @@ def of_lookups(scratch: Path, redis: RedisSandbox, mysql: MysqlSandbox) -> Itera
 
 
 def of_formats(scratch: Path, kafka: KafkaSandbox) -> Iterator[Figure]:
-    rates = formats.rows_per_cpu_second(scratch, kafka)
-    for name in formats.FORMATS:
-        yield Figure(f"Rows a second from {name}, against JSON", rates[name] / rates["JSON"], 1, "×")
+    for name, speed in formats.speeds_against_json(scratch, kafka).items():
+        yield Figure(f"Rows a second from {name}, against JSON", speed, 1, "×")
 
 
 def of_logs(scratch: Path) -> Iterator[Figure]:
