@@ -30,7 +30,9 @@ def ids_job(options="", listen="0", selected="COALESCE(id, query['id'])"):
 
 def written_ids(folder):
     parts = (folder / "out").glob("part-*")
-    return sorted(json.loads(line)["id"] for part in parts for line in part.read_text().splitlines())
+    return sorted(
+        json.loads(line)["id"] for part in parts for line in part.read_text().splitlines()
+    )
 
 
 def log_folder(weir):

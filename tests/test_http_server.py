@@ -8,6 +8,7 @@ import select
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 
@@ -306,3 +307,50 @@ def test_a_served_job_listens_only_where_it_is_allowed(idle_server):
     server.wait_until(lambda: ANNOUNCEMENT.search(server.log(jid)))
     assert call(allowed, "GET", "/?id=a").status == 200
     server.wait_until(lambda: written_ids(server.data_folder) == ["a"])
+
+
+@pytest.mark.parametrize("filler", ["value", "parameters", "cookie"])
+def test_a_long_request_is_read_only_if_it_is_answered(weir, filler):
+    collector = query(weir, f"line STRING, query {MAP}", "raw", ", 'cookie' = 'vid'")
+    taken = []
+    for size in range(27_000, 34_000, 100):
+        more = {"value": "&x=" + "a" * size, "parameters": "&x" * (size // 66)}.get(filler, "")
+        headers = {"Cookie": "x=" + "a" * (size // 2)} if filler == "cookie" else {}
+        with suppress(ConnectionError):
+            status = collector.call("GET", f"/?size={size}{more}", headers=headers).status
+            assert status in (200, 414, 431)
+            taken += [size] * (status == 200)
+    assert taken == list(range(27_000, taken[-1] + 1, 100))
+    assert 27 * 1024 < taken[-1] < 28 * 1024
+    assert [int(row["query"]["size"]) for row in collector.rows()] == taken
+
+
+def test_a_client_that_sends_ahead_or_leaves_early_is_read_once(weir):
+    collector = query(weir, "line STRING", "raw")
+    request = b"POST / HTTP/1.1\r\nContent-Length: 1\r\n\r\n%d"
+    with collector.connect() as client:
+        client.sendall(b"".join(request % n for n in range(3)) + request[:-2])
+        replies = b""
+        while replies.count(b" 200 OK") < 3:
+            replies += client.recv(1000)
+    assert collector.post("3").status == 200
+    assert collector.rows() == [{"line": str(n)} for n in range(4)]
+
+
+def test_windows_close_by_the_time_of_arrival(weir):
+    columns = "line STRING, arrival_time TIMESTAMP_LTZ(3) METADATA, WATERMARK FOR arrival_time AS"
+    sql = f"""{table(columns + " arrival_time", "raw")}
+        SELECT COUNT(*) AS n
+        FROM TABLE(TUMBLE(TABLE hits, DESCRIPTOR(arrival_time), INTERVAL '0.1' SECOND))
+        WHERE line = 'counted' GROUP BY window_start, window_end;"""
+    collector = start(weir, sql, "--format", "json")
+    assert collector.post("counted\n" * 3).status == 200
+    collector.process.wait_until(lambda: collector.post("later") and collector.process.stdout)
+    assert collector.rows() == [{"n": 3}]
+
+
+def test_a_body_of_a_format_without_lines_is_one_message(weir):
+    collector = query(weir, "t STRING NOT NULL", "avro")
+    assert collector.post(b"\x06a\nb").status == 200
+    assert collector.post(b"\x06a").status == 400
+    assert collector.rows() == [{"t": "a\nb"}]

@@ -14,9 +14,11 @@ from tests.collector import (
     ids_job,
     log_folder,
     start,
+    table,
     written_ids,
 )
 from tests.folders import folder_bytes
+from tests.stored_job import QUICK_RESTARTS
 from tools.services.daemon import free_ports
 
 SMALL_LOG = ", 'log.max-size' = '64 kb'"
@@ -42,7 +44,10 @@ def test_kills_under_load_lose_and_repeat_no_answered_request(weir, runs):
     rng = random.Random(1)
     crowd = Crowd()
     for _ in range(runs):
-        shape = {"parallelism.default": rng.randint(1, 3), "execution.batch-rows": rng.choice([3, 1024])}
+        shape = {
+            "parallelism.default": rng.randint(1, 3),
+            "execution.batch-rows": rng.choice([3, 1024]),
+        }
         collector = start(weir, ids_job(SMALL_LOG), settings=OFTEN | shape)
         crowd.begin(collector)
         await_answers(collector, crowd, rng.randrange(1, 1500))
@@ -63,6 +68,23 @@ def test_a_kill_at_each_step_from_the_log_to_the_commit(weir, point):
     run_briefly(weir, ids=["last"])
     crowd.answered.append("last")
     crowd.check(written_ids(weir.folder))
+
+
+def test_a_topic_gets_each_answered_request_once(weir, kafka):
+    topic = kafka.topic()
+    sql = f"""{table("id STRING, query MAP<STRING, STRING> METADATA")}
+        CREATE TABLE ids (id STRING) WITH ('connector' = 'kafka', 'topic' = '{topic}',
+            'format' = 'json', 'properties.bootstrap.servers' = '{kafka.bootstrap}');
+        INSERT INTO ids SELECT COALESCE(id, query['id']) FROM hits;"""
+    crowd = Crowd()
+    for point in ("marker-sent", "transaction-committed"):
+        collector = start(weir, sql, settings=OFTEN, env={"WEIR_CRASH_AT": f"{point}:3"})
+        crowd.begin(collector)
+        collector.process.wait(-9)
+        crowd.join()
+    run_briefly(weir, sql=sql)
+    assert crowd.answered
+    crowd.check(sorted(row["id"] for row in kafka.read_json(topic)))
 
 
 def test_a_stop_under_load_commits_all_that_was_answered(weir):
@@ -133,7 +155,7 @@ def test_a_request_that_cannot_be_stored_is_answered_503(weir, shim, call):
 def test_a_restart_in_the_process_keeps_the_requests(weir, shim):
     crowd = Crowd()
     fault = failing(weir, shim, "rename */weir-state/3.*", 1)
-    process = weir.start(ids_job(), settings=OFTEN, env=fault)
+    process = weir.start(ids_job(), settings=OFTEN | QUICK_RESTARTS, env=fault)
     crowd.begin(Collector(process))
     process.wait_until(lambda: len(ANNOUNCEMENT.findall(process.stderr)) == 2)
     crowd.join()

@@ -12,6 +12,8 @@
 #define WARNING_INTERVAL_MS 60000
 /* Chromium remembers a preflight no longer. */
 #define PREFLIGHT_SECONDS "7200"
+/* The reply repeats it, and a host name has at most 253 bytes. */
+#define LONGEST_ORIGIN 300
 #define METHODS "GET, POST, OPTIONS"
 
 /* A GIF of one transparent pixel: the screen, two colours, transparency, the image, the end. */
@@ -120,6 +122,7 @@ static void collect(Collector *collector, HttpCall *call) {
 }
 
 static bool is_origin_allowed(const char *allowed, const char *origin) {
+    TRY(strlen(origin) <= LONGEST_ORIGIN);
     while (*(allowed += strspn(allowed, "; ")) != '\0') {
         const size_t length = strcspn(allowed, "; ");
         /* An origin never ends in a slash, but one that was copied from a browser does. */
@@ -179,8 +182,7 @@ bool collector_start(const SourceContext *context, RequestLog *log, Collector **
     const CollectorConfig *config = table->config;
     Collector *collector = *started = MEMORY_NEW(Collector, 1);
     /* With nowhere to put a bad record, any client could stop the job for good. */
-    const bool refuses_bad_records =
-        context->settings->dead_letter_table == NULL;
+    const bool refuses_bad_records = context->settings->dead_letter_table == NULL;
     *collector = (Collector){context, config, log,
                              .body = body_records_open(context->access, refuses_bad_records)};
     const HttpService service = {

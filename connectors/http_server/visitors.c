@@ -2,6 +2,7 @@
 
 #define NEW_ID_DIGITS 32
 #define LONGEST_WORD 128
+#define MOST_ATTRIBUTE_BYTES 1024
 
 static bool is_plain_word(const char *text) {
     const size_t length =
@@ -17,9 +18,12 @@ bool visitors_check_cookie_name(const Property *property, Error *error) {
 
 bool visitors_check_cookie_attributes(const Property *property, Error *error) {
     for (const char *at = property->value; *at != '\0'; at++) {
-        if ((uint8_t)*at < ' ' || (uint8_t)*at > '~') {
-            return error_at(error, property->position,
-                            "'cookie.attributes' takes one line of printable ASCII");
+        if ((uint8_t)*at < ' ' || (uint8_t)*at > '~' ||
+            at - property->value >= MOST_ATTRIBUTE_BYTES) {
+            return error_at(
+                error, property->position,
+                "'cookie.attributes' takes one line of printable ASCII, of up to %d bytes",
+                MOST_ATTRIBUTE_BYTES);
         }
     }
     return true;

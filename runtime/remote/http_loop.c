@@ -9,6 +9,11 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+/* It holds a call's URL and headers, its cookies once more, a note on each header, parameter and
+ * cookie, and then the headers of the reply. */
+#define CONNECTION_BYTES (32 * KIB)
+#define NOTE_BYTES 64
+#define REPLY_HEAD_BYTES (4 * KIB)
 /* A slow client is cut off this share of its time late, at most. */
 #define SWEEPS_PER_PATIENCE 8
 /* Enough to resume a connection, to make its reply and to send that. */
@@ -22,7 +27,7 @@ typedef struct Peer {
 
 struct HttpLoop {
     const HttpService *service;
-    struct MHD_OptionItem options[3];
+    struct MHD_OptionItem options[4];
     struct MHD_Daemon *daemon;
     Thread thread;
     int stop_event;
@@ -60,6 +65,7 @@ HttpLoop *http_loop_create(const HttpService *service) {
     *loop = (HttpLoop){service,
                        {{MHD_OPTION_CONNECTION_LIMIT, (intptr_t)most_peers},
                         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)note_connection, loop},
+                        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES},
                         {MHD_OPTION_END}},
                        .stop_event = -1,
                        .most_peers = most_peers};
@@ -69,6 +75,18 @@ HttpLoop *http_loop_create(const HttpService *service) {
 
 const struct MHD_OptionItem *http_loop_options(const HttpLoop *loop) {
     return loop->options;
+}
+
+bool http_loop_has_room_for_reply(const HttpCall *call) {
+    const size_t head_bytes =
+        MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+            ->header_size;
+    const char *cookies = http_call_header(call, MHD_HTTP_HEADER_COOKIE);
+    const int note_count = MHD_get_connection_values_n(
+        call->connection,
+        MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND | MHD_FOOTER_KIND, NULL, NULL);
+    return head_bytes + (cookies == NULL ? 0 : strlen(cookies)) + (size_t)note_count * NOTE_BYTES <=
+           CONNECTION_BYTES - REPLY_HEAD_BYTES;
 }
 
 void http_loop_hold(HttpLoop *loop, HttpCall *call) {
@@ -102,19 +120,21 @@ static void cut_off_slow_peers(HttpLoop *loop) {
         loop->now_ms + loop->service->grouping.patience_ms / SWEEPS_PER_PATIENCE + 1;
 }
 
-/* Returns false once the loop is to stop. */
-static bool await_events(HttpLoop *loop, bool has_work) {
-    MHD_UNSIGNED_LONG_LONG timeout_ms = INT32_MAX;
-    if (has_work) {
-        timeout_ms = 0;
-    } else if (MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_NO && loop->peer_count > 0) {
-        timeout_ms = (uint64_t)MAX(loop->sweep_at_ms - clock_steady_ms(), 0);
+/* Returns false once the loop is to stop. Sets *has_events if the daemon is known to have work. */
+static bool await_events(HttpLoop *loop, bool may_sleep, bool *has_events) {
+    MHD_UNSIGNED_LONG_LONG daemon_timeout_ms = 0;
+    /* It has no time-outs of its own, so any that it gives is 0. */
+    *has_events = MHD_get_timeout(loop->daemon, &daemon_timeout_ms) == MHD_YES;
+    int timeout_ms = 0;
+    if (may_sleep && !*has_events) {
+        const int64_t until_sweep_ms = MAX(loop->sweep_at_ms - clock_steady_ms(), 0);
+        timeout_ms = loop->peer_count == 0 ? -1 : (int)MIN(until_sweep_ms, INT32_MAX);
     }
     struct pollfd events[] = {
         {loop->stop_event, POLLIN},
         {MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN},
     };
-    poll(events, COUNT_OF(events), (int)MIN(timeout_ms, INT32_MAX));
+    *has_events |= poll(events, COUNT_OF(events), timeout_ms) > 0;
     return events[0].revents == 0;
 }
 
@@ -129,12 +149,14 @@ static void settle_held(HttpLoop *loop) {
 
 static void run_loop(void *argument) {
     HttpLoop *loop = argument;
-    for (bool has_work = true; await_events(loop, has_work);) {
+    bool may_sleep = false;
+    for (bool has_events = false; await_events(loop, may_sleep, &has_events);) {
         const size_t peers_before = loop->peer_count;
         loop->now_ms = clock_steady_ms();
         MHD_run(loop->daemon);
-        /* A daemon that was full listens again only in its next round. */
-        has_work = loop->held.count > 0 || loop->peer_count < peers_before;
+        /* The daemon leaves some work to its next round and does not say so: closing a connection
+         * that has failed, and listening again once it is no longer full. */
+        may_sleep = !has_events && loop->held.count == 0 && loop->peer_count == peers_before;
         if (loop->held.count > 0) {
             settle_held(loop);
         }

@@ -20,6 +20,9 @@ void http_loop_stop(HttpLoop *loop);
 void http_loop_destroy(HttpLoop *loop);
 
 /* The rest is for the daemon's callbacks. */
+/* Whether a reply with some kilobytes of headers can be sent. If not, the call must not take
+ * effect, since its client would never learn of that and would send it again and again. */
+bool http_loop_has_room_for_reply(const HttpCall *call);
 void http_loop_hold(HttpLoop *loop, HttpCall *call);
 void http_loop_renew_patience(const HttpLoop *loop, struct MHD_Connection *connection);
 /* Whether connections should not be kept alive, so that others get their turn. */

@@ -146,6 +146,10 @@ static enum MHD_Result reply(HttpServer *server, Request *request) {
     if (server->loop != NULL && http_loop_is_closing(server->loop)) {
         return MHD_NO;
     }
+    if (server->loop != NULL && !http_loop_has_room_for_reply(call)) {
+        call->status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
+        return send_reply(server, request);
+    }
     server->service.answer(server->service.context, call);
     if (!call->is_held) {
         return send_reply(server, request);
