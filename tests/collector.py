@@ -24,7 +24,8 @@ def ids_job(options="", listen="0", selected="COALESCE(id, query['id'])"):
     """Writes each request's ids, from its URL or its body, to the folder `out`."""
     return f"""{table("id STRING, query MAP<STRING, STRING> METADATA", "json", options, listen)}
         CREATE TABLE ids (id STRING) WITH ('connector' = 'filesystem', 'path' = 'out',
-            'format' = 'json', 'sink.rolling-policy.file-size' = '1 b');
+            'format' = 'json', 'sink.rolling-policy.rollover-interval' = '20 ms',
+            'sink.rolling-policy.check-interval' = '20 ms');
         INSERT INTO ids SELECT {selected} FROM hits;"""
 
 

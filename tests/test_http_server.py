@@ -8,6 +8,7 @@ import select
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
@@ -335,6 +336,19 @@ def test_a_client_that_sends_ahead_or_leaves_early_is_read_once(weir):
             replies += client.recv(1000)
     assert collector.post("3").status == 200
     assert collector.rows() == [{"line": str(n)} for n in range(4)]
+
+
+def test_a_preview_shows_requests(idle_server):
+    [port] = free_ports(1)
+    server = idle_server.start("--job-listen", str(port))
+    order = {"sql": table("line STRING", "raw", listen=port), "view": "hits", "limit": 1}
+    with ThreadPoolExecutor() as pool:
+        preview = pool.submit(server.ask, "POST", "/sql/preview", order | {"seconds": TIMEOUT_S})
+        while not preview.done():
+            with suppress(ConnectionError):
+                call(port, "POST", body="seen")
+            wait([preview], 0.05)
+    assert [change["row"] for change in preview.result()["changes"]] == [{"line": "seen"}]
 
 
 def test_windows_close_by_the_time_of_arrival(weir):
