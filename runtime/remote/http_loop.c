@@ -19,44 +19,31 @@
 /* Enough to resume a connection, to make its reply and to send that. */
 #define CLOSING_ROUNDS 4
 
-typedef struct Peer {
-    TAILQ_ENTRY(Peer) link;
+struct HttpPeer {
+    TAILQ_ENTRY(HttpPeer) link;
     int socket;
     int64_t deadline_ms;
-} Peer;
+};
+
+typedef struct HeldCall {
+    struct MHD_Connection *connection;
+    HttpPeer *peer;
+} HeldCall;
 
 struct HttpLoop {
     const HttpService *service;
-    struct MHD_OptionItem options[4];
+    struct MHD_OptionItem options[3];
     struct MHD_Daemon *daemon;
     Thread thread;
     int stop_event;
     bool is_closing;
     int64_t now_ms; /* When the round began. */
     int64_t sweep_at_ms;
-    TAILQ_HEAD(, Peer) peers;
+    TAILQ_HEAD(, HttpPeer) peers;
     size_t peer_count;
     size_t most_peers;
-    LIST(HttpCall *) held;
+    LIST(HeldCall) held;
 };
-
-static void note_connection(void *context, struct MHD_Connection *connection, void **state,
-                            enum MHD_ConnectionNotificationCode change) {
-    HttpLoop *loop = context;
-    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
-        Peer *peer = *state;
-        TAILQ_REMOVE(&loop->peers, peer, link);
-        loop->peer_count--;
-        free(peer);
-        return;
-    }
-    Peer *peer = MEMORY_NEW(Peer, 1);
-    peer->socket = http_call_socket(&(HttpCall){.connection = connection});
-    TAILQ_INSERT_TAIL(&loop->peers, peer, link);
-    loop->peer_count++;
-    *state = peer;
-    http_loop_renew_patience(loop, connection);
-}
 
 HttpLoop *http_loop_create(const HttpService *service) {
     HttpLoop *loop = MEMORY_NEW(HttpLoop, 1);
@@ -64,7 +51,6 @@ HttpLoop *http_loop_create(const HttpService *service) {
     const size_t most_peers = MIN(service->grouping.most_connections, descriptors_allow_all() / 2);
     *loop = (HttpLoop){service,
                        {{MHD_OPTION_CONNECTION_LIMIT, (intptr_t)most_peers},
-                        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)note_connection, loop},
                         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES},
                         {MHD_OPTION_END}},
                        .stop_event = -1,
@@ -89,14 +75,27 @@ bool http_loop_has_room_for_reply(const HttpCall *call) {
            CONNECTION_BYTES - REPLY_HEAD_BYTES;
 }
 
-void http_loop_hold(HttpLoop *loop, HttpCall *call) {
+void http_loop_hold(HttpLoop *loop, const HttpCall *call, HttpPeer *peer) {
     MHD_suspend_connection(call->connection);
-    LIST_PUSH(&loop->held, call);
+    LIST_PUSH(&loop->held, (HeldCall){call->connection, peer});
 }
 
-void http_loop_renew_patience(const HttpLoop *loop, struct MHD_Connection *connection) {
-    Peer *peer =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+HttpPeer *http_loop_add_peer(HttpLoop *loop, int socket) {
+    HttpPeer *peer = MEMORY_NEW(HttpPeer, 1);
+    peer->socket = socket;
+    TAILQ_INSERT_TAIL(&loop->peers, peer, link);
+    loop->peer_count++;
+    http_loop_renew_patience(loop, peer);
+    return peer;
+}
+
+void http_loop_remove_peer(HttpLoop *loop, HttpPeer *peer) {
+    TAILQ_REMOVE(&loop->peers, peer, link);
+    loop->peer_count--;
+    free(peer);
+}
+
+void http_loop_renew_patience(const HttpLoop *loop, HttpPeer *peer) {
     peer->deadline_ms = clock_after(clock_steady_ms(), loop->service->grouping.patience_ms);
 }
 
@@ -110,7 +109,7 @@ bool http_loop_is_closing(const HttpLoop *loop) {
 
 /* The daemon finds the socket ended, and closes it. */
 static void cut_off_slow_peers(HttpLoop *loop) {
-    for (const Peer *peer = TAILQ_FIRST(&loop->peers); peer != NULL;
+    for (const HttpPeer *peer = TAILQ_FIRST(&loop->peers); peer != NULL;
          peer = TAILQ_NEXT(peer, link)) {
         if (peer->deadline_ms <= loop->now_ms) {
             shutdown(peer->socket, SHUT_RDWR);
@@ -141,8 +140,8 @@ static bool await_events(HttpLoop *loop, bool may_sleep, bool *has_events) {
 static void settle_held(HttpLoop *loop) {
     loop->service->grouping.settle(loop->service->context);
     for (size_t i = 0; i < loop->held.count; i++) {
-        http_loop_renew_patience(loop, loop->held.items[i]->connection);
-        MHD_resume_connection(loop->held.items[i]->connection);
+        http_loop_renew_patience(loop, loop->held.items[i].peer);
+        MHD_resume_connection(loop->held.items[i].connection);
     }
     loop->held.count = 0;
 }

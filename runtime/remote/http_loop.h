@@ -9,6 +9,8 @@
 #define HTTP_LOOP_FLAGS (MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME)
 
 typedef struct HttpLoop HttpLoop;
+/* What it knows of a connection. */
+typedef struct HttpPeer HttpPeer;
 
 /* Borrows the service. */
 HttpLoop *http_loop_create(const HttpService *service);
@@ -20,11 +22,13 @@ void http_loop_stop(HttpLoop *loop);
 void http_loop_destroy(HttpLoop *loop);
 
 /* The rest is for the daemon's callbacks. */
+HttpPeer *http_loop_add_peer(HttpLoop *loop, int socket);
+void http_loop_remove_peer(HttpLoop *loop, HttpPeer *peer);
 /* Whether a reply with some kilobytes of headers can be sent. If not, the call must not take
  * effect, since its client would never learn of that and would send it again and again. */
 bool http_loop_has_room_for_reply(const HttpCall *call);
-void http_loop_hold(HttpLoop *loop, HttpCall *call);
-void http_loop_renew_patience(const HttpLoop *loop, struct MHD_Connection *connection);
+void http_loop_hold(HttpLoop *loop, const HttpCall *call, HttpPeer *peer);
+void http_loop_renew_patience(const HttpLoop *loop, HttpPeer *peer);
 /* Whether connections should not be kept alive, so that others get their turn. */
 bool http_loop_is_crowded(const HttpLoop *loop);
 /* Whether it only sends the last replies, and settles no more. */

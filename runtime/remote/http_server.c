@@ -26,7 +26,9 @@ struct HttpServer {
     bool is_on_loopback;
 };
 
+/* A connection has one, for each of its requests in turn. */
 typedef struct Request {
+    HttpPeer *peer; /* NULL without a loop. */
     HttpCall call;
     size_t most_body_bytes;
     size_t body_bytes;
@@ -155,7 +157,7 @@ static enum MHD_Result reply(HttpServer *server, Request *request) {
         return send_reply(server, request);
     }
     drop_body(server, request);
-    http_loop_hold(server->loop, call);
+    http_loop_hold(server->loop, call, request->peer);
     return MHD_YES;
 }
 
@@ -163,7 +165,7 @@ static enum MHD_Result begin_request(HttpServer *server, Request *request) {
     const HttpService *service = &server->service;
     HttpCall *call = &request->call;
     if (server->loop != NULL) {
-        http_loop_renew_patience(server->loop, call->connection);
+        http_loop_renew_patience(server->loop, request->peer);
     }
     request->began_at_ms = clock_steady_ms();
     if (service->most_body_bytes != NULL) {
@@ -200,7 +202,8 @@ static enum MHD_Result take_upload(HttpServer *server, Request *request, Slice p
 
 /* It is called for the first line, before that is decoded in place. */
 static void *new_request(void *context, const char *target, struct MHD_Connection *connection) {
-    Request *request = MEMORY_NEW(Request, 1);
+    Request *request =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     request->call = (HttpCall){.connection = connection, .status = MHD_HTTP_OK};
     request->call.target = arena_strdup(&request->call.arena, target == NULL ? "" : target);
     return request;
@@ -223,6 +226,16 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     return piece.length > 0 ? take_upload(server, request, piece) : reply(server, request);
 }
 
+static void clear_request(HttpServer *server, Request *request) {
+    if (request->call.stream.close != NULL) {
+        request->call.stream.close(request->call.stream.context);
+    }
+    drop_body(server, request);
+    buffer_free(&request->call.text);
+    arena_free(&request->call.arena);
+    *request = (Request){request->peer};
+}
+
 static void end_request(void *context, struct MHD_Connection *connection, void **state,
                         enum MHD_RequestTerminationCode reason) {
     HttpServer *server = context;
@@ -230,17 +243,31 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     if (request == NULL) {
         return;
     }
-    if (request->call.stream.close != NULL) {
-        request->call.stream.close(request->call.stream.context);
-    }
     if (server->loop != NULL && reason == MHD_REQUEST_TERMINATED_COMPLETED_OK) {
-        http_loop_renew_patience(server->loop, connection);
+        http_loop_renew_patience(server->loop, request->peer);
     }
-    drop_body(server, request);
-    buffer_free(&request->call.text);
-    arena_free(&request->call.arena);
-    free(request);
+    clear_request(server, request);
     *state = NULL;
+}
+
+static void note_connection(void *context, struct MHD_Connection *connection, void **state,
+                            enum MHD_ConnectionNotificationCode change) {
+    HttpServer *server = context;
+    Request *request = *state;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        *state = request = MEMORY_NEW(Request, 1);
+        request->call.connection = connection;
+        if (server->loop != NULL) {
+            request->peer = http_loop_add_peer(server->loop, http_call_socket(&request->call));
+        }
+        return;
+    }
+    /* libmicrohttpd does not report the end of a request whose first line overflows its memory. */
+    clear_request(server, request);
+    if (server->loop != NULL) {
+        http_loop_remove_peer(server->loop, request->peer);
+    }
+    free(request);
 }
 
 static void name_listener(HttpServer *server, int listener) {
@@ -276,10 +303,10 @@ static bool start_daemon(HttpServer *server, int listener, Error *error) {
                                                      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC;
     server->daemon = MHD_start_daemon(
         mode | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET,
-        listener, MHD_OPTION_URI_LOG_CALLBACK, new_request, NULL, MHD_OPTION_NOTIFY_COMPLETED,
-        end_request, server, MHD_OPTION_ARRAY,
-        server->loop != NULL ? http_loop_options(server->loop) : threads, MHD_OPTION_ARRAY,
-        has_tls ? tls : &tls[COUNT_OF(tls) - 1], MHD_OPTION_END);
+        listener, MHD_OPTION_NOTIFY_CONNECTION, note_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, new_request, NULL, MHD_OPTION_NOTIFY_COMPLETED, end_request,
+        server, MHD_OPTION_ARRAY, server->loop != NULL ? http_loop_options(server->loop) : threads,
+        MHD_OPTION_ARRAY, has_tls ? tls : &tls[COUNT_OF(tls) - 1], MHD_OPTION_END);
     if (server->daemon == NULL && has_tls) {
         error_set(error, ERROR_SQL, "cannot answer HTTPS with this certificate and key");
         return error_hint(error, "Both must be PEM and belong together, and the key may have no "
