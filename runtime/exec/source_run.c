@@ -23,6 +23,7 @@ static void encode_split(void *context, const void *record, Buffer *value) {
     wire_put_u64(value, run->split.check);
     wire_put_varint(value, run->split.is_finished);
     wire_put_signed(value, run->watermark);
+    buffer_append_slice(value, buffer_slice(&run->split.bookmark));
 }
 
 static void decode_split(void *context, WireReader *value, void *record) {
@@ -33,6 +34,9 @@ static void decode_split(void *context, WireReader *value, void *record) {
     run->split.check = wire_get_u64(value);
     run->split.is_finished = wire_get_varint(value);
     run->watermark = wire_get_signed(value);
+    if (value->rest.length > 0) {
+        buffer_append_slice(&run->split.bookmark, wire_get_bytes(value, value->rest.length));
+    }
 }
 
 void source_run_describe_splits(TableLayout *layout) {
@@ -43,10 +47,13 @@ void source_run_describe_splits(TableLayout *layout) {
     layout_add(&layout->value, PART_ORDINAL, NULL);
     layout_add(&layout->value, PART_FLAG, "finished");
     layout_add(&layout->value, PART_TIME, "watermark");
+    layout_add(&layout->value, PART_BYTES, NULL);
 }
 
 static void release_split(void *context, void *record) {
-    free((void *)((SplitRun *)record)->split.name);
+    Split *split = &((SplitRun *)record)->split;
+    free((void *)split->name);
+    buffer_free(&split->bookmark);
 }
 
 static const StateCodec split_codec = {sizeof(SplitRun), encode_split, decode_split, release_split};

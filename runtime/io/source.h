@@ -17,6 +17,8 @@ struct Split {
     int64_t end;      /* Where a bounded split stops, or SPLIT_NO_END. */
     uint64_t check;   /* The connector's own, to notice that the input was swapped under it. */
     bool is_finished;
+    /* The connector's own, where a number cannot say how far it has read. The runtime frees it. */
+    Buffer bookmark;
 
     /* Not checkpointed, and zero at first. */
     int64_t available; /* How far the input is known to reach: the lag is this less `position`. */
