@@ -12,7 +12,9 @@ from bench.engines import children_cpu_s
 from bench.processes import cpu_s
 from bench.targets import Figure
 from tools import project
+from tools.sandbox import MysqlSandbox
 from tools.services.daemon import HOST
+from tools.services.databases import Mariadb
 from tools.services.programs import Alertmanager, Prometheus
 from tools.services.redis_nodes import PASSWORD, RedisNode
 from tools.weir import Weir
@@ -62,9 +64,22 @@ def redis(folder: Path) -> Iterator[Target]:
         yield Target(server.process.pid, sql, 2_000_000)
 
 
+@contextmanager
+def jdbc(folder: Path, key: str) -> Iterator[Target]:
+    with Mariadb(folder) as server, MysqlSandbox(server.settings) as database:
+        name = database.table("k BIGINT PRIMARY KEY, name VARCHAR(40), total DECIMAL(18, 2)")
+        sql = f"""CREATE TABLE t (k BIGINT, name STRING, total DECIMAL(18, 2){key})
+            WITH ('connector' = 'jdbc', 'url' = '{database.url}', 'table-name' = '{name}',
+                'username' = '{database.user}', 'password' = '{database.password}');
+            INSERT INTO t SELECT n, 'customer-' || CAST(n AS STRING), n FROM numbers;"""
+        yield Target(server.pid, sql, 1_000_000)
+
+
 # Each starts its server, or finds it, in the folder that it is given.
 SINKS: dict[str, Callable[[Path], AbstractContextManager[Target]]] = {
     "http-sink": http_sink,
+    "jdbc-appends": lambda folder: jdbc(folder, ""),
+    "jdbc-upserts": lambda folder: jdbc(folder, ", PRIMARY KEY (k) NOT ENFORCED"),
     "prometheus": prometheus,
     "redis": redis,
 }

@@ -15,6 +15,7 @@ from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
 from tools.schema_registry import SchemaRegistry, running_registry
 from tools.server import Server
 from tools.services import control
+from tools.services.databases import Database, Mariadb, Mysql
 from tools.weir import Weir
 
 
@@ -121,6 +122,23 @@ def redis(services: dict[str, str]) -> Iterator[RedisSandbox]:
 @pytest.fixture
 def mysql(services: dict[str, str]) -> Iterator[MysqlSandbox]:
     with MysqlSandbox(services) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="session", params=[Mariadb, pytest.param(Mysql, marks=pytest.mark.slow)])
+def database_server(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Database]:
+    """A server of this test process's own, which a test may kill or reconfigure."""
+    with request.param(tmp_path_factory.mktemp("database")) as running:
+        yield running
+
+
+@pytest.fixture
+def database(database_server: Database) -> Iterator[MysqlSandbox]:
+    """Like `mysql`, on that server."""
+    database_server.start()
+    with MysqlSandbox(database_server.settings) as sandbox:
         yield sandbox
 
 

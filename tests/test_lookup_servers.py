@@ -17,11 +17,11 @@ import redis as redis_client
 from tests.lookup_jobs import Lookup, jdbc_options, table
 from tools.sandbox import MysqlSandbox
 from tools.services.daemon import HOST, free_ports
+from tools.services.databases import ENVIRONMENT, make_certificate
 from tools.weir import Weir
 
 COLUMNS = "k STRING, v STRING, PRIMARY KEY (k) NOT ENFORCED"
 PASSWORD = "hunter2"
-ENVIRONMENT = os.environ | {"PATH": os.environ["PATH"] + ":/usr/sbin"}
 
 
 class Server:
@@ -134,11 +134,7 @@ class Mariadb(Server):
         ]
         self.prepare("mariadb-install-db", *self.common, "--skip-test-db")
         for name in ("server", "stranger"):
-            self.prepare(
-                *("openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-subj", f"/CN={name}"),
-                *("-pkeyopt", "ec_paramgen_curve:P-256", "-addext", f"subjectAltName=IP:{HOST}"),
-                *("-keyout", f"{name}.key", "-out", f"{name}.pem"),
-            )
+            make_certificate(folder, name)
         (folder / "set_up.sql").write_text(
             "CREATE OR REPLACE DATABASE db;\n"
             "CREATE TABLE db.t (k VARCHAR(9) PRIMARY KEY, v TEXT) SELECT 'a' AS k, 'A' AS v;\n"

@@ -18,6 +18,7 @@ CREATE TABLE o (n BIGINT) WITH ('connector' = 'filesystem', 'path' = 'out', 'for
 CREATE TABLE endless (n BIGINT) WITH ('connector' = 'datagen');
 CREATE TABLE dim (k INT, v STRING, w STRING)
 WITH ('connector' = 'jdbc', 'url' = 'jdbc:mysql://db/db', 'table-name' = 'dim', 'username' = 'u');
+CREATE TABLE keyed (k INT PRIMARY KEY NOT ENFORCED, v STRING) WITH ('connector' = 'redis', 'host' = 'h');
 """
 TUMBLE = "TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)"
 LOOKUP = "t JOIN dim FOR SYSTEM_TIME AS OF t.pt AS d"
@@ -52,9 +53,9 @@ ERRORS = [
     ("SELECT 1 UNION ALL §SELECT ARRAY[1]", "column 1 of UNION", "CAST"),
     ("INSERT INTO §o SELECT COUNT(*) FROM t", "can only be appended to", "window"),
     ("INSERT INTO o (§m) VALUES (1)", 'unknown column "m"', ""),
-    ("SELECT * FROM §dim", "cannot be scanned", "FOR SYSTEM_TIME AS OF"),
+    ("SELECT * FROM §keyed", "cannot be scanned", "FOR SYSTEM_TIME AS OF"),
     (f"SELECT v FROM {LOOKUP} ON t.id §< d.k", "needs a key", ""),
-    ("SELECT v FROM t JOIN §dim FOR SYSTEM_TIME AS OF ts ON id = k", "be scanned", "PROCTIME"),
+    ("SELECT v FROM t JOIN §keyed FOR SYSTEM_TIME AS OF ts ON id = k", "be scanned", "PROCTIME"),
     ("SELECT * FROM t JOIN o USING (§id)", 'unknown column "id"', ""),
     ("SELECT §LAG(id) IGNORE NULLS OVER (ORDER BY ts) FROM t", "IGNORE NULLS", "sub-query"),
     ("SELECT LAG(id, §id) OVER (ORDER BY ts) FROM t", "must be a constant", ""),

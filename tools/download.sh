@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs
+# usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql
 # Prints the folder that holds the download, after fetching it if the cache lacks it.
 source tools/common.sh
 
@@ -50,11 +50,21 @@ fetch_flink() {
     copy_jars tools/downloads/flink-connectors.pom.xml "$1"
 }
 
+install_from_conda_forge() {
+    local pins=$1 folder=$2
+    command -v micromamba >/dev/null || die "install micromamba, which fetches from conda-forge"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+        --file "$pins"
+}
+
 fetch_seaweedfs() {
-    tools/install.sh s3
     say "Installing conda-forge's SeaweedFS into $1"
-    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
-        --file tools/downloads/seaweedfs.txt
+    install_from_conda_forge tools/downloads/seaweedfs.txt "$1"
+}
+
+fetch_mysql() {
+    say "Installing conda-forge's MySQL into $1"
+    install_from_conda_forge tools/downloads/mysql.txt "$1"
 }
 
 name=${1:-}
@@ -65,7 +75,8 @@ apicurio) pins=(apicurio.txt) ;;
 kafka) pins=(kafka.pom.xml) ;;
 flink) pins=(flink.txt flink-connectors.pom.xml) ;;
 seaweedfs) pins=(seaweedfs.txt) ;;
-*) die "usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs" ;;
+mysql) pins=(mysql.txt) ;;
+*) die "usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql" ;;
 esac
 
 # The folder is named after its pins, so checkouts of different ages never disturb each other.

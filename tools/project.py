@@ -22,6 +22,6 @@ def install(*groups: str) -> None:
 
 
 def download(name: str) -> Path:
-    """The cache's folder of "kafka", "flink" or "seaweedfs", fetched first if need be."""
+    """The cache's folder of "kafka", "flink", "seaweedfs" or "mysql", fetched first if need be."""
     printed = subprocess.check_output(["tools/download.sh", name], cwd=ROOT, text=True)
     return Path(printed.strip())

@@ -81,7 +81,7 @@ static const Parameter known[] = {
     {"zeroDateTimeBehavior", OPTION_CHOICE, AT(zero_dates), zero_date_behaviors},
 };
 
-/* These tune the Java drivers, concern writing, or choose Java types. Text is always UTF-8. */
+/* These tune the Java drivers, batch their writes, or choose Java types. Text is always UTF-8. */
 static const char *const ignored[] = {
     "allowLoadLocalInfile",
     "allowMultiQueries",
@@ -187,7 +187,7 @@ static bool refuse_unknown(const PropertyList *given, size_t index, Error *error
         suggestion_offer(&suggestion, known[i].name);
     }
     if (!suggestion_hint(&suggestion, error)) {
-        error_hint(error, "docs/lookups.md lists the parameters.");
+        error_hint(error, "docs/jdbc.md lists the parameters.");
     }
     return false;
 }

@@ -8,9 +8,15 @@
  * trailing spaces. UNION ALL is the one way to list rows that MySQL, MariaDB and TiDB share. Text
  * goes as hexadecimal, so no key can be read as SQL, whatever the session's modes. */
 #pragma once
-#include "connectors/jdbc/stored_columns.h"
+#include "connectors/jdbc/selected_rows.h"
+
+typedef struct LookupTarget {
+    StoredTable table;
+    StoredColumnList key;
+    SelectedRows *rows;
+} LookupTarget;
 
 /* Replaces `statement` with one for the keys from `first_key` on, and returns how many it took: at
  * least one, and as many as suit a statement. Its columns are the key's number, then the values. */
-size_t lookup_statement_write(const LookupContext *context, const StoredColumns *columns,
-                              const Batch *keys, size_t first_key, Buffer *statement);
+size_t lookup_statement_write(const LookupTarget *target, const Batch *keys, size_t first_key,
+                              Buffer *statement);

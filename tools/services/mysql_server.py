@@ -2,6 +2,7 @@
 
 import getpass
 import secrets
+from pathlib import Path
 
 import pymysql
 
@@ -18,11 +19,16 @@ GRANT ALL ON *.* TO '{user}'@'{host}' WITH GRANT OPTION;
 """
 
 
+def write_set_up(folder: Path, password: str) -> Path:
+    set_up = folder / "set_up.sql"
+    set_up.write_text(SET_UP.format(database=DATABASE, user=USER, host=HOST, password=password))
+    return set_up
+
+
 def start() -> dict[str, str]:
     port = free_ports(1)[0]
     password = secrets.token_hex(12)
-    set_up = DAEMON.folder / "set_up.sql"
-    set_up.write_text(SET_UP.format(database=DATABASE, user=USER, host=HOST, password=password))
+    set_up = write_set_up(DAEMON.folder, password)
     options = [
         "--no-defaults",
         f"--datadir={DAEMON.folder / 'data'}",
@@ -41,6 +47,10 @@ def start() -> dict[str, str]:
         "--character-set-server=utf8mb4",
         "--innodb-flush-log-at-trx-commit=0",
     )
+    return settings_for(port, password)
+
+
+def settings_for(port: int, password: str) -> dict[str, str]:
     return {
         "MYSQL_HOST": HOST,
         "MYSQL_PORT": str(port),
