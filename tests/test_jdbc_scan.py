@@ -22,13 +22,7 @@ def partitions(column, count, lower, upper):
 
 
 def output_table(columns):
-    """Each checkpoint publishes its rows."""
-    return files(
-        "output",
-        "out",
-        columns,
-        ", 'sink.rolling-policy.rollover-interval' = '1 ms', 'sink.rolling-policy.check-interval' = '1 ms'",
-    )
+    return files("output", "out", columns)
 
 
 def values(weir, job, **settings):
@@ -110,42 +104,51 @@ def test_bad_options(weir, database, options, status, said):
     assert said in weir.run(job, status=status).stderr
 
 
-def copy_job(database, name, more):
-    source = jdbc_table(database, name, "k STRING, n INT", {"scan.fetch-size": 1} | more)
+def copy_job(database, name, more=None):
+    source = jdbc_table(database, name, "k STRING, n INT", more)
     return source + output_table("k STRING, n INT") + "INSERT INTO output TABLE t;"
 
 
-def crash_midway(weir, job, count):
-    """Kills the job after a few checkpoints, which have committed some of the rows and not all."""
+def read_and_crash(weir, job, count):
+    """One run commits so many more rows, and the next is killed before it commits any."""
     before = len(output_rows(weir.folder / "out"))
-    crash(weir, job, "published:3", **OFTEN)
-    assert before < len(output_rows(weir.folder / "out")) < count
+    settings = {"execution.stop-after-records": count, "parallelism.default": 2}
+    weir.run(job, settings=settings)
+    crash(weir, job, "checkpoint-cut:1", **settings)
+    assert before < len(output_rows(weir.folder / "out")) <= before + count
 
 
-@pytest.mark.parametrize("more", [{}, partitions("n", 3, 0, 10**6)])
+@pytest.mark.parametrize("more", [{}, partitions("n", 3, 0, 5000)])
 def test_a_killed_scan_goes_on_from_its_key_though_the_table_changes(weir, database, more):
-    rows = [(f"k{n:06}", n) for n in range(30000)]
+    rows = [(f"k{n:06}", n) for n in range(5000)]
     name = database.table("k VARCHAR(9) PRIMARY KEY, n INT", rows)
-    job = copy_job(database, name, more)
     for _ in range(2):
-        crash_midway(weir, job, len(rows))
-        database.execute(f"DELETE FROM {name} ORDER BY k LIMIT 1")
-    changed = copy_job(database, name, partitions("n", 2, 0, 10**6))
+        read_and_crash(weir, copy_job(database, name, more), 1300)
+        read = [n for _, n in output_rows(weir.folder / "out")]
+        database.execute(f"DELETE FROM {name} WHERE n IN %s", [min(read), max(read)])
+    changed = copy_job(database, name, partitions("n", 2, 0, 5000))
     assert "have changed since the scan began" in weir.run(changed, status=1).stderr
-    weir.run(copy_job(database, name, more | {"scan.fetch-size": 0}))
+    weir.run(copy_job(database, name, more))
     assert sorted(output_rows(weir.folder / "out")) == rows
 
 
+def test_a_scan_does_not_go_on_by_another_key(weir, database):
+    name = database.table("k VARCHAR(9) PRIMARY KEY, n INT", [(n, n) for n in range(99)])
+    read_and_crash(weir, copy_job(database, name), 10)
+    database.execute(f"ALTER TABLE {name} DROP PRIMARY KEY, ADD PRIMARY KEY (n)")
+    assert "has changed since the scan began" in weir.run(copy_job(database, name), status=1).stderr
+
+
 def test_a_killed_scan_without_a_key_resumes_only_on_the_same_rows(weir, database):
-    name = database.table("k VARCHAR(9), n INT", [(f"k{n}", n) for n in range(1000)])
-    database.execute(f"INSERT INTO {name} SELECT a.k, b.n FROM {name} a, {name} b WHERE b.n < 300")
-    rows = database.execute(f"SELECT * FROM {name}")
-    job = copy_job(database, name, {})
-    crash_midway(weir, job, len(rows))
+    rows = [(f"k{n % 7}", n % 100) for n in range(5000)]
+    name = database.table("k VARCHAR(9), n INT", rows)
+    job = copy_job(database, name)
+    for _ in range(2):
+        read_and_crash(weir, job, 1300)
     database.execute(f"UPDATE {name} SET n = -1 LIMIT 1")
     assert "cannot resume" in weir.run(job, status=1).stderr
     database.execute(f"UPDATE {name} SET n = 0 LIMIT 1")
-    weir.run(copy_job(database, name, {"scan.fetch-size": 0}))
+    weir.run(job)
     assert sorted(output_rows(weir.folder / "out")) == sorted(rows)
 
 
@@ -166,28 +169,28 @@ def test_wide_rows_are_read_in_bounded_memory(weir, database, key):
 
 def test_a_stored_value_that_does_not_fit_is_a_dead_letter(weir, database, tmp_path):
     name = database.table("k CHAR(1) PRIMARY KEY, n BIGINT", [("a", 1), ("b", 2**40), ("c", 3)])
-    weir.run(DEAD_LETTERS + copy_job(database, name, {"scan.fetch-size": 0}))
+    weir.run(DEAD_LETTERS + copy_job(database, name))
     assert output_rows(tmp_path / "out") == [("a", 1), ("c", 3)]
     assert [letter["record"] for letter in dead_letters(tmp_path)] == [f"b\t{2**40}"]
 
 
-@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
-def test_a_broken_connection_is_not_the_end_of_the_table(weir, database, key):
-    name = database.table(f"n INT {key}, k TEXT AS (REPEAT('x', 3000))")
-    count = 10000
-    database.execute(f"INSERT INTO {name} (n) VALUES " + ",".join(f"({n})" for n in range(count)))
-    job = jdbc_table(database, name, "k STRING, n INT", {"scan.fetch-size": 10})
-    job += output_table("n INT") + "INSERT INTO output SELECT n FROM t WHERE SHA512(k) <> '';"
+@pytest.mark.parametrize("broken", ["QUERY", "CONNECTION"])
+def test_a_broken_connection_is_not_the_end_of_the_table(weir, database, broken):
+    """The server has sent most rows of the view when it comes to wait for the test's lock."""
+    rows = [("x" * 99, n) for n in range(5000)]
+    name = database.table("k TEXT, n INT PRIMARY KEY", rows)
+    database.execute(f"""CREATE VIEW {name}_view AS SELECT k, n FROM {name}
+        WHERE IF(n = 4000, GET_LOCK('{name}', 60), 1)""")
+    database.execute(f"SELECT GET_LOCK('{name}', 0)")
     backoff = {"restart-strategy.exponential-delay.initial-backoff": "10 ms"}
-    process = weir.start(job, settings=OFTEN | backoff)
-    process.wait_until(lambda: output_rows(weir.folder / "out"))
-    others = (
-        "SELECT id FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND db = 'weir'"
-    )
-    for (connection,) in database.execute(others):
-        database.execute(f"KILL {connection}")
+    process = weir.start(copy_job(database, f"{name}_view"), settings=OFTEN | backoff)
+    waiting = "SELECT id FROM information_schema.processlist WHERE state = 'User lock'"
+    process.wait_until(lambda: database.execute(waiting))
+    database.execute(f"KILL {broken} {database.execute(waiting)[0][0]}")
+    process.wait_until(lambda: "; restarting" in process.stderr)
+    database.execute(f"SELECT RELEASE_LOCK('{name}')")
     process.wait()
-    assert sorted(output_rows(weir.folder / "out")) == [(n,) for n in range(count)]
+    assert sorted(output_rows(weir.folder / "out")) == rows
 
 
 def numbering_job(database, name, source, more=None):

@@ -214,7 +214,7 @@ def test_a_row_beyond_the_largest_packet_is_a_dead_letter(weir, database, key, t
 
 @pytest.mark.parametrize("key", ["", KEY])
 def test_the_errors_of_tidb(weir, database, tmp_path, key):
-    """A trigger stands in for TiDB, and raises them in turn. MyISAM keeps them from being undone."""
+    """A trigger stands in for TiDB. It raises each once, which no rollback of MyISAM undoes."""
     name = database.table("k INT PRIMARY KEY")
     passing = [1205, 1213, 8002, 8005, 8022, 8027, 8028, 9001, 9002, 9003, 9004, 9005, 9007, 8004]
     due = database.table("k INT, code INT", [(500 * n, code) for n, code in enumerate(passing)])

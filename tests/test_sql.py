@@ -18,7 +18,8 @@ CREATE TABLE o (n BIGINT) WITH ('connector' = 'filesystem', 'path' = 'out', 'for
 CREATE TABLE endless (n BIGINT) WITH ('connector' = 'datagen');
 CREATE TABLE dim (k INT, v STRING, w STRING)
 WITH ('connector' = 'jdbc', 'url' = 'jdbc:mysql://db/db', 'table-name' = 'dim', 'username' = 'u');
-CREATE TABLE keyed (k INT PRIMARY KEY NOT ENFORCED, v STRING) WITH ('connector' = 'redis', 'host' = 'h');
+CREATE TABLE keyed (k INT PRIMARY KEY NOT ENFORCED, v STRING)
+WITH ('connector' = 'redis', 'host' = 'h');
 """
 TUMBLE = "TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)"
 LOOKUP = "t JOIN dim FOR SYSTEM_TIME AS OF t.pt AS d"

@@ -42,8 +42,7 @@ MUST_CHECK bool commit_markers_prepare(CommitMarkers *markers, Error *error);
  * fails if items that are new to the job are done with. */
 MUST_CHECK bool commit_markers_recall(CommitMarkers *markers, Shipment *shipment,
                                       size_t *done_count, Error *error);
-/* In an open transaction: notes that the items from `first` on are done with, as their fates say.
- */
+/* In an open transaction: notes the items from `first` on as done with, by their fates. */
 MUST_CHECK bool commit_markers_advance(CommitMarkers *markers, const Shipment *shipment,
                                        size_t first, Error *error);
 /* Once that transaction is committed. */

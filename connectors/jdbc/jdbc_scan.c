@@ -12,8 +12,7 @@
 #include <inttypes.h>
 
 #define ENOUGH_BYTES MIB
-/* A server gives up on a result that is not read for a minute, and a job may be held up for longer.
- */
+/* A server gives up on a result that is not read for a minute, and a job may wait longer. */
 #define WAIT_FOR_READER "SET net_write_timeout = 86400"
 #define START_ANEW "Run the job with --fresh."
 

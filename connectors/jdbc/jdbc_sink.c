@@ -10,8 +10,7 @@
 
 /* TiDB advises 100 to 500 rows for a transaction. */
 #define SHIPMENT_ITEMS 500
-/* As hexadecimal, that is still well below the smallest max_allowed_packet that servers come with.
- */
+/* As hexadecimal, that is still well below the max_allowed_packet that servers come with. */
 #define SHIPMENT_BYTES MIB
 #define MOST_LANES 32
 /* Or else the key 0 would get a new number from an AUTO_INCREMENT column each time. */
@@ -172,8 +171,7 @@ static bool jdbc_open_client(const SinkContext *context, void **self, Error *err
     return !client->uses_markers || commit_markers_prepare(&client->markers, error);
 }
 
-/* Makes the statement for the items from `first` on that are of its kind, and refuses the misfits.
- */
+/* Makes the statement for the items of its kind from `first` on, and refuses the misfits. */
 static void gather(JdbcClient *client, Shipment *shipment, size_t first, WriteKind kind) {
     write_statement_begin(&client->statement, &client->target, kind);
     for (size_t i = first; i < shipment->count; i++) {

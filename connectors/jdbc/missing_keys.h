@@ -1,6 +1,5 @@
 /* 'lookup.insert-if-not-exists'. A key is inserted in a transaction of its own, before its row is
- * read. The table's unique index settles a race, so every worker of every run reads the same row.
- */
+ * read. The table's unique index settles a race, so all workers and runs read the same row. */
 #pragma once
 #include "connectors/jdbc/lookup_statement.h"
 

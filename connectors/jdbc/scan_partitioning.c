@@ -23,13 +23,13 @@ static bool parse_bounds(ScanPartitioning *partitioning, SqlPosition position, E
 }
 
 bool scan_partitioning_check(ScanPartitioning *partitioning, SqlPosition position, Error *error) {
-    const bool is_given[] = {partitioning->column != NULL, partitioning->count != 0,
-                             partitioning->lower_text != NULL, partitioning->upper_text != NULL};
-    if (memchr(is_given, true, sizeof(is_given)) == NULL) {
+    const int given_count = (partitioning->column != NULL) + (partitioning->count != 0) +
+                            (partitioning->lower_text != NULL) + (partitioning->upper_text != NULL);
+    if (given_count == 0) {
         partitioning->count = 1;
         return true;
     }
-    if (memchr(is_given, false, sizeof(is_given)) != NULL) {
+    if (given_count < 4) {
         return error_at(error, position,
                         "'scan.partition.column', '.num', '.lower-bound' and '.upper-bound' must "
                         "all be set, or none");
