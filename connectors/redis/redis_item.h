@@ -23,7 +23,7 @@ bool redis_item_next_field(WireReader *fields, HashField *field);
 
 /* As in StoreType. */
 void *redis_item_open_encoder(const SinkContext *context);
-MUST_CHECK bool redis_item_encode(void *encoder, Arena *arena, const Batch *batch, StoreItem *items,
+MUST_CHECK bool redis_item_encode(void *opened, Arena *arena, const Batch *batch, StoreItem *items,
                                   Error *error);
-void redis_item_close_encoder(void *encoder);
+void redis_item_close_encoder(void *opened);
 void redis_item_describe(const ShippedItem *item, Buffer *text);

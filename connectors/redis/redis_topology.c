@@ -1,6 +1,5 @@
 #include "connectors/redis/redis_topology.h"
 
-#include "connectors/redis/redis_slot.h"
 #include "runtime/types/number_text.h"
 
 static void add_connection(RedisTopology *topology, RedisConnection closed) {
@@ -22,9 +21,6 @@ static size_t node_at(RedisTopology *topology, const RedisAddress *address) {
 }
 
 static void assign_slots(RedisTopology *topology, int64_t first, int64_t last, size_t node) {
-    if (topology->node_of_slot == NULL) {
-        topology->node_of_slot = MEMORY_NEW(uint16_t, REDIS_SLOT_COUNT);
-    }
     for (int64_t slot = MAX(first, 0); slot <= MIN(last, REDIS_SLOT_COUNT - 1); slot++) {
         topology->node_of_slot[slot] = (uint16_t)node;
     }
@@ -72,7 +68,6 @@ static bool learn_slots(RedisTopology *topology, Error *error) {
 }
 
 static bool open_at(RedisTopology *topology, RedisConnection first, Error *error) {
-    *topology = (RedisTopology){.node_of_slot = NULL};
     add_connection(topology, first);
     if (redis_connection_open(topology->connections.items[0], error) &&
         learn_slots(topology, error)) {
@@ -103,12 +98,11 @@ void redis_topology_close(RedisTopology *topology) {
         free(topology->connections.items[node]);
     }
     free((void *)topology->connections.items);
-    free(topology->node_of_slot);
-    *topology = (RedisTopology){0};
+    memset(topology, 0, sizeof(*topology));
 }
 
 size_t redis_topology_node_of(const RedisTopology *topology, Slice key) {
-    return topology->node_of_slot == NULL ? 0 : topology->node_of_slot[redis_slot_of(key)];
+    return topology->connections.count == 1 ? 0 : topology->node_of_slot[redis_slot_of(key)];
 }
 
 /* Such as: MOVED 3999 10.0.0.7:6381 */

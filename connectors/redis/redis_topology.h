@@ -2,11 +2,12 @@
  * Without a cluster there is one, and it has them all. */
 #pragma once
 #include "connectors/redis/redis_connection.h"
+#include "connectors/redis/redis_slot.h"
 
 /* All zeroes is closed. */
 typedef struct RedisTopology {
-    LIST(RedisConnection *) connections; /* They are opened when they are needed. */
-    uint16_t *node_of_slot;              /* Indexes into them. NULL while there is only one. */
+    LIST(RedisConnection *) connections;     /* They are opened when they are needed. */
+    uint16_t node_of_slot[REDIS_SLOT_COUNT]; /* Indexes into them. */
 } RedisTopology;
 
 /* Asks the first known server that answers, unless it is open already. */
