@@ -182,6 +182,15 @@ def test_the_history_is_what_there_was_at_first(weir, kafka, tmp_path):
     assert read_ids(tmp_path / "out") == list(range(10))
 
 
+def test_files_of_one_shape_that_take_turns_are_told_apart(weir, kafka, tmp_path):
+    for start in (10_000, 30_000):
+        rows = [{"id": start + n, "ms": 10_000 + n} for n in range(20_000)]
+        write_rows(tmp_path / f"past/{start}.json", rows)
+    job = hybrid(kafka, kafka.topic(), BOUNDED, TIMED) + "SELECT COUNT(DISTINCT id) AS n FROM h"
+    job += " GROUP BY TUMBLE(t, INTERVAL '1' DAY);"
+    assert weir.query(job, settings={"parallelism.default": 1}) == [{"n": 40_000}]
+
+
 def test_neither_part_makes_the_other_late(weir, kafka, tmp_path):
     """The archive of one partition lags far behind, and that of another is missing."""
     rows = [{"id": 0, "ms": ms} for ms in range(0, 300_000, 10)]

@@ -86,6 +86,11 @@ static void hybrid_place(void *opened, Split *split) {
     PartSource *part = part_of(source, split);
     split->parts_after = (size_t)(source->last - part);
     split->position_unit = part->type->position_unit;
+    if (!split->is_finished) {
+        /* The split as its part knows it. A reader may tell splits apart by their addresses. */
+        const Split own = {.name = split->name + part->prefix_length};
+        split->cursor = arena_copy(&source->arena, &own, sizeof(own));
+    }
     if (part != source->last) {
         part->has_unfinished_split |= !split->is_finished;
     } else if (follows_offsets(source)) {
@@ -127,19 +132,24 @@ static void *hybrid_open_reader(void *opened) {
     return reader;
 }
 
-static Split as_own(const PartSource *part, const Split *split) {
-    Split own = *split;
-    own.name += part->prefix_length;
-    return own;
+/* Copies what a read may change. */
+static void copy_progress(Split *to, const Split *from) {
+    to->start = from->start;
+    to->position = from->position;
+    to->end = from->end;
+    to->check = from->check;
+    to->is_finished = from->is_finished;
+    to->available = from->available;
+    to->ready_at_ms = from->ready_at_ms;
+    to->unheard_until_ms = from->unheard_until_ms;
 }
 
-/* On a copy, since another worker may name the split in a dead letter meanwhile. */
 static bool read_as_own(const PartSource *part, void *reader, Split *split,
                         const ReadRequest *request, ReadResult *result, Error *error) {
-    Split own = as_own(part, split);
-    const bool succeeded = part->type->read(reader, &own, request, result, error);
-    own.name = split->name;
-    *split = own;
+    Split *own = split->cursor;
+    copy_progress(own, split);
+    const bool succeeded = part->type->read(reader, own, request, result, error);
+    copy_progress(split, own);
     return succeeded;
 }
 
@@ -228,7 +238,7 @@ static void hybrid_measure(void *opened, SplitPosition *splits, size_t count) {
 
 static void hybrid_locate(void *opened, const Split *split, int64_t offset, Buffer *text) {
     const PartSource *part = part_of(opened, split);
-    const Split own = as_own(part, split);
+    const Split own = {.name = split->name + part->prefix_length};
     if (part->type->locate != NULL) {
         part->type->locate(part->source, &own, offset, text);
     }
@@ -236,9 +246,9 @@ static void hybrid_locate(void *opened, const Split *split, int64_t offset, Buff
 
 static void hybrid_close_split(void *opened, Split *split) {
     const PartSource *part = part_of(opened, split);
-    Split own = as_own(part, split);
-    if (part->type->close_split != NULL) {
-        part->type->close_split(part->source, &own);
+    Split *own = split->cursor;
+    if (own->cursor != NULL && part->type->close_split != NULL) {
+        part->type->close_split(part->source, own);
     }
 }
 
