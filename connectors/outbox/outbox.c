@@ -34,7 +34,9 @@ bool outbox_open(const SinkContext *context, void **sink, Error *error) {
     Outbox *outbox = *sink = MEMORY_NEW(Outbox, 1);
     outbox->context = context;
     outbox->type = type;
-    outbox->is_keyed = table->changelog == CHANGELOG_UPSERTS;
+    const bool needs_every_row = !context->is_updating && type->keeps_earlier_values != NULL &&
+                                 type->keeps_earlier_values(table);
+    outbox->is_keyed = table->changelog == CHANGELOG_UPSERTS && !needs_every_row;
     outbox->gathering = gathering_create(outbox->is_keyed, type->sorts_by_key);
     TRY(courier_open(context, type, &outbox->courier, error));
     if (type->write_layout != NULL) {

@@ -60,6 +60,9 @@ typedef struct ShipmentLimits {
 typedef struct StoreType {
     ShipmentLimits (*limits)(const Table *table);
     bool sorts_by_key; /* Items are delivered in the order of their keys' bytes, appends too. */
+    /* Whether a row of this table of upserts may leave values of its key's earlier row in place.
+     * Then no row of an append-only query is left out for a later one. May be NULL. */
+    bool (*keeps_earlier_values)(const Table *table);
     /* What deliver() must know to make sense of items, and an edit of the job may change before
      * they are delivered: the list of columns, for one. May be NULL. */
     void (*write_layout)(const SinkContext *context, Buffer *layout);
