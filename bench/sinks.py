@@ -15,7 +15,9 @@ from tools import project
 from tools.sandbox import MysqlSandbox
 from tools.services.daemon import HOST
 from tools.services.databases import Mariadb
-from tools.services.programs import Alertmanager, Prometheus
+from tools.services.hbase_server import HBase
+from tools.services.opensearch_server import OpenSearch
+from tools.services.programs import Alertmanager, Prometheus, request
 from tools.services.redis_nodes import PASSWORD, RedisNode
 from tools.weir import Weir
 
@@ -75,8 +77,31 @@ def jdbc(folder: Path, key: str) -> Iterator[Target]:
         yield Target(server.pid, sql, 1_000_000)
 
 
+@contextmanager
+def elasticsearch(_: Path) -> Iterator[Target]:
+    with OpenSearch() as server:
+        sql = f"""CREATE TABLE t (id BIGINT PRIMARY KEY NOT ENFORCED, title STRING, price DOUBLE)
+            WITH ('connector' = 'elasticsearch', 'hosts' = '{server.url}', 'index' = 't');
+            INSERT INTO t SELECT n, CONCAT('product ', CAST(n AS STRING)), n / 4.0 FROM numbers;"""
+        yield Target(server.pid, sql, 300_000)
+
+
+@contextmanager
+def hbase(folder: Path) -> Iterator[Target]:
+    """Only the gateway's time counts, and not that of HBase behind it."""
+    with HBase(folder) as server:
+        schema = b'{"name": "t", "ColumnSchema": [{"name": "f"}]}'
+        request(server.port, "PUT", "/t/schema", schema, {"Content-Type": "application/json"})
+        sql = f"""CREATE TABLE t (id BIGINT, f ROW<title STRING, stock BIGINT>)
+            WITH ('connector' = 'hbase', 'rest.url' = '{server.url}', 'table-name' = 't');
+            INSERT INTO t SELECT n, ROW(CONCAT('product ', CAST(n AS STRING)), n) FROM numbers;"""
+        yield Target(server.pid, sql, 500_000)
+
+
 # Each starts its server, or finds it, in the folder that it is given.
 SINKS: dict[str, Callable[[Path], AbstractContextManager[Target]]] = {
+    "elasticsearch": elasticsearch,
+    "hbase": hbase,
     "http-sink": http_sink,
     "jdbc-appends": lambda folder: jdbc(folder, ""),
     "jdbc-upserts": lambda folder: jdbc(folder, ", PRIMARY KEY (k) NOT ENFORCED"),

@@ -1,8 +1,10 @@
 #include "connectors/registry.h"
 
 #include "connectors/builtin/builtin.h"
+#include "connectors/elasticsearch/elasticsearch.h"
 #include "connectors/filesystem/filesystem.h"
 #include "connectors/formats/formats.h"
+#include "connectors/hbase/hbase.h"
 #include "connectors/http_server/collector_table.h"
 #include "connectors/http_sink/http_sink.h"
 #include "connectors/hybrid/hybrid.h"
@@ -15,7 +17,9 @@
 const Connector *const registry_connectors[] = {
     &blackhole_connector,
     &datagen_connector,
+    &elasticsearch_connector,
     &filesystem_connector,
+    &hbase_connector,
     &http_server_connector,
     &http_sink_connector,
     &hybrid_connector, &jdbc_connector,
@@ -34,7 +38,26 @@ const Format *const registry_formats[] = {
     &raw_format,           &regex_format,          &thrift_format, NULL,
 };
 
+/* Flink has a connector for each version of some stores. */
+static const char *usual_name(const char *name) {
+    static const char *const aliases[][2] = {
+        {"elasticsearch-7", "elasticsearch"},
+        {"elasticsearch-8", "elasticsearch"},
+        {"opensearch", "elasticsearch"},
+        {"opensearch-2", "elasticsearch"},
+        {"hbase-2.2", "hbase"},
+        {"hbase-2.6", "hbase"},
+    };
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (strcmp(name, aliases[i][0]) == 0) {
+            return aliases[i][1];
+        }
+    }
+    return name;
+}
+
 const Connector *registry_find_connector(const char *name) {
+    name = usual_name(name);
     const Connector *const *known = registry_connectors;
     while (*known != NULL && strcmp((*known)->name, name) != 0) {
         known++;

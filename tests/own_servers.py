@@ -13,9 +13,9 @@ class Receiver:
     """Answers each request with what `answer(method, path, headers, body)` gives: a status, a body,
     and perhaps headers. If that raises OSError, the connection is closed without a reply."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls_context=None):
         (self.port,) = free_ports(1)
-        self.url = f"http://{HOST}:{self.port}"
+        self.url = f"{'https' if tls_context else 'http'}://{HOST}:{self.port}"
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
@@ -47,6 +47,8 @@ class Receiver:
 
         self._server = ThreadingHTTPServer((HOST, self.port), Handler)
         self._server.handle_error = lambda *_: None  # A killed client is no fault.
+        if tls_context:
+            self._server.socket = tls_context.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()

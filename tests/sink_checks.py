@@ -42,6 +42,8 @@ class Store:
     key = ", PRIMARY KEY (id) NOT ENFORCED"  # "" for a table of appends.
     # Those that it can have as `id`. It must have all of AWKWARD as `txt`.
     awkward_ids = AWKWARD
+    # For the check with kills, whose input must outlast them. A slow server needs less.
+    rows_per_second = 2000
 
     def options(self) -> dict[str, object]:
         raise NotImplementedError
@@ -90,7 +92,7 @@ def copy_of(store, folder, rows):
 
 def dead_letters(folder):
     parts = (folder / "bad").glob("part-*")
-    return [json.loads(line) for part in parts for line in part.read_text().splitlines()]
+    return [json.loads(line) for part in parts for line in part.read_bytes().splitlines()]
 
 
 def run_to_crash(weir, job, point):
@@ -107,7 +109,7 @@ class SinkChecks:
         return numbers(count, rate) + store.insert(query), rows
 
     def test_kills_an_outage_and_throttling_change_nothing(self, weir, store):
-        job, expected = self.flow(store, 6000, 2000)
+        job, expected = self.flow(store, 6000, store.rows_per_second)
         dice = random.Random(8)
         for point in ("delta-renamed", "published", "delta-synced", "delta-renamed"):
             crash = {"WEIR_CRASH_AT": f"{point}:{dice.randint(2, 5)}"}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql
+# usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql|opensearch|hbase
 # Prints the folder that holds the download, after fetching it if the cache lacks it.
 source tools/common.sh
 
@@ -41,6 +41,11 @@ fetch_kafka() {
     copy_jars tools/downloads/kafka.pom.xml "$1"
 }
 
+fetch_hbase() {
+    say "Downloading HBase's jars into $1"
+    copy_jars tools/downloads/hbase.pom.xml "$1"
+}
+
 fetch_flink() {
     say "Downloading Apache Flink and its Kafka connector into $1"
     tools/python.sh -m pip install --quiet --no-deps --no-compile --target "$1/package" \
@@ -54,7 +59,7 @@ install_from_conda_forge() {
     local pins=$1 folder=$2
     command -v micromamba >/dev/null || die "install micromamba, which fetches from conda-forge"
     micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
-        --file "$pins"
+        --file "$pins" "${@:3}"
 }
 
 fetch_seaweedfs() {
@@ -67,16 +72,25 @@ fetch_mysql() {
     install_from_conda_forge tools/downloads/mysql.txt "$1"
 }
 
+fetch_opensearch() {
+    tools/install.sh java
+    say "Installing conda-forge's OpenSearch into $1"
+    # It runs on the system's Java: the one that it would bring is too new for it.
+    install_from_conda_forge tools/downloads/opensearch.txt "$1" --no-deps
+}
+
 name=${1:-}
 case $name in
 venv) pins=(requirements.txt) ;;
 node) pins=(package.json package-lock.json) ;;
 apicurio) pins=(apicurio.txt) ;;
 kafka) pins=(kafka.pom.xml) ;;
+hbase) pins=(hbase.pom.xml) ;;
+opensearch) pins=(opensearch.txt) ;;
 flink) pins=(flink.txt flink-connectors.pom.xml) ;;
 seaweedfs) pins=(seaweedfs.txt) ;;
 mysql) pins=(mysql.txt) ;;
-*) die "usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql" ;;
+*) die "usage: tools/download.sh venv|node|apicurio|kafka|flink|seaweedfs|mysql|opensearch|hbase" ;;
 esac
 
 # The folder is named after its pins, so checkouts of different ages never disturb each other.

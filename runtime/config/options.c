@@ -274,9 +274,10 @@ bool options_bind(Arena *arena, const OptionSchema *schema, const PropertyList *
     TRY(add_section(&binding, "", schema->options, schema->config_size, config, error));
     for (const Option *option = schema->options; option->name != NULL; option++) {
         const Property *property = property_find(given, option->name);
-        if (option->type == OPTION_FORMAT && property != NULL) {
-            TRY(add_format(&binding, property, (FormatChoice *)((char *)*config + option->offset),
-                           error));
+        const Property usual = {option->name, option->default_value};
+        if (option->type == OPTION_FORMAT && (property != NULL || usual.value != NULL)) {
+            TRY(add_format(&binding, property != NULL ? property : &usual,
+                           (FormatChoice *)((char *)*config + option->offset), error));
         }
     }
     for (size_t i = 0; i < given->count; i++) {
