@@ -1,5 +1,6 @@
 #include "connectors/http_service.h"
 
+#include "runtime/base/secrets.h"
 #include "runtime/data/value_text.h"
 #include "runtime/types/number_text.h"
 
@@ -9,6 +10,10 @@
 #define DEFAULT_CONNECT_TIMEOUT_MS 10000
 #define DEFAULT_REQUEST_TIMEOUT_MS 30000
 #define SHOWN_BODY_BYTES 300
+/* Far more than is shown, so that no secret is cut in two before it is hidden. */
+#define SEARCHED_BODY_BYTES (64 * KIB)
+/* A shorter part of a URL or of a header is a word rather than a token. */
+#define SHORTEST_TOKEN_BYTES 8
 
 static size_t scheme_length(const char *url) {
     if (strncasecmp(url, "http://", strlen("http://")) == 0) {
@@ -73,7 +78,50 @@ static ErrorCode code_of_status(long status) {
                                                                             : ERROR_REFUSED;
 }
 
-static bool judge_reply(HttpCaller *caller, Error *error) {
+static void add_tokens(Arena *arena, SecretList *secrets, const char *text,
+                       const char *separators) {
+    while (*text != '\0') {
+        const Slice token = {text, strcspn(text, separators)};
+        if (token.length >= SHORTEST_TOKEN_BYTES) {
+            ARENA_PUSH(arena, secrets, token);
+        }
+        text += MAX(token.length, 1);
+    }
+}
+
+static SecretList secrets_of(Arena *arena, const HttpServiceOptions *options, const char *url) {
+    SecretList secrets = {0};
+    if (options->password != NULL) {
+        ARENA_PUSH(arena, &secrets, slice_of(options->password));
+    }
+    for (size_t i = 0; i < options->headers.count; i++) {
+        add_tokens(arena, &secrets, options->headers.items[i].value, " ");
+    }
+    if (options->has_secret_url) {
+        const char *target = url + scheme_length(url);
+        target += strcspn(target, "/?#");
+        ARENA_PUSH(arena, &secrets, slice_of(target));
+        ARENA_PUSH(arena, &secrets, (Slice){target, strcspn(target, "?#")});
+        add_tokens(arena, &secrets, target, "/?#&=");
+    }
+    return secrets;
+}
+
+/* Servers often repeat the path or the token that they turn down. */
+static const char *shown_body(HttpCaller *caller, const char *url) {
+    HttpReply *reply = &caller->reply;
+    Buffer body = {0};
+    buffer_append(&body, reply->body.data, MIN(reply->body.length, SEARCHED_BODY_BYTES));
+    while (body.length > 0 && isspace((uint8_t)body.data[body.length - 1])) {
+        body.length--;
+    }
+    secrets_star_out_listed(secrets_of(&reply->arena, caller->options, url), &body);
+    const char *shown = value_excerpt(&reply->arena, buffer_slice(&body), SHOWN_BODY_BYTES);
+    buffer_free(&body);
+    return shown;
+}
+
+static bool judge_reply(HttpCaller *caller, const char *url, Error *error) {
     HttpReply *reply = &caller->reply;
     if (reply->status >= 200 && reply->status < 300) {
         return true;
@@ -83,13 +131,9 @@ static bool judge_reply(HttpCaller *caller, Error *error) {
     if (asked != NULL && integer_parse(slice_of(asked), &seconds)) {
         caller->retry_after_ms = MIN(MAX(seconds, 0), INT32_MAX) * 1000;
     }
-    Slice body = buffer_slice(&reply->body);
-    while (body.length > 0 && isspace((uint8_t)body.data[body.length - 1])) {
-        body.length--;
-    }
+    const char *body = shown_body(caller, url);
     return error_set(error, code_of_status(reply->status), "status %ld%s%s", reply->status,
-                     body.length == 0 ? "" : ": ",
-                     value_excerpt(&reply->arena, body, SHOWN_BODY_BYTES));
+                     body[0] == '\0' ? "" : ": ", body);
 }
 
 bool http_caller_send(HttpCaller *caller, HttpRequest request, Error *error) {
@@ -115,7 +159,7 @@ bool http_caller_send(HttpCaller *caller, HttpRequest request, Error *error) {
     caller->retry_after_ms = 0;
     const bool is_answered = http_send(caller->client, &request, &caller->reply, error);
     caller->reply.status = is_answered ? caller->reply.status : 0;
-    const bool succeeded = (is_answered && judge_reply(caller, error)) ||
+    const bool succeeded = (is_answered && judge_reply(caller, request.url, error)) ||
                            error_context(error, "%s", http_service_shown_url(&arena, request.url));
     arena_free(&arena);
     return succeeded;

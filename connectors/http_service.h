@@ -11,6 +11,7 @@ typedef struct HttpServiceOptions {
     PropertyList headers;       /* For each request. */
     int64_t connect_timeout_ms; /* 0 for the default, as is the next. */
     int64_t request_timeout_ms;
+    bool has_secret_url; /* As a web hook has, so that it is hidden where a reply repeats it. */
 } HttpServiceOptions;
 
 /* Refuses, with ERROR_SQL, what is no http:// or https:// URL. `option` is for the message. */

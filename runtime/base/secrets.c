@@ -1,6 +1,5 @@
 #include "runtime/base/secrets.h"
 
-#include "runtime/base/memory.h"
 #include "runtime/base/suggest.h"
 
 #include <ctype.h>
@@ -8,7 +7,7 @@
 
 #define SHORTEST_HIDDEN_BYTES 5
 
-static LIST(Slice) registered;
+static SecretList registered;
 
 /* Misspelt too, since that may be the very error. */
 static bool is_secret_word(Slice word) {
@@ -114,22 +113,26 @@ void secrets_register(Slice secret) {
     }
 }
 
-static size_t secret_length_at(Slice text) {
+static size_t secret_length_at(SecretList secrets, Slice text) {
     size_t longest = 0;
-    for (size_t i = 0; i < registered.count; i++) {
-        if (slice_starts_with(text, registered.items[i])) {
-            longest = MAX(longest, registered.items[i].length);
+    for (size_t i = 0; i < secrets.count; i++) {
+        if (slice_starts_with(text, secrets.items[i])) {
+            longest = MAX(longest, secrets.items[i].length);
         }
     }
-    return longest;
+    return longest >= SHORTEST_HIDDEN_BYTES ? longest : 0;
 }
 
 bool secrets_star_out(Buffer *text) {
-    TRY(registered.count > 0);
+    return secrets_star_out_listed(registered, text);
+}
+
+bool secrets_star_out_listed(SecretList secrets, Buffer *text) {
+    TRY(secrets.count > 0);
     Buffer starred = {0};
     bool has_any = false;
     for (Slice rest = buffer_slice(text); rest.length > 0;) {
-        const size_t length = secret_length_at(rest);
+        const size_t length = secret_length_at(secrets, rest);
         has_any |= length > 0;
         buffer_append_slice(&starred, length > 0 ? SLICE(SECRET_STARS) : (Slice){rest.data, 1});
         rest = slice_skip(rest, MAX(length, 1));

@@ -1,8 +1,11 @@
 /* Guesses what must not be printed, where no table of options can tell. */
 #pragma once
 #include "runtime/base/buffer.h"
+#include "runtime/base/memory.h"
 
 #define SECRET_STARS "******"
+
+typedef LIST(Slice) SecretList;
 
 /* Whether it has a word such as "password", even misspelt, or the at sign of a URL with one. */
 bool text_mentions_secret(Slice text);
@@ -18,3 +21,5 @@ Slice password_find_in_variable(const char *name, const char *value);
 void secrets_register(Slice secret);
 /* Returns whether the text held any. */
 bool secrets_star_out(Buffer *text);
+/* The same for these in place of the registered ones. */
+bool secrets_star_out_listed(SecretList secrets, Buffer *text);
