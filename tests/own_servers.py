@@ -66,9 +66,9 @@ class BusyProxy(Receiver):
         super().__init__(self._pass_on)
         self.target_port = target_port
         self.is_busy = False
-        self._statuses = itertools.cycle([429, 503])
+        self.statuses = itertools.cycle([429, 503])
 
     def _pass_on(self, method, path, headers, body):
         if self.is_busy and method not in ("GET", "HEAD"):
-            return next(self._statuses), b"busy"
+            return next(self.statuses), b"busy"
         return request(self.target_port, method, path, body, dict(headers))

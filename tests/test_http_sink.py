@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import threading
 import time
 
@@ -122,6 +123,63 @@ def test_the_last_refusals_reach_a_kafka_topic_once(weir, store, kafka, point):
         [{"id": "bad", "txt": "", "n": 1}],
         [("k", "", 2)],
     )
+
+
+@pytest.mark.parametrize("is_for_good", [False, True])
+def test_a_conflict_after_a_lost_reply_is_waited_out_or_is_a_dead_letter(weir, is_for_good):
+    requests = []
+
+    def answer(_method, _path, headers, body):
+        requests.append((headers["Idempotency-Key"], body))
+        if len(requests) == 1:
+            return 504, b""
+        return (409, b"") if (b"2" in body if is_for_good else len(requests) < 4) else (200, b"")
+
+    with Receiver(answer) as receiver:
+        table = sink(receiver.url, **{"http.sink.request.timeout": 1 if is_for_good else 30})
+        job = DEAD_LETTERS + table + "INSERT INTO t VALUES (1), (2);"
+        weir.run(job, settings={"parallelism.default": 1})
+    records = [letter["record"] for letter in dead_letters(weir.folder)]
+    if is_for_good:
+        assert [body for _, body in requests[-2:]] == [b'[{"n":1}]', b'[{"n":2}]']
+        assert records == ['{"n":2}']
+    else:
+        assert (requests, records) == ([requests[0]] * 4, [])
+
+
+def test_a_savepoint_keeps_the_refusals_of_its_checkpoint(weir, store, tmp_path):
+    query = "SELECT IF(n = 0, 'bad', 'k'), 'text', n FROM numbers"
+    job = DEAD_LETTERS + numbers(10**6, 10**6) + store.insert(query)
+    settings = {"execution.stop-after-records": 10, "parallelism.default": 1}
+    weir.run(job, status=-9, env={"WEIR_CRASH_AT": "published:2"}, settings=settings)
+    weir.spawn("savepoint", ".weir/job", "saved").wait()
+    shutil.rmtree(tmp_path / ".weir")
+    weir.run(job, "--from-savepoint", "saved", settings=settings)
+    assert [json.loads(letter["record"])["n"] for letter in dead_letters(tmp_path)] == [0]
+    assert sorted(n for _, _, n in store.rows()) == [*range(1, 20)]
+
+
+@pytest.mark.parametrize(("name", "warning_count"), [("'bad'", 1), ("IF(n = 75, 'k', 'bad')", 0)])
+def test_a_store_that_refuses_every_row_draws_a_warning(weir, store, name, warning_count):
+    job = DEAD_LETTERS + numbers(150, 10**6) + store.insert(f"SELECT {name}, '', n FROM numbers")
+    messages = weir.run(job, settings={"parallelism.default": 1}).stderr
+    assert messages.count("has refused 100 consecutive rows") == warning_count
+    assert len(dead_letters(weir.folder)) + len(store.rows()) == 150
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_secrets_that_a_reply_repeats_are_hidden(weir, status):
+    def answer(_method, path, headers, _body):
+        route, key = path.split("?key=")
+        token = headers["Authorization"].split()[1]
+        return status, f"no {path} or {route} for {key}, {token}".encode()
+
+    with Receiver(answer) as receiver:
+        header = {"http.sink.header.Authorization": "Bearer t0ken-of-mine"}
+        table = sink(f"{receiver.url}/s3cret?key=k3y-of-mine", **header)
+        run = weir.run(DEAD_LETTERS + table + "INSERT INTO t VALUES (1);", status=int(status > 400))
+    told = run.stderr + str(dead_letters(weir.folder))
+    assert f"status {status}: no ****** or ****** for ******, ******" in told
 
 
 def test_a_receiver_is_given_the_pause_that_it_asks_for(weir):

@@ -1,5 +1,6 @@
 """The connector prometheus, on a real Prometheus."""
 
+import itertools
 import time
 
 import pytest
@@ -83,6 +84,21 @@ def test_long_series_are_whole_after_kills(weir, store):
         ({"__name__": "m", "k": str(k)}, [(n, n / 2) for n in range(k, 3000, 3)]) for k in range(3)
     ]
     assert dead_letters(weir.folder) == []
+
+
+def test_a_sample_out_of_order_is_a_dead_letter_after_throttling_too(weir, store):
+    def job(value):
+        return DEAD_LETTERS + store.insert(f"VALUES ('k', 'text', {value})")
+
+    weir.run(job(1))
+    store.base_ms -= 1000
+    store.proxy.statuses = itertools.repeat(429)
+    store.throttle(True)
+    process = weir.start(job(2))
+    process.wait_until(lambda: "trying again" in process.stderr)
+    store.throttle(False)
+    process.wait()
+    assert ["out of order" in letter["reason"] for letter in dead_letters(weir.folder)] == [True]
 
 
 def test_what_a_server_would_drop_in_silence_is_a_dead_letter(weir, store, tmp_path):

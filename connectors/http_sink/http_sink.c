@@ -4,6 +4,8 @@
 
 #include "connectors/http_service.h"
 #include "connectors/outbox/outbox.h"
+#include "connectors/outbox/shipment.h"
+#include "runtime/base/clock.h"
 
 #include <inttypes.h>
 
@@ -65,6 +67,8 @@ static const Option http_sink_options[] = {
 };
 
 #define MOST_LANES 64
+/* Well short of when the outbox gives up on a store that makes no progress. */
+#define LONGEST_CONFLICT_MS 15000
 
 static const HttpSinkConfig *config_of(const SinkContext *context) {
     return context->access->table->config;
@@ -131,6 +135,9 @@ typedef struct Poster {
     const HttpSinkConfig *config;
     HttpCaller caller;
     Buffer body;
+    /* Requests whose replies were lost are older than the client. Until then, by the steady clock,
+     * the receiver may still be working on them. */
+    int64_t settled_at_ms;
 } Poster;
 
 /* Any request may have an effect, so none is made to see whether the server is there. */
@@ -138,6 +145,8 @@ static bool http_open_client(const SinkContext *context, void **client, Error *e
     Poster *poster = *client = MEMORY_NEW(Poster, 1);
     poster->config = config_of(context);
     http_caller_open(&poster->caller, &poster->config->service);
+    poster->settled_at_ms =
+        clock_steady_ms() + MIN(poster->caller.config.stall_timeout_ms, LONGEST_CONFLICT_MS);
     return true;
 }
 
@@ -173,9 +182,12 @@ static bool http_deliver(void *client, Shipment *shipment, Error *error) {
                                  .headers = {headers, COUNT_OF(headers)}, .body = body};
     const bool succeeded = http_caller_send(&poster->caller, request, error);
     shipment->retry_after_ms = poster->caller.retry_after_ms;
-    /* By the header's convention, the first request with this key is still being worked on. */
-    if (!succeeded && shipment->may_repeat && poster->caller.reply.status == 409) {
-        error->code = ERROR_UNAVAILABLE;
+    /* By the header's convention, the first request with this key is still being worked on. A
+     * conflict that outlasts that is a refusal. */
+    if (shipment->may_repeat && poster->caller.reply.status == 409 &&
+        clock_steady_ms() < poster->settled_at_ms) {
+        shipment_put_off(shipment, error->message);
+        return true;
     }
     return succeeded;
 }
@@ -210,6 +222,7 @@ static bool read_timeout(Arena *arena, HttpSinkConfig *config, Error *error) {
 static bool http_sink_check(Arena *arena, Table *table, TableUse use, Error *error) {
     HttpSinkConfig *config = table->config;
     const Format *format = config->format.format;
+    config->service.has_secret_url = true;
     table->changelog = format->is_changelog ? CHANGELOG_RETRACTIONS : CHANGELOG_INSERTS;
     TRY(config->lane_count <= MOST_LANES ||
         error_set(error, ERROR_SQL, "'http.sink.writer.thread-pool.size' must be at most %d",

@@ -12,6 +12,8 @@
 #define GIVE_UP_AFTER_MS 30000
 #define LONGEST_ASKED_PAUSE_MS (10 * 60 * 1000)
 #define WARNING_INTERVAL_MS 60000
+/* So many consecutive refusals point to the table's options rather than to its rows. */
+#define SUSPECT_REFUSAL_COUNT 100
 
 typedef struct Lane {
     Courier *courier;
@@ -29,7 +31,8 @@ struct Courier {
     ShipmentLimits limits;
     Lane *lanes;
     _Atomic int64_t warn_at_ms;
-    Shipment common; /* What all shipments of the entry have. */
+    atomic_size_t refusal_streak; /* Items refused since the store last took one. */
+    Shipment common;              /* What all shipments of the entry have. */
 
     pthread_mutex_t mutex; /* Guards the rest. */
     EntryReader reader;
@@ -73,8 +76,7 @@ void courier_close(Courier *courier) {
     free(courier);
 }
 
-static bool refuse(const Courier *courier, const ShippedItem *item, const char *reason,
-                   Error *error) {
+static bool refuse(Courier *courier, const ShippedItem *item, const char *reason, Error *error) {
     const SinkContext *context = courier->context;
     Buffer text = {0};
     if (courier->type->describe != NULL) {
@@ -89,6 +91,10 @@ static bool refuse(const Courier *courier, const ShippedItem *item, const char *
     /* Metrics and events have no table for such rows, and must not stop for one. */
     if (context->is_side) {
         log_warning("table %s: a row is dropped: %s", context->access->table->name, copy);
+    } else if (++courier->refusal_streak == SUSPECT_REFUSAL_COUNT) {
+        log_warning("table %s: the store has refused %d consecutive rows, now dead letters. Check "
+                    "the table's columns and options. The last reason: %s",
+                    context->access->table->name, SUSPECT_REFUSAL_COUNT, copy);
     }
     const bool succeeded =
         context->is_side || refused_rows_add(context->refused, buffer_slice(&text), copy, error);
@@ -141,6 +147,8 @@ static bool sort_out(Lane *lane, Shipment *shipment, Error *error) {
         TRY(item.fate != ITEM_REFUSED || refuse(lane->courier, &item, item.reason, error));
         if (item.fate == ITEM_TO_RETRY) {
             shipment->items[left_count++] = item;
+        } else if (item.fate == ITEM_TAKEN && lane->courier->refusal_streak > 0) {
+            lane->courier->refusal_streak = 0;
         }
     }
     if (left_count > 0) {

@@ -57,7 +57,7 @@ void outbox_close(void *sink) {
 bool outbox_recover(void *sink, const SinkRecovery *recovery, Error *error) {
     Outbox *outbox = sink;
     RefusedRows *refused = outbox->context->refused;
-    const bool is_due = !recovery->is_sent || (refused->has_table && !recovery->is_left_behind);
+    const bool is_due = !recovery->is_sent || refused->has_table;
     outbox->instance_id = recovery->instance_id;
     for (size_t i = 0; i < recovery->outbox_count; i++) {
         const Slice entry = recovery->outbox[i];

@@ -110,6 +110,7 @@ static bool find_label_columns(Arena *arena, const Type *row, PrometheusConfig *
 static bool prometheus_check(Arena *arena, Table *table, TableUse use, Error *error) {
     PrometheusConfig *config = table->config;
     const Type *row = table->row;
+    config->service.has_secret_url = true;
     TRY(http_service_check_url("metric.endpoint-url", config->url, error) &&
         http_service_check_options(&config->service, error));
     TRY(find_column(row, "metric.name", config->name_option, &config->name_column, error) &&

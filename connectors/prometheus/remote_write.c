@@ -1,5 +1,6 @@
 #include "connectors/prometheus/remote_write.h"
 
+#include "connectors/outbox/shipment.h"
 #include "connectors/prometheus/samples.h"
 #include "runtime/base/log.h"
 #include "runtime/base/wire.h"
@@ -112,6 +113,11 @@ static bool send_samples(void *client, Shipment *shipment, Error *error) {
                                  .body = compress(sender)};
     const bool succeeded = http_caller_send(&sender->caller, request, error);
     shipment->retry_after_ms = sender->caller.retry_after_ms;
+    /* It has taken none, so a sample that is out of order at the next attempt really is. */
+    if (sender->caller.reply.status == 429) {
+        shipment_put_off(shipment, error->message);
+        return true;
+    }
     return succeeded || is_known_already(sender, shipment);
 }
 
