@@ -116,7 +116,7 @@ def speeds_against_json(
     origin = kafka.topic()
     kafka.produce(origin, events(DISTINCT_ROWS))
     (scratch / "event.thrift").write_text(THRIFT_IDL)
-    speeds = {}
+    speeds: dict[str, float] = {}
     with Weir(scratch) as weir:
         for columns, formats in FORMATS.items():
             time_s = partial(decoding_cpu_s, weir, kafka, origin, columns, copies=copies)

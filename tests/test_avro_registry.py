@@ -292,9 +292,9 @@ def test_the_next_server_answers_for_one_that_is_down(weir, kafka, registry):
 )
 def test_logins_over_tls(weir, kafka, registry, option, secret, login):
     key, certificate = weir.folder / "key.pem", weir.folder / "certificate.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=registry -addext".split()
-    command += [f"subjectAltName=IP:{HOST}", "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True)
+    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=registry -addext"
+    rest = [f"subjectAltName=IP:{HOST}", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *rest], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     trust = {"ssl.truststore.location": str(certificate)}
@@ -333,3 +333,19 @@ def test_a_sink_obeys_its_subject(weir, kafka, registry):
         job = table(kafka, "b", "n BIGINT", sink, confluent(front.url, subject="a/../b?c é"))
         weir.run(f"{job} INSERT INTO b VALUES (7);", "--fresh", status=1)
     assert front.paths == ["/subjects/a%2F..%2Fb%3Fc%20%C3%A9/versions"]
+
+
+def test_redis_strings_are_written_and_looked_up(weir, redis, services, registry):
+    owners = f"""CREATE TABLE owners (id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED) WITH (
+        'connector' = 'redis', 'host' = '{services["REDIS_HOST"]}',
+        'port' = '{services["REDIS_PORT"]}', 'key-prefix' = '{redis.prefix}',
+        'format' = 'avro-confluent', 'avro-confluent.url' = '{registry.url}'"""
+    insert = "INSERT INTO owners VALUES (1, 'Ann');"
+    assert "needs the option 'subject'" in weir.run(f"{owners}); {insert}", status=2).stderr
+    weir.run(f"{owners}, 'avro-confluent.subject' = '{unique_name('owners')}'); {insert}")
+    assert redis.client.strlen(f"{redis.prefix}1") == len(b"\0...." + b"\x02\x06Ann")
+    rows = weir.query(f"""{owners});
+        CREATE TABLE ids (id INT, seen AS PROCTIME()) WITH ('connector' = 'datagen',
+            'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '2');
+        SELECT o.name FROM ids JOIN owners FOR SYSTEM_TIME AS OF ids.seen o ON o.id = ids.id;""")
+    assert rows == [{"name": "Ann"}]

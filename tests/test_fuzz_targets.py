@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.fuzz import avro_seeds, seeds
+from tests import avro_seeds
+from tests.fuzz import seeds
 from tools import project
 
 SECONDS = int(os.environ.get("WEIR_FUZZ_SECONDS", "600"))

@@ -1,4 +1,4 @@
-"""The first inputs of the Avro targets, whose messages fastavro writes."""
+"""The first inputs of the Avro fuzz targets, whose messages fastavro writes."""
 
 import json
 from collections.abc import Iterator
