@@ -9,7 +9,7 @@ import pytest
 
 from tests import kafka_tables
 from tests.kafka_tables import delete_before, ids, printed_ids, records
-from tests.lookup_jobs import table
+from tests.lookup_jobs import jdbc_options, table
 from tests.served_jobs import files, read_ids, write_ids
 
 PLACES = "p INT METADATA FROM 'partition', o BIGINT METADATA FROM 'offset'"
@@ -189,6 +189,18 @@ def test_files_of_one_shape_that_take_turns_are_told_apart(weir, kafka, tmp_path
     job = hybrid(kafka, kafka.topic(), BOUNDED, TIMED) + "SELECT COUNT(DISTINCT id) AS n FROM h"
     job += " GROUP BY TUMBLE(t, INTERVAL '1' DAY);"
     assert weir.query(job, settings={"parallelism.default": 1}) == [{"n": 40_000}]
+
+
+def test_the_history_may_be_a_database_table(weir, kafka, mysql):
+    topic = kafka.topic()
+    kafka.produce(topic, records([3000]))
+    name = mysql.table("id INT PRIMARY KEY", [(n,) for n in range(3000)])
+    past = {f"past.{key}": value for key, value in jdbc_options(mysql, name).items()}
+    past |= {"past.path": None, "past.format": None}
+    job = hybrid(kafka, topic, BOUNDED | EARLIEST | past, "id INT") + files("o", "out")
+    for _ in range(3):
+        weir.run(job + "INSERT INTO o TABLE h;", settings={STOP_AFTER: 1100})
+    assert read_ids(weir.folder / "out") == list(range(3001))
 
 
 def test_neither_part_makes_the_other_late(weir, kafka, tmp_path):

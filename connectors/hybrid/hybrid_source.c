@@ -132,16 +132,12 @@ static void *hybrid_open_reader(void *opened) {
     return reader;
 }
 
-/* Copies what a read may change. */
+/* Copies all but the name and the cursor. */
 static void copy_progress(Split *to, const Split *from) {
-    to->start = from->start;
-    to->position = from->position;
-    to->end = from->end;
-    to->check = from->check;
-    to->is_finished = from->is_finished;
-    to->available = from->available;
-    to->ready_at_ms = from->ready_at_ms;
-    to->unheard_until_ms = from->unheard_until_ms;
+    Split copy = *from;
+    copy.name = to->name;
+    copy.cursor = to->cursor;
+    *to = copy;
 }
 
 static bool read_as_own(const PartSource *part, void *reader, Split *split,
