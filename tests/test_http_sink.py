@@ -21,6 +21,8 @@ from tests.sink_checks import (
 )
 from tools.services.programs import Alertmanager
 
+SINGLE = {"http.sink.writer.request.mode": "single"}
+
 
 class Callbacks(Store):
     key = ""
@@ -182,6 +184,16 @@ def test_secrets_that_a_reply_repeats_are_hidden(weir, status):
     assert f"status {status}: no ****** or ****** for ******, ******" in told
 
 
+def test_a_dead_letter_that_is_refused_in_turn_stops_the_job(weir, store):
+    with Receiver(lambda *_: (400, b"nor that")) as receiver:
+        job = f"""CREATE TABLE bad (record STRING)
+            WITH ('connector' = 'http-sink', 'url' = '{receiver.url}', 'format' = 'json');
+            SET 'dead-letter.table' = 'bad';""" + store.insert("VALUES ('bad', '', 1)")
+        stderr = weir.run(job, status=1).stderr
+    assert "nor that" in stderr
+    assert "Make the store take it.\n" in stderr
+
+
 def test_a_receiver_is_given_the_pause_that_it_asks_for(weir):
     times = []
 
@@ -259,6 +271,12 @@ def test_a_stop_does_not_wait_for_ever_and_loses_nothing(weir, store):
         ({"http.sink.header.A": "b\r\nC: d"}, "holds a line break"),
         ({"http.sink.request.timeout": "soon"}, "must be a duration"),
         ({"password": "x"}, "no user name"),
+        ({"format": "avro"}, "needs 'http.sink.writer.request.mode' = 'single'"),
+        ({"format": "regex", "regex.pattern": "(?<n>.*)"}, "only be read"),
+        (
+            {"format": "avro-confluent", "avro-confluent.url": "http://127.0.0.1:1"} | SINGLE,
+            "subject",
+        ),
     ],
 )
 def test_wrong_options_are_refused(weir, options, message):

@@ -64,7 +64,7 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                     .refused = &run->refused},
         .refused = {graph->rejects[REJECT_DEAD_LETTER] != NULL &&
                         !graph_follows_rejects(graph, node),
-                    PTHREAD_MUTEX_INITIALIZER},
+                    graph_follows_rejects(graph, node), PTHREAD_MUTEX_INITIALIZER},
         .commit = &meters->commit};
     return run->type->open(&run->context, &run->sink, error) || name_table(run, error);
 }

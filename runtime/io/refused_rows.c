@@ -31,8 +31,10 @@ bool refused_rows_add(RefusedRows *refused, Slice text, const char *reason, Erro
         error_set(error, ERROR_DATA, "the row (%.*s) is refused: %s", SLICE_SHOWN(text), reason);
         return error_hint(error,
                           "The row is committed, and is sent again when the job resumes. Make "
-                          "the store take it, or declare a table for such rows and name it in "
-                          "SET 'dead-letter.table'.");
+                          "the store take it%s.",
+                          refused->are_rejects ? ""
+                                               : ", or declare a table for such rows and name it "
+                                                 "in SET 'dead-letter.table'");
     }
     push(refused, text, slice_of(reason));
     return true;

@@ -21,6 +21,7 @@ typedef LIST(RefusedRow) RefusedRowList;
 
 typedef struct RefusedRows {
     bool has_table;        /* Without one, a refusal fails the job. */
+    bool are_rejects;      /* They are dead letters or late rows, and so can have none. */
     pthread_mutex_t mutex; /* Guards the rest. */
     RefusedRowList rows;
     size_t taken_count; /* They come first. */
