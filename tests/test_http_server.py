@@ -361,3 +361,10 @@ def test_windows_close_by_the_time_of_arrival(weir):
     assert collector.post("counted\n" * 3).status == 200
     collector.process.wait_until(lambda: collector.post("later") and collector.process.stdout)
     assert collector.rows() == [{"n": 3}]
+
+
+def test_a_body_of_a_format_without_lines_is_one_message(weir):
+    collector = query(weir, "t STRING NOT NULL", "avro")
+    assert collector.post(b"\x06a\nb").status == 200
+    assert collector.post(b"\x06a").status == 400
+    assert collector.rows() == [{"t": "a\nb"}]
