@@ -378,6 +378,17 @@ def test_an_old_copy_of_the_state_does_not_skip_rows_unnoticed(weir, database, t
     assert len(stored(database, name)) == 200
 
 
+def test_a_job_that_goes_back_to_a_savepoint_appends_from_there(weir, database):
+    name = database.table("n INT")
+    job = numbers(100, 10**9) + jdbc_table(database, name, "n BIGINT")
+    job += "INSERT INTO t TABLE numbers;"
+    weir.run(job, settings={"execution.stop-after-records": 40})
+    weir.spawn("savepoint", "job.sql", "saved").wait()
+    weir.run(job)
+    weir.run(job, "--from-savepoint", "saved", "--state-dir", "other")
+    assert stored(database, name) == [(n,) for n in sorted([*range(100), *range(40, 100)])]
+
+
 def test_tls_for_writing_and_scanning(weir, database, database_server, tmp_path):
     name = database.table("k INT PRIMARY KEY")
     user = add_user(database, "ALL", name, "REQUIRE SSL")
