@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import Browser
 
 from tests.browser import Console, chromium
+from tests.file_tables import LocalPlace, S3Place
 from tools.plugins import Toolkit
 from tools.sandbox import KafkaSandbox, MysqlSandbox, RedisSandbox, S3Sandbox
 from tools.schema_registry import SchemaRegistry, running_registry
@@ -150,3 +151,11 @@ def s3(services: dict[str, str], monkeypatch: pytest.MonkeyPatch) -> Iterator[S3
             monkeypatch.delenv(name)
     with S3Sandbox(services) as sandbox:
         yield sandbox
+
+
+@pytest.fixture(params=["local", "s3"])
+def place(request: pytest.FixtureRequest, tmp_path: Path) -> LocalPlace | S3Place:
+    """The folder of a table of files: once on the disk, and once in S3."""
+    if request.param == "local":
+        return LocalPlace(tmp_path)
+    return S3Place(request.getfixturevalue("s3"))

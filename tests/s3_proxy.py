@@ -14,6 +14,7 @@ LOSE_REQUEST = "lose the request"
 LOSE_BODY = "lose the body"
 LOSE_REPLY = "lose the reply"
 IGNORE_CONDITION = "ignore the condition"
+FAIL_LATE = "say 200, and then fail"
 EXPIRED = "the token has expired"
 
 
@@ -38,8 +39,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(fault, b"<Error><Code>Injected</Code></Error>")
         elif fault == EXPIRED:
             self.answer(400, b"<Error><Code>ExpiredToken</Code></Error>")
+        elif fault == FAIL_LATE:
+            self.answer(200, b"<Error><Code>InternalError</Code></Error>")
         elif fault == IGNORE_CONDITION:
-            self.answer(200, b"", '"any"')
+            self.answer(200, b"", {"ETag": '"any"'})
         elif fault == LOSE_REQUEST:
             self.close_connection = True
         elif fault == LOSE_BODY:
@@ -52,18 +55,18 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 self.answer(*reply)
 
-    def answer(self, status, body, etag=None):
+    def answer(self, status, body, headers=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
-        if etag:
-            self.send_header("ETag", etag)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, *_):
         pass
 
-    do_GET = do_PUT = do_DELETE = relay
+    do_GET = do_PUT = do_POST = do_DELETE = relay
 
 
 class S3Proxy(ThreadingHTTPServer):
@@ -102,6 +105,7 @@ class S3Proxy(ThreadingHTTPServer):
         try:
             connection.request(request.method, request.path, request.body, request.headers)
             reply = connection.getresponse()
-            return reply.status, reply.read(), reply.getheader("ETag")
+            names = [name for name in ("ETag", "Content-Range") if reply.getheader(name)]
+            return reply.status, reply.read(), {name: reply.getheader(name) for name in names}
         finally:
             connection.close()

@@ -81,9 +81,9 @@ def test_metadata(weir: Weir, tmp_path: Path) -> None:
     ("tables", "status", "message"),
     [
         (source("absent"), 1, "/absent: No such file or directory"),
-        (source("in"), 1, "a.json.gz: compressed files are not supported"),
+        (source("in"), 1, "a.json.bz2: of compressed files, only .gz and .zst"),
         (source("pipe"), 1, "neither a regular file nor a folder"),
-        (source("s3://bucket/key"), 2, "remote s3:// URI"),
+        (source("hdfs://host/key"), 2, "remote hdfs:// URI"),
         (source("in", {"source.path.regex-pattern": "("}), 2, "not a regular expression"),
     ],
     ids=["missing", "compressed", "pipe", "remote", "pattern"],
@@ -91,7 +91,7 @@ def test_metadata(weir: Weir, tmp_path: Path) -> None:
 def test_refuses_what_it_cannot_read(
     weir: Weir, tmp_path: Path, tables: str, status: int, message: str
 ) -> None:
-    write(tmp_path / "in/a.json.gz", "x")
+    write(tmp_path / "in/a.json.bz2", "x")
     os.mkfifo(tmp_path / "pipe")
     assert message in weir.run(tables + "SELECT * FROM t;", status=status).stderr
 

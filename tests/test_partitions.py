@@ -1,10 +1,12 @@
 """Tables of files with PARTITIONED BY."""
 
 import contextlib
+import json
 import random
 import time
 from pathlib import Path
 
+from tests import file_tables
 from tests.lookup_jobs import ONE_WORKER
 from tools.weir import Weir
 
@@ -106,3 +108,22 @@ def test_exactly_once_when_killed(weir: Weir) -> None:
         process.kill()
     assert "resuming" in weir.run(numbers(40_000, 40, 1_000_000), settings=settings).stderr
     assert written(weir) == [(n, f"p={n % 40}") for n in range(1, 40_001)]
+
+
+def test_no_value_changes_a_path(weir: Weir, place) -> None:
+    chance = random.Random(2)
+    pieces = [*"'\"/\\\n\r\0\t %+&?#=<*é中🚀\uffff._", "..", "%2F", "../../x", "_SUCCESS"]
+    values = {*pieces, *("".join(chance.choices(pieces, k=4)) for _ in range(15))}
+    rows = [{"n": n, "s": value} for n, value in enumerate(sorted(values))]
+    too_long = {"n": -1, "s": "/" * 100}
+    (weir.folder / "in").write_text("\n".join(map(json.dumps, [too_long, *rows])))
+    script = file_tables.table("source", "n INT, s STRING", "in", {"format": "json"})
+    script += file_tables.table("dead", "reason STRING", "dead")
+    script += file_tables.declare(place, "n INT, s STRING", file_tables.SUCCESS, keys="s")
+    weir.run(script + "SET 'dead-letter.table' = 'dead'; INSERT OVERWRITE t SELECT * FROM source")
+    assert sorted(weir.query(script + "SELECT * FROM t"), key=lambda row: row["n"]) == rows
+    assert len(place.names()) == 2 * len(rows)
+    assert all(name.startswith("s=") and name.count("/") == 1 for name in place.names())
+    assert place.leftovers() == []
+    (dead,) = weir.query(script + "SELECT * FROM dead")
+    assert "too long for the name of a folder" in dead["reason"]

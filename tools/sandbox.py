@@ -262,6 +262,13 @@ class S3Sandbox:
                 return names
             query = f"continuation-token={quote(token, safe='')}&{listing}"
 
+    def uploads(self) -> list[str]:
+        """The multipart uploads in progress."""
+        query = f"prefix={quote(self.prefix, safe='')}&uploads="
+        page = ElementTree.fromstring(self._request("GET", "", query=query))
+        keys = [key.text or "" for key in page.iterfind("{*}Upload/{*}Key")]
+        return [key.removeprefix(self.prefix) for key in keys]
+
     def get(self, name: str) -> bytes:
         return self._request("GET", self.prefix + name)
 

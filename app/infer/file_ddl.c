@@ -1,7 +1,8 @@
 #include "app/infer/file_ddl.h"
 
 #include "app/infer/ddl.h"
-#include "connectors/filesystem/file_split.h"
+#include "connectors/filesystem/file_content.h"
+#include "connectors/filesystem/file_listing.h"
 #include "runtime/base/files.h"
 #include "runtime/base/mapped_file.h"
 #include "runtime/text/utf8.h"
@@ -16,10 +17,14 @@
 
 static bool add_file(Arena *arena, const ListedFile *file, size_t *left_bytes, Sample *sample,
                      Error *error) {
-    const size_t size = (size_t)file->status.st_size;
+    const size_t size = (size_t)file->size;
     const size_t length = MIN(size, *left_bytes);
     int descriptor = -1;
-    TRY(file_split_refuse_compressed(file->path, error));
+    TRY(file_refuse_unknown_compression(file->path, error));
+    if (file_compression(file->path) != COMPRESSION_NONE) {
+        error_set(error, ERROR_IO, "cannot infer a table from %s, which is compressed", file->path);
+        return error_hint(error, "Infer it from a decompressed sample. The table reads both.");
+    }
     TRY(file_open(file->path, O_RDONLY, &descriptor, error));
     if (length > 0) {
         ARENA_PUSH(arena, &sample->parts,
@@ -34,7 +39,7 @@ static bool add_file(Arena *arena, const ListedFile *file, size_t *left_bytes, S
 static bool open_sample(Arena *arena, const char *path, Sample *sample, Error *error) {
     FileListing listing = {0};
     size_t left_bytes = MOST_BYTES;
-    TRY(file_listing_make(arena, path, NULL, &listing, error));
+    TRY(file_listing_make(arena, (FilePlace){path}, NULL, false, &listing, error));
     sample->is_partial = listing.count > MOST_FILES;
     for (size_t i = 0; i < MIN(listing.count, MOST_FILES); i++) {
         TRY(add_file(arena, &listing.items[i], &left_bytes, sample, error));

@@ -28,6 +28,7 @@ static Arguments arguments_of_order(Arena *arena, const json_t *order) {
 
 /* Relative paths start in the first folder. */
 static bool confine(Task *task, Error *error) {
+    task->confinement.hides_s3_login = settings_hold_s3_login(&task->arguments.settings);
     Folders *folders = &task->confinement.data_folders;
     size_t index = 0;
     json_t *folder = NULL;

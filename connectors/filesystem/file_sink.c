@@ -1,20 +1,16 @@
 /* Encodes rows, and hands each to the part file of its folder. */
-#include "connectors/filesystem/part_files.h"
+#include "connectors/filesystem/file_publisher.h"
 #include "connectors/filesystem/part_writer.h"
 #include "connectors/filesystem/partition_folders.h"
-#include "runtime/base/random.h"
 
 #include <inttypes.h>
-#include <unistd.h>
+#include <limits.h>
 
-typedef struct FileSink {
-    const Table *table;
-    const FileConfig *config;
-    uint64_t instance_id;
-    uint64_t run_id; /* Keeps names apart even if an older copy of the state is put back. */
-    PartFiles files;
-    Meter *meters;
-} FileSink;
+/* What waits to be compressed or uploaded may take one part in so many of the memory limit. */
+#define HELD_SHARE 8
+#define LEAST_HELD_BYTES (12 * MIB)
+/* A key in S3 has at most 1,024 bytes, some of which are for the stage and the part's name. */
+#define MOST_S3_FOLDER_BYTES 900
 
 typedef struct FileWriter {
     const Table *table;
@@ -23,6 +19,7 @@ typedef struct FileWriter {
     Buffer encoded;
     Buffer folder;
     Arena batch_arena;
+    Refusals refusals;
     PartWriter parts;
 } FileWriter;
 
@@ -30,44 +27,49 @@ static const char *file_guarantee(const Table *table) {
     return "exactly-once";
 }
 
-static bool file_open_sink(const SinkContext *context, void **result, Error *error) {
-    const Table *table = context->access->table;
+static bool file_needs_watermark(const Table *table) {
     const FileConfig *config = table->config;
-    FileSink *sink = MEMORY_NEW(FileSink, 1);
-    *sink = (FileSink){.config = config,
-                       .table = table,
-                       .run_id = random_u64(),
-                       .meters = context->meters,
-                       .files = part_files_new(config->path, table->partition_key_count)};
-    *result = sink;
-    return true;
+    return config->commit.writes_success_file && config->commit.trigger == TRIGGER_PARTITION_TIME;
 }
 
-static bool file_recover(void *untyped_sink, const SinkRecovery *recovery, Error *error) {
-    FileSink *sink = untyped_sink;
-    const char *folder = sink->config->path;
-    sink->instance_id = recovery->instance_id;
-    TRY(part_files_recover(&sink->files, recovery, error));
-    /* The first row may be hours away. */
-    return access(folder, W_OK) == 0 || error_errno(error, "cannot write part files to %s", folder);
+static const char *file_overwritten_location(Arena *arena, const TableAccess *access) {
+    Buffer folder = {0};
+    partition_folder_write_named(access->table, access->overwrite, &folder);
+    const char *location =
+        arena_printf(arena, "%s/%s", access->table->connector->location(arena, access->table),
+                     buffer_string(&folder));
+    buffer_free(&folder);
+    return location;
+}
+
+static PartWriter new_part_writer(FileSink *sink, size_t worker_index) {
+    const Settings *settings = sink->context->settings;
+    const size_t share_bytes =
+        (size_t)(settings->memory_limit_bytes / HELD_SHARE / settings->worker_count);
+    char *prefix = part_name_prefix(&sink->target);
+    char *own_prefix = memory_printf("%s%016" PRIx64 "-%zu-", prefix, sink->run_id, worker_index);
+    free(prefix);
+    return part_writer_new((PartWriterSetup){
+        .config = sink->config,
+        .output_type = sink->config->bucket == NULL ? &local_output_type : &s3_output_type,
+        .store = sink->store,
+        .ledger = sink->keeps_ledger ? &sink->ledger : NULL,
+        .name_prefix = own_prefix,
+        .meter = &sink->context->meters[worker_index],
+        .most_held_bytes = MAX(share_bytes, LEAST_HELD_BYTES)});
 }
 
 static void *file_open_writer(void *untyped_sink, size_t worker_index) {
-    const FileSink *sink = untyped_sink;
+    FileSink *sink = untyped_sink;
     const FormatChoice format = sink->config->format;
     FileWriter *writer = MEMORY_NEW(FileWriter, 1);
-    char *prefix = part_name_prefix(sink->instance_id);
     *writer = (FileWriter){
-        .table = sink->table,
+        .table = sink->context->access->table,
         .config = sink->config,
         .encoder = format.format->encoder->open(format.format, format.config,
                                                 sink->config->stored_row, "\n"),
-        .parts = part_writer_new(
-            sink->config,
-            memory_printf("%s%016" PRIx64 "-%zu-", prefix, sink->run_id, worker_index),
-            &sink->meters[worker_index]),
+        .parts = new_part_writer(sink, worker_index),
     };
-    free(prefix);
     return writer;
 }
 
@@ -84,10 +86,26 @@ static Batch stored_columns(FileWriter *writer, const Batch *batch) {
     return batch_with_columns(batch, columns, count);
 }
 
+static bool is_too_long(const FileConfig *config, const char *folder) {
+    for (const char *at = folder; *at != '\0'; at = strchr(at, '/') + 1) {
+        if (strcspn(at, "/") > NAME_MAX) {
+            return true;
+        }
+    }
+    return config->bucket != NULL && strlen(config->path) + strlen(folder) > MOST_S3_FOLDER_BYTES;
+}
+
+/* NULL if the row has been refused. */
 static OpenPart *part_of_row(FileWriter *writer, const Batch *batch, size_t row) {
     writer->folder.length = 0;
     partition_folder_write(writer->table, batch->columns, row, &writer->folder);
-    return part_writer_folder(&writer->parts, slice_of(buffer_string(&writer->folder)));
+    const char *folder = buffer_string(&writer->folder);
+    if (writer->folder.length > NAME_MAX && is_too_long(writer->config, folder)) {
+        ARENA_PUSH(&writer->batch_arena, &writer->refusals,
+                   (Refusal){row, "its partition values are too long for the name of a folder"});
+        return NULL;
+    }
+    return part_writer_folder(&writer->parts, buffer_slice(&writer->folder));
 }
 
 static bool changes_partition(const Table *table, const Batch *batch, size_t row) {
@@ -106,6 +124,7 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
                              Error *error) {
     FileWriter *writer = untyped_writer;
     arena_reset(&writer->batch_arena);
+    writer->refusals = (Refusals){0};
     size_t *ends = ARENA_ARRAY(&writer->batch_arena, size_t, batch->row_count);
     const Batch stored = stored_columns(writer, batch);
     writer->encoded.length = 0;
@@ -115,6 +134,10 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
     size_t start = 0;
     for (size_t row = 0; row < batch->row_count; row++) {
         OpenPart *part = part_of_row(writer, batch, row);
+        if (part == NULL) {
+            start = ends[row];
+            continue;
+        }
         const int64_t room = part_writer_room(&writer->parts, part);
         while (row + 1 < batch->row_count && (int64_t)(ends[row] - start) <= room &&
                !changes_partition(writer->table, batch, row)) {
@@ -127,9 +150,22 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
     return true;
 }
 
+static const Refusals *file_refusals(void *untyped_writer) {
+    const FileWriter *writer = untyped_writer;
+    return &writer->refusals;
+}
+
+static void file_advance(void *untyped_writer, int64_t watermark, int64_t now_ms) {
+    const FileWriter *writer = untyped_writer;
+    Ledger *ledger = writer->parts.setup.ledger;
+    if (ledger != NULL) {
+        ledger->progress = commit_rule_progress(&ledger->rule, watermark, now_ms);
+    }
+}
+
 static bool file_end_step(void *untyped_writer, Error *error) {
     FileWriter *writer = untyped_writer;
-    return part_writer_flush(&writer->parts, error);
+    return part_writer_end_step(&writer->parts, error);
 }
 
 static int64_t file_next_cut_ms(void *untyped_writer) {
@@ -142,21 +178,6 @@ static bool file_cut(void *untyped_writer, bool is_last, Buffer *outbox, Error *
     return part_writer_cut(&writer->parts, is_last, outbox, error);
 }
 
-static bool file_prepare(void *untyped_sink, Slice outbox, Error *error) {
-    FileSink *sink = untyped_sink;
-    return part_files_prepare(&sink->files, outbox, error);
-}
-
-static bool file_publish(void *untyped_sink, Slice outbox, Error *error) {
-    FileSink *sink = untyped_sink;
-    return part_files_publish(&sink->files, outbox, error);
-}
-
-static bool file_finish(void *untyped_sink, Error *error) {
-    FileSink *sink = untyped_sink;
-    return part_files_remove_receipts(&sink->files, error);
-}
-
 static void file_close_writer(void *untyped_writer) {
     FileWriter *writer = untyped_writer;
     part_writer_free(&writer->parts);
@@ -167,24 +188,24 @@ static void file_close_writer(void *untyped_writer) {
     free(writer);
 }
 
-static void file_close_sink(void *untyped_sink) {
-    FileSink *sink = untyped_sink;
-    part_files_free(&sink->files);
-    free(sink);
-}
-
 const SinkType file_sink_type = {
     .guarantee = file_guarantee,
-    .open = file_open_sink,
-    .recover = file_recover,
+    .needs_watermark = file_needs_watermark,
+    .overwritten_location = file_overwritten_location,
+    .open = file_sink_open,
+    .take_up = file_sink_take_up,
+    .recover = file_sink_recover,
     .open_writer = file_open_writer,
     .write = file_write_batch,
+    .refusals = file_refusals,
+    .advance = file_advance,
     .end_step = file_end_step,
     .next_cut_ms = file_next_cut_ms,
     .cut = file_cut,
-    .prepare = file_prepare,
-    .publish = file_publish,
-    .finish = file_finish,
+    .seal = file_sink_seal,
+    .prepare = file_sink_prepare,
+    .publish = file_sink_publish,
+    .finish = file_sink_finish,
     .close_writer = file_close_writer,
-    .close = file_close_sink,
+    .close = file_sink_close,
 };

@@ -1,25 +1,26 @@
 #include "connectors/filesystem/file_split.h"
 #include "connectors/filesystem/file_table.h"
-#include "connectors/filesystem/file_window.h"
 #include "connectors/filesystem/finished_files.h"
+#include "connectors/filesystem/kept_windows.h"
 #include "connectors/filesystem/partition_folders.h"
 #include "connectors/long_record.h"
-#include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/data/value_text.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* So that the decoder finds the bytes where the read left them: in the core's own cache. */
 #define USUAL_MOST_BYTES (256 * KIB)
 #define FIRST_RECORD_BYTES 128
+/* The windows that splits keep may take one part in so many of the memory limit. */
+#define KEPT_SHARE 8
 
 typedef struct FileSource {
     const SourceContext *context;
     const FileConfig *config;
     FinishedFiles *finished;
+    KeptWindows *kept;
+    S3Client *bucket; /* NULL for local files. */
     bool has_met_stray_file;
 } FileSource;
 
@@ -28,7 +29,9 @@ typedef struct FileReader {
     const TableAccess *access;
     FormatChoice format;
     void *decoder;
-    FileWindow window;
+    FileWindow *window; /* One of the next two. */
+    FileWindow own_window;
+    FileWindow *borrowed_window;
     /* The recent mean. Reading no more than a batch needs wastes little when splits take turns. */
     size_t record_bytes;
     Arena arena; /* For as long as the reader. */
@@ -49,7 +52,11 @@ static bool file_is_bounded(const Table *table) {
 
 static bool file_open_source(const SourceContext *context, void **result, Error *error) {
     FileSource *source = MEMORY_NEW(FileSource, 1);
-    *source = (FileSource){context, context->access->table->config, finished_files_create()};
+    const FileConfig *config = context->access->table->config;
+    *source = (FileSource){
+        context, config, finished_files_create(),
+        kept_windows_create((size_t)context->settings->memory_limit_bytes / KEPT_SHARE),
+        config->bucket == NULL ? NULL : s3_client_create(config->bucket)};
     *result = source;
     return true;
 }
@@ -80,14 +87,17 @@ static bool file_discover(void *untyped_source, Discovery *discovery, Error *err
                             source->context->settings->worker_count > 1;
     Arena arena = {0};
     FileListing listing = {0};
-    bool succeeded = file_listing_make(&arena, config->path, config->path_pattern, &listing, error);
+    bool succeeded =
+        file_listing_make(&arena, (FilePlace){config->path, source->bucket}, config->path_pattern,
+                          config->monitor_interval_ms > 0, &listing, error);
     for (size_t i = 0; succeeded && i < listing.count; i++) {
         if (!is_wanted(source, &arena, listing.items[i].path)) {
             continue;
         }
         finished_files_watch(source->finished, &listing.items[i]);
-        succeeded = file_table_check_reach(config, listing.items[i].path, error) &&
-                    file_split_discover(&listing.items[i], may_divide, discovery, error);
+        succeeded =
+            file_table_check_reach(config, listing.items[i].path, error) &&
+            file_split_discover(&listing.items[i], source->bucket, may_divide, discovery, error);
     }
     arena_free(&arena);
     return succeeded;
@@ -115,7 +125,7 @@ static void *file_open_reader(void *untyped_source) {
 static bool is_within_line(const FileReader *reader, const Split *split) {
     return reader->format.format->is_line_based &&
            (split->start > 0 || split->position > (int64_t)RECORD_MOST_BYTES) &&
-           reader->window.bytes.data[reader->window.at - 1] != '\n';
+           reader->window->bytes.data[reader->window->at - 1] != '\n';
 }
 
 /* A piece at a time, so that a line without an end holds up neither checkpoints nor a stop. */
@@ -142,7 +152,7 @@ static Slice bytes_of_split(const FileWindow *window, const Split *split) {
 /* Reads ever more, until the format makes progress. A record that has no end within the limit is
  * given as far as it has been read. */
 static bool frame_records(FileReader *reader, const Split *split, Framing *framing, Error *error) {
-    FileWindow *window = &reader->window;
+    FileWindow *window = reader->window;
     const size_t most_bytes = RECORD_MOST_BYTES + strlen("\r\n");
     size_t wanted_bytes = MIN(reader->record_bytes * framing->most_records, USUAL_MOST_BYTES);
     while (true) {
@@ -182,23 +192,20 @@ static Vector integer_value(Arena *arena, const Type *type, int64_t integer) {
 }
 
 static Vector metadata_value(Arena *arena, const FileWindow *window, FileMetadata field) {
-    const struct timespec modified = window->status.st_mtim;
     switch (field) {
     case FILE_METADATA_PATH:
         return text_value(arena, window->path);
     case FILE_METADATA_NAME:
         return text_value(arena, strrchr(window->path, '/') + 1);
     case FILE_METADATA_SIZE:
-        return integer_value(arena, &type_bigint, window->status.st_size);
+        return integer_value(arena, &type_bigint, window->content.file.size);
     default:
-        return integer_value(arena, &type_timestamp_ltz,
-                             modified.tv_sec * MILLIS_PER_SECOND +
-                                 modified.tv_nsec / NANOS_PER_MILLI);
+        return integer_value(arena, &type_timestamp_ltz, window->content.file.modified_ms);
     }
 }
 
 static bool enter_partition(FileReader *reader, Error *error) {
-    const char *path = reader->window.path;
+    const char *path = reader->window->path;
     if (reader->access->table->partition_key_count == 0 ||
         (reader->partition_path != NULL && strcmp(reader->partition_path, path) == 0)) {
         return true;
@@ -227,7 +234,7 @@ static void add_metadata(const FileReader *reader, Arena *arena, Batch *batch) {
     batch->columns = arena_grow(arena, batch->columns, batch->column_count * sizeof(Vector),
                                 (batch->column_count + access->metadata_count) * sizeof(Vector));
     for (size_t i = 0; i < access->metadata_count; i++) {
-        const Vector value = metadata_value(arena, &reader->window, access->metadata[i]);
+        const Vector value = metadata_value(arena, reader->window, access->metadata[i]);
         batch->columns[batch->column_count++] = vector_repeat(arena, &value, 0, batch->row_count);
     }
 }
@@ -236,7 +243,7 @@ static void decode_records(FileReader *reader, const Framing *framing, Arena *ar
                            ReadResult *result) {
     int64_t *offsets = ARENA_ARRAY(arena, int64_t, framing->record_count);
     for (size_t i = 0; i < framing->record_count; i++) {
-        offsets[i] = reader->window.position + (framing->records[i].data - framing->bytes.data);
+        offsets[i] = reader->window->position + (framing->records[i].data - framing->bytes.data);
     }
     reader->format.format->decoder->decode(reader->decoder, arena, framing->records,
                                            framing->record_count, &result->decoded);
@@ -250,7 +257,7 @@ static void decode_records(FileReader *reader, const Framing *framing, Arena *ar
 /* Reports the first record as bad, and stops within it. Later reads pass over the rest. */
 static bool reject_long_record(FileReader *reader, Split *split, const Framing *framing,
                                Arena *arena, ReadResult *result, Error *error) {
-    FileWindow *window = &reader->window;
+    FileWindow *window = reader->window;
     const size_t start = (size_t)(framing->records[0].data - framing->bytes.data);
     const int64_t offset = window->position + (int64_t)start;
     if (!reader->format.format->is_line_based) {
@@ -279,62 +286,95 @@ static bool read_records(FileReader *reader, Split *split, const ReadRequest *re
     if (framing.record_count > 0) {
         decode_records(reader, &framing, request->arena, result);
     }
-    file_window_advance(&reader->window, split, framing.consumed_bytes);
+    file_window_advance(reader->window, split, framing.consumed_bytes);
     return true;
+}
+
+static bool turn_to(FileReader *reader, Split *split, Error *error) {
+    const FileSource *source = reader->source;
+    FileWindow *before = reader->borrowed_window;
+    const bool is_kept =
+        source->bucket != NULL || file_compression(split->name) != COMPRESSION_NONE;
+    reader->borrowed_window = is_kept ? kept_windows_borrow(source->kept, split) : NULL;
+    kept_windows_give_back(source->kept, before);
+    reader->window = is_kept ? reader->borrowed_window : &reader->own_window;
+    return file_window_open(reader->window, split, source->bucket, error) &&
+           enter_partition(reader, error);
+}
+
+/* A checksum comes after its bytes, so damage tends to show first as a record that makes no sense.
+ */
+static bool rule_out_damage(FileWindow *window, const Decoded *decoded, Error *error) {
+    if (window->content.decompressor == NULL || window->is_verified ||
+        decoded->bad.count + decoded->ignored_count == 0) {
+        return true;
+    }
+    window->is_verified = true;
+    return file_content_verify(window->content.file.place, error);
 }
 
 static bool file_read(void *untyped_reader, Split *split, const ReadRequest *request,
                       ReadResult *result, Error *error) {
     FileReader *reader = untyped_reader;
-    TRY(file_window_open(&reader->window, split, error) && enter_partition(reader, error));
+    TRY(turn_to(reader, split, error));
     if (split->position >= split->end) {
         split->is_finished = true;
         return true;
     }
     const int64_t position_before = split->position;
-    TRY(is_within_line(reader, split) ? skip_within_line(&reader->window, split, error)
+    TRY(is_within_line(reader, split) ? skip_within_line(reader->window, split, error)
                                       : read_records(reader, split, request, result, error));
+    TRY(rule_out_damage(reader->window, &result->decoded, error));
     result->byte_count = (size_t)(split->position - position_before);
-    if (split->is_finished && split->position == reader->window.status.st_size &&
+    if (split->is_finished && split->position == reader->window->content.length &&
         !file_is_bounded(reader->access->table)) {
-        finished_files_add(reader->source->finished, reader->window.path, split->position);
+        finished_files_add(reader->source->finished, reader->window->path,
+                           reader->window->content.file.size);
     }
     return true;
 }
 
-static bool count_lines(int descriptor, const char *path, int64_t end, int64_t *count,
-                        Error *error) {
-    char bytes[64 * KIB];
-    for (int64_t offset = 0; offset < end; offset += (int64_t)sizeof(bytes)) {
-        const size_t length = MIN(sizeof(bytes), (size_t)(end - offset));
-        TRY(file_read_at(descriptor, path, offset, bytes, length, error));
-        for (size_t at = 0; at < length; at++) {
-            *count += bytes[at] == '\n';
+static bool count_lines(FileContent *content, int64_t end, int64_t *count, Error *error) {
+    Buffer bytes = {0};
+    bool succeeded = true;
+    for (int64_t offset = 0; succeeded && offset < end; offset += (int64_t)USUAL_MOST_BYTES) {
+        bytes.length = 0;
+        succeeded = file_content_read(content, offset,
+                                      MIN(USUAL_MOST_BYTES, (size_t)(end - offset)), &bytes, error);
+        for (size_t at = 0; at < bytes.length; at++) {
+            *count += bytes.data[at] == '\n';
         }
     }
-    return true;
+    buffer_free(&bytes);
+    return succeeded && end <= content->length;
 }
 
 /* Says nothing if the file cannot be read any more; the message still has the byte offset. */
-static void file_locate(void *source, const Split *split, int64_t offset, Buffer *text) {
+static void file_locate(void *untyped_source, const Split *split, int64_t offset, Buffer *text) {
+    const FileSource *source = untyped_source;
     Arena arena = {0};
-    const char *path = arena_string(&arena, file_split_path(split));
-    Error ignored;
-    int descriptor = -1;
-    if (file_open(path, O_RDONLY, &descriptor, &ignored)) {
-        int64_t line = 1;
-        if (count_lines(descriptor, path, offset, &line, &ignored)) {
-            buffer_printf(text, "line %" PRId64, line);
-        }
-        close(descriptor);
+    const FilePlace place = {arena_string(&arena, file_split_path(split)), source->bucket};
+    Error ignored = {0};
+    FileContent content;
+    int64_t line = 1;
+    if (file_content_open(&content, place, 0, &ignored) &&
+        count_lines(&content, offset, &line, &ignored)) {
+        buffer_printf(text, "line %" PRId64, line);
     }
+    file_content_close(&content);
     arena_free(&arena);
+}
+
+static void file_close_split(void *untyped_source, Split *split) {
+    const FileSource *source = untyped_source;
+    kept_windows_forget(source->kept, split);
 }
 
 static void file_close_reader(void *untyped_reader) {
     FileReader *reader = untyped_reader;
     reader->format.format->decoder->close(reader->decoder);
-    file_window_free(&reader->window);
+    file_window_free(&reader->own_window);
+    kept_windows_give_back(reader->source->kept, reader->borrowed_window);
     arena_free(&reader->arena);
     arena_free(&reader->partition_arena);
     free(reader);
@@ -343,6 +383,8 @@ static void file_close_reader(void *untyped_reader) {
 static void file_close_source(void *untyped_source) {
     FileSource *source = untyped_source;
     finished_files_destroy(source->finished);
+    kept_windows_destroy(source->kept);
+    s3_client_destroy(source->bucket);
     free(source);
 }
 
@@ -355,6 +397,7 @@ const SourceType file_source_type = {
     .open_reader = file_open_reader,
     .read = file_read,
     .locate = file_locate,
+    .close_split = file_close_split,
     .close_reader = file_close_reader,
     .close = file_close_source,
 };

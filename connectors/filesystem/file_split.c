@@ -1,39 +1,35 @@
 #include "connectors/filesystem/file_split.h"
 
-#include "runtime/base/files.h"
+#include "connectors/filesystem/file_content.h"
 #include "runtime/base/hash.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* Part of the splits' names, so it may never change. */
 #define RANGE_BYTES ((int64_t)(32 * MIB))
 
+static const char *find_range(const Split *split) {
+    return strstr(split->name + (s3_is_uri(split->name) ? strlen("s3://") : 0), "//");
+}
+
 Slice file_split_path(const Split *split) {
-    const char *range = strstr(split->name, "//");
+    const char *range = find_range(split);
     return range == NULL ? slice_of(split->name) : (Slice){split->name, range - split->name};
 }
 
 bool file_split_has_successor(const Split *split) {
-    const char *range = strstr(split->name, "//");
+    const char *range = find_range(split);
     return range != NULL && range[strlen(range) - 1] != '-';
-}
-
-static uint64_t version_of(const struct stat *status) {
-    const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
-    return hash_bytes((Slice){(const char *)facts, sizeof(facts)});
 }
 
 uint64_t file_mark_of(Slice before) {
     return before.length == 0 ? 0 : hash_bytes(before);
 }
 
-bool file_mark_read(int descriptor, const char *path, int64_t offset, uint64_t *mark,
-                    Error *error) {
+bool file_mark_read(StoredFile *file, int64_t offset, uint64_t *mark, Error *error) {
     char before[FILE_MARK_BYTES];
     const int64_t length = MIN(offset, FILE_MARK_BYTES);
-    TRY(file_read_at(descriptor, path, offset - length, before, (size_t)length, error));
+    TRY(stored_file_read(file, offset - length, before, (size_t)length, error));
     *mark = file_mark_of((Slice){before, (size_t)length});
     return true;
 }
@@ -57,14 +53,14 @@ static void add_split(Discovery *discovery, Split split) {
     discovery_add(discovery, &split);
 }
 
-static bool add_ranges(const ListedFile *file, int descriptor, Discovery *discovery, Error *error) {
-    const int64_t size = file->status.st_size;
+static bool add_ranges(StoredFile *file, Discovery *discovery, Error *error) {
+    const int64_t size = file->size;
     uint64_t start_mark = 0;
     for (int64_t start = 0; start < size; start += RANGE_BYTES) {
         const int64_t end = MIN(start + RANGE_BYTES, size);
         uint64_t end_mark = 0;
-        TRY(end == size || file_mark_read(descriptor, file->path, end, &end_mark, error));
-        char *name = range_name(file->path, start, end == size);
+        TRY(end == size || file_mark_read(file, end, &end_mark, error));
+        char *name = range_name(file->place.path, start, end == size);
         add_split(
             discovery,
             (Split){.name = name, .start = start, .end = end, .check = start_mark + end_mark});
@@ -74,37 +70,25 @@ static bool add_ranges(const ListedFile *file, int descriptor, Discovery *discov
     return true;
 }
 
-bool file_split_refuse_compressed(const char *path, Error *error) {
-    static const char *const extensions[] = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".deflate"};
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension != NULL && i < COUNT_OF(extensions); i++) {
-        if (strcmp(extension, extensions[i]) == 0) {
-            error_set(error, ERROR_IO, "cannot read %s: compressed files are not supported", path);
-            return error_hint(error, "Decompress it, or leave it out with "
-                                     "'source.path.regex-pattern'.");
-        }
-    }
-    return true;
-}
-
-bool file_split_discover(const ListedFile *file, bool may_divide, Discovery *discovery,
-                         Error *error) {
+bool file_split_discover(const ListedFile *file, S3Client *bucket, bool may_divide,
+                         Discovery *discovery, Error *error) {
     /* An empty file may just have been created, so a later search looks at it again. */
-    if (file->status.st_size == 0) {
+    if (file->size == 0) {
         return true;
     }
-    discovery_note_input(discovery, file->path, version_of(&file->status));
+    discovery_note_input(discovery, file->path, file->version);
     if (is_known(discovery, file->path)) {
         return true;
     }
-    TRY(file_split_refuse_compressed(file->path, error));
-    if (!may_divide || file->status.st_size <= 2 * RANGE_BYTES) {
-        add_split(discovery, (Split){.name = file->path, .end = file->status.st_size});
+    TRY(file_refuse_unknown_compression(file->path, error));
+    if (!may_divide || file->size <= 2 * RANGE_BYTES ||
+        file_compression(file->path) != COMPRESSION_NONE) {
+        add_split(discovery, (Split){.name = file->path, .end = file->size});
         return true;
     }
-    int descriptor = -1;
-    TRY(file_open(file->path, O_RDONLY, &descriptor, error));
-    const bool succeeded = add_ranges(file, descriptor, discovery, error);
-    close(descriptor);
+    StoredFile stored;
+    const bool succeeded = stored_file_open(&stored, (FilePlace){file->path, bucket}, 0, error) &&
+                           add_ranges(&stored, discovery, error);
+    stored_file_close(&stored);
     return succeeded;
 }

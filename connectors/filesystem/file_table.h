@@ -1,10 +1,13 @@
 /* What the parts of the filesystem connector share. */
 #pragma once
+#include "connectors/filesystem/commit_rule.h"
+#include "runtime/base/compression.h"
 #include "runtime/io/sink.h"
 #include "runtime/io/source.h"
+#include "runtime/remote/s3_address.h"
 
 typedef struct FileConfig {
-    const char *path; /* Absolute and normalized once the table is checked. */
+    const char *path; /* Absolute or s3://BUCKET/KEY, and normalized, once the table is checked. */
     FormatChoice format;
     int64_t monitor_interval_ms; /* 0 for a bounded table. */
     const char *path_pattern;
@@ -13,6 +16,10 @@ typedef struct FileConfig {
     int64_t roll_inactivity_ms;
     int64_t roll_check_interval_ms;
     const char *default_partition;
+    Compression compression; /* Of what is written. */
+    CommitRule commit;
+    S3Settings s3;                  /* Those that the table gives itself. */
+    const S3Address *bucket;        /* Once the table is checked. NULL for a local path. */
     const Type *stored_row;         /* What a record holds, once the table is checked. */
     const Confinement *confinement; /* The table's. */
 } FileConfig;

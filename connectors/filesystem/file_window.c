@@ -1,18 +1,13 @@
 #include "connectors/filesystem/file_window.h"
 
 #include "connectors/filesystem/file_split.h"
-#include "runtime/base/files.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #define LEAST_READ_BYTES (8 * KIB)
 
 static void close_file(FileWindow *window) {
-    if (window->path != NULL && window->descriptor >= 0) {
-        close(window->descriptor);
-    }
+    file_content_close(&window->content);
     free(window->path);
     window->path = NULL;
     window->split = NULL;
@@ -31,11 +26,11 @@ static uint64_t current_check(const FileWindow *window) {
 
 static bool read_more(FileWindow *window, size_t byte_count, Error *error) {
     const int64_t offset = window->position - (int64_t)window->at + (int64_t)window->bytes.length;
-    byte_count = MIN(byte_count, (size_t)(window->status.st_size - offset));
-    char *room = buffer_reserve(&window->bytes, byte_count + RECORD_PADDING_BYTES);
-    TRY(file_read_at(window->descriptor, window->path, offset, room, byte_count, error));
-    memset(room + byte_count, 0, RECORD_PADDING_BYTES);
-    window->bytes.length += byte_count;
+    /* With the padding at once, so that a long record's buffer does not grow twice. */
+    const size_t left_bytes = (size_t)MAX(window->content.length - offset, 0);
+    buffer_reserve(&window->bytes, MIN(byte_count, left_bytes) + RECORD_PADDING_BYTES);
+    TRY(file_content_read(&window->content, offset, byte_count, &window->bytes, error));
+    memset(window->bytes.data + window->bytes.length, 0, RECORD_PADDING_BYTES);
     return true;
 }
 
@@ -49,30 +44,39 @@ static bool refuse_changed(const FileWindow *window, const Split *split, Error *
     }
     error_set(error, ERROR_STATE, "%s was %s after the job had read it up to byte %" PRId64,
               window->path,
-              window->status.st_size < split->position ? "truncated" : "replaced or changed",
+              window->content.length < split->position ? "truncated" : "replaced or changed",
               split->position);
     return error_hint(error, "Restore the file up to that byte; what follows may change. Or start "
                              "over with --fresh, which repeats output.");
 }
 
-static bool open_and_verify(FileWindow *window, const Split *split, Error *error) {
-    if (!file_open(window->path, O_RDONLY, &window->descriptor, error)) {
-        return error_hint(error, "The job has found this file and has not read all of it. Restore "
+static bool open_and_verify(FileWindow *window, const Split *split, S3Client *bucket,
+                            Error *error) {
+    FileContent *content = &window->content;
+    if (!file_content_open(content, (FilePlace){window->path, bucket},
+                           split->position - (int64_t)window->at, error)) {
+        return error->code == ERROR_IO &&
+               error_hint(error, "The job has found this file and has not read all of it. Restore "
                                  "it, or start over with --fresh, which repeats output.");
     }
-    if (fstat(window->descriptor, &window->status) != 0) {
-        return error_errno(error, "cannot read %s", window->path);
-    }
-    if (window->status.st_size < (window->has_successor ? split->end : split->position)) {
+    TRY(read_more(window, window->at, error));
+    if (content->length < (window->has_successor ? split->end : split->position)) {
         return refuse_changed(window, split, error);
     }
     TRY(!window->has_successor ||
-        file_mark_read(window->descriptor, window->path, split->end, &window->end_mark, error));
-    TRY(read_more(window, window->at, error));
+        file_mark_read(&content->file, split->end, &window->end_mark, error));
     return current_check(window) == split->check || refuse_changed(window, split, error);
 }
 
-bool file_window_open(FileWindow *window, Split *split, Error *error) {
+static void note_end(const FileWindow *window, Split *split) {
+    _Static_assert(FILE_LENGTH_UNKNOWN == SPLIT_NO_END, "the one stands for the other");
+    if (!window->has_successor) {
+        split->end = window->content.length;
+    }
+    split->available = MIN(split->end, file_content_likely_length(&window->content));
+}
+
+bool file_window_open(FileWindow *window, Split *split, S3Client *bucket, Error *error) {
     if (window->split == split && window->position == split->position) {
         return true;
     }
@@ -84,12 +88,9 @@ bool file_window_open(FileWindow *window, Split *split, Error *error) {
     window->position = split->position;
     window->at = (size_t)MIN(split->position, FILE_MARK_BYTES);
     window->bytes.length = 0;
-    TRY(open_and_verify(window, split, error));
+    TRY(open_and_verify(window, split, bucket, error));
     window->split = split;
-    if (!window->has_successor) {
-        split->end = window->status.st_size;
-    }
-    split->available = split->end;
+    note_end(window, split);
     return true;
 }
 
@@ -111,5 +112,6 @@ void file_window_advance(FileWindow *window, Split *split, size_t byte_count) {
     window->position += (int64_t)byte_count;
     split->position = window->position;
     split->check = current_check(window);
+    note_end(window, split);
     split->is_finished = split->position >= split->end;
 }

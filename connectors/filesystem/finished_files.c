@@ -36,7 +36,7 @@ void finished_files_watch(FinishedFiles *files, const ListedFile *file) {
     void *record = NULL;
     pthread_mutex_lock(&files->mutex);
     hash_table_find(&files->sizes, &(KeyBatch){1, &key, (uint64_t[]){hash_bytes(key)}}, &record);
-    if (record != NULL && *(const int64_t *)record < file->status.st_size) {
+    if (record != NULL && *(const int64_t *)record < file->size) {
         hash_table_remove(&files->sizes, record);
         log_warning("%s has grown since it was read, and its new records are left out. Write each "
                     "file under a name that begins with a dot, and rename it when it is complete.",

@@ -3,7 +3,6 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/file_stream.h"
 #include "runtime/base/files.h"
-#include "runtime/base/log.h"
 #include "runtime/base/wire.h"
 
 #include <dirent.h>
@@ -38,8 +37,8 @@ typedef struct Pass {
 
 typedef bool (*PartAction)(Pass *pass, const Part *part, Error *error);
 
-PartFiles part_files_new(const char *folder, size_t depth) {
-    return (PartFiles){folder, depth, .began_at_ms = clock_steady_ms()};
+PartFiles part_files_new(size_t depth) {
+    return (PartFiles){.depth = depth, .began_at_ms = clock_steady_ms()};
 }
 
 void part_files_free(PartFiles *files) {
@@ -49,18 +48,8 @@ void part_files_free(PartFiles *files) {
     free(files->receipts.items);
 }
 
-char *part_name_prefix(uint64_t instance_id) {
-    return memory_printf("part-%016" PRIx64 "-", instance_id);
-}
-
-/* Of the folders at the start of a name. */
-static size_t partition_length(Slice name) {
-    const char *slash = memrchr(name.data, '/', name.length);
-    return slash == NULL ? 0 : (size_t)(slash + 1 - name.data);
-}
-
 char *part_hidden_path(const char *folder, Slice name) {
-    const size_t partition = partition_length(name);
+    const size_t partition = part_folder_length(name);
     return memory_printf("%s/%.*s.%.*s" HIDDEN_SUFFIX, folder, (int)partition, name.data,
                          (int)(name.length - partition), name.data + partition);
 }
@@ -79,7 +68,7 @@ static bool read_entry(WireReader *reader, PartEntry *entry, Error *error) {
     const uint64_t state = wire_get_varint(reader);
     entry->state = (PartState)MIN(state, PART_UNCHANGED);
     return (!reader->failed && state <= PART_UNCHANGED && entry->length >= 0) ||
-           error_set(error, ERROR_STATE, "the stored list of part files is damaged");
+           part_refuse_outbox(error);
 }
 
 static bool sync_if_acted(Pass *pass, Slice partition, Error *error) {
@@ -97,11 +86,11 @@ static bool sync_if_acted(Pass *pass, Slice partition, Error *error) {
 
 static bool act_on_part(Pass *pass, PartEntry entry, PartAction action, Error *error) {
     const char *folder = pass->files->folder;
-    const Slice own_name = slice_skip(entry.name, partition_length(entry.name));
-    const Part part = {
-        entry, part_hidden_path(folder, entry.name),
-        memory_printf("%s/%.*s", folder, (int)entry.name.length, entry.name.data),
-        memory_printf("%s/.%.*s" RECEIPT_SUFFIX, folder, (int)own_name.length, own_name.data)};
+    const Slice own_name = slice_skip(entry.name, part_folder_length(entry.name));
+    const Part part = {entry, part_hidden_path(folder, entry.name),
+                       memory_printf("%s/%.*s", folder, (int)entry.name.length, entry.name.data),
+                       memory_printf("%s/.%.*s" RECEIPT_SUFFIX, pass->files->receipt_folder,
+                                     (int)own_name.length, own_name.data)};
     const bool succeeded = action(pass, &part, error);
     free(part.hidden_path);
     free(part.path);
@@ -115,14 +104,16 @@ static bool act_on_parts(Pass pass, Slice outbox, PartAction action, Error *erro
     for (WireReader reader = {.rest = outbox}; reader.rest.length > 0;) {
         PartEntry entry;
         TRY(read_entry(&reader, &entry, error));
-        const Slice own_partition = {entry.name.data, partition_length(entry.name)};
+        const Slice own_partition = {entry.name.data, part_folder_length(entry.name)};
         TRY(slice_equal(own_partition, partition) || sync_if_acted(&pass, partition, error));
         partition = own_partition;
         TRY(act_on_part(&pass, entry, action, error));
     }
     TRY(sync_if_acted(&pass, partition, error));
-    pass.has_acted = pass.files->depth > 0 && pass.files->receipts.count > receipt_count;
-    return sync_if_acted(&pass, SLICE(""), error);
+    const PartFiles *files = pass.files;
+    const bool lie_apart = files->depth > 0 || files->receipt_folder != files->folder;
+    return !lie_apart || files->receipts.count == receipt_count ||
+           file_sync(files->receipt_folder, error);
 }
 
 static bool hint_at_repair(const Part *part, Error *error) {
@@ -248,39 +239,16 @@ static bool cut_to_committed(const Part *part, int descriptor, Error *error) {
     return succeeded;
 }
 
-/* A job that starts from an earlier savepoint publishes the part at the length it had then. An
- * empty file is the user's consent to go on without the part. */
-static bool check_published_length(const Part *part, int64_t length, Error *error) {
-    if (length == 0 || length >= part->entry.length) {
-        return true;
-    }
-    error_set(error, ERROR_STATE,
-              "%s has been published with %" PRId64 " bytes, but %" PRId64 " were committed",
-              part->path, length, part->entry.length);
-    return error_hint(error, "If another job has started from an earlier savepoint, go on with "
-                             "that job, or start from that savepoint with an empty state folder.");
-}
-
 static bool judge_absence(const SinkRecovery *recovery, const Part *part, Error *error) {
     if (recovery->is_sent && part->entry.state == PART_COMPLETE) {
         return true;
     }
     struct stat published;
     if (stat(part->path, &published) == 0) {
-        return check_published_length(part, published.st_size, error);
+        return part_check_published(part->path, published.st_size, part->entry.length, error);
     }
-    if (file_exists(part->receipt_path)) {
-        return true;
-    }
-    if (recovery->is_left_behind) {
-        log_warning("%s is gone, so it is assumed that the job which wrote it has published it",
-                    part->hidden_path);
-        return true;
-    }
-    error_set(error, ERROR_STATE, "%s is missing, but %" PRId64 " bytes of it were committed",
-              part->hidden_path, part->entry.length);
-    return error_hint(error, "Restore the file. To go on without its rows, create an empty %s.",
-                      part->path);
+    return file_exists(part->receipt_path) ||
+           part_judge_loss(recovery, part->hidden_path, part->path, part->entry.length, error);
 }
 
 static bool recover_part(Pass *pass, const Part *part, Error *error) {
@@ -341,14 +309,12 @@ static bool clear_folder(PartFiles *files, const char *folder, size_t depth, con
     return succeeded;
 }
 
-bool part_files_recover(PartFiles *files, const SinkRecovery *recovery, Error *error) {
-    TRY(folder_create(files->folder, error));
+bool part_files_recover(PartFiles *files, const SinkRecovery *recovery, const char *prefix,
+                        Error *error) {
     for (size_t i = 0; i < recovery->outbox_count; i++) {
         TRY(act_on_parts((Pass){files, recovery}, recovery->outbox[i], recover_part, error));
     }
-    char *prefix = part_name_prefix(recovery->instance_id);
-    const bool is_cleared = clear_folder(files, files->folder, files->depth, prefix, error);
-    free(prefix);
+    TRY(clear_folder(files, files->folder, files->depth, prefix, error));
     const bool needs_receipts = recovery->outbox_count > 0 || recovery->is_left_behind;
-    return is_cleared && (needs_receipts || part_files_remove_receipts(files, error));
+    return needs_receipts || part_files_remove_receipts(files, error);
 }

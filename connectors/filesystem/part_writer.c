@@ -1,36 +1,34 @@
 #include "connectors/filesystem/part_writer.h"
 
-#include "connectors/filesystem/part_files.h"
+#include "connectors/filesystem/file_content.h"
 #include "runtime/base/clock.h"
-#include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 /* Fewer bytes are gathered, so that rows that take turns between folders cost few system calls. */
 #define DIRECT_WRITE_BYTES (32 * KIB)
+/* Smaller members compress worse, and larger ones leave the core's cache. */
+#define MEMBER_BYTES (256 * KIB)
 
 struct OpenPart {
-    char *name; /* With its folder. NULL while there is no file. */
-    char *hidden_path;
-    int descriptor;
-    bool has_descriptor;
+    void *stored; /* The output's. NULL until it has rows. */
+    Partition *partition;
     bool is_listed; /* In `buffered`. */
     bool has_grown; /* Since the last cut. */
     Buffer unwritten;
-    int64_t length;       /* With what is unwritten. */
-    XXH3_state_t *hasher; /* Of what is written. It comes and goes with the name. */
+    int64_t written_bytes;
+    size_t held_bytes;
     int64_t opened_at_ms;
     int64_t written_at_ms;
 };
 
-PartWriter part_writer_new(const FileConfig *config, char *name_prefix, Meter *meter) {
-    return (PartWriter){.config = config,
-                        .name_prefix = name_prefix,
-                        .meter = meter,
+PartWriter part_writer_new(PartWriterSetup setup) {
+    const Compression compression = setup.config->compression;
+    return (PartWriter){.setup = setup,
+                        .output = setup.output_type->open(setup.store),
+                        .compressor =
+                            compression == COMPRESSION_NONE ? NULL : compressor_create(compression),
                         .started_at_ms = clock_steady_ms(),
                         .parts = hash_table_new(sizeof(OpenPart))};
 }
@@ -43,127 +41,52 @@ OpenPart *part_writer_folder(PartWriter *writer, Slice folder) {
 }
 
 int64_t part_writer_room(const PartWriter *writer, const OpenPart *part) {
-    return writer->config->roll_bytes - part->length;
+    const size_t pending_bytes = writer->compressor == NULL ? part->unwritten.length : 0;
+    return writer->setup.config->roll_bytes - part->written_bytes - (int64_t)pending_bytes;
 }
 
-static void unlist_descriptor(PartWriter *writer, const OpenPart *part) {
-    size_t kept = 0;
-    for (size_t i = 0; i < writer->descriptor_count; i++) {
-        if (writer->with_descriptor[i] != part) {
-            writer->with_descriptor[kept++] = writer->with_descriptor[i];
-        }
+static void note_held(PartWriter *writer, OpenPart *part) {
+    const PartOutputType *type = writer->setup.output_type;
+    writer->held_bytes -= part->held_bytes;
+    part->held_bytes = part->unwritten.capacity;
+    if (part->stored != NULL && type->held_bytes != NULL) {
+        part->held_bytes += type->held_bytes(part->stored);
     }
-    writer->descriptor_count = kept;
+    writer->held_bytes += part->held_bytes;
 }
 
-static bool close_descriptor(PartWriter *writer, OpenPart *part, Error *error) {
-    if (!part->has_descriptor) {
-        return true;
-    }
-    part->has_descriptor = false;
-    unlist_descriptor(writer, part);
-    /* A network file system may report a failed write only now. */
-    return close(part->descriptor) == 0 || error_errno(error, "cannot write %s", part->hidden_path);
-}
-
-static bool create_file(PartWriter *writer, OpenPart *part, Error *error) {
-    const Slice folder = hash_table_key(&writer->parts, part);
-    char *path = memory_printf("%s/%.*s", writer->config->path, (int)folder.length, folder.data);
-    const bool has_folder =
-        folder.length == 0 ||
-        (file_table_check_reach(writer->config, path, error) && folder_create(path, error));
-    free(path);
-    part->name = memory_printf("%.*s%s%" PRIu64, (int)folder.length, folder.data,
-                               writer->name_prefix, writer->part_count++);
-    part->hidden_path = part_hidden_path(writer->config->path, slice_of(part->name));
-    part->opened_at_ms = clock_steady_ms();
-    part->hasher = memory_checked(XXH3_createState());
-    XXH3_64bits_reset(part->hasher);
-    /* Appending leaves no hole if the file is cut short, so its length gives that away. */
-    return has_folder && file_open(part->hidden_path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL,
-                                   &part->descriptor, error);
-}
-
-static bool take_descriptor(PartWriter *writer, OpenPart *part, Error *error) {
-    if (!part->has_descriptor) {
-        TRY(writer->descriptor_count < MOST_OPEN_PARTS ||
-            close_descriptor(writer, writer->with_descriptor[MOST_OPEN_PARTS - 1], error));
-        TRY(part->name == NULL
-                ? create_file(writer, part, error)
-                : file_open(part->hidden_path, O_WRONLY | O_APPEND, &part->descriptor, error));
-        /* Where locks do not work, recovery cannot take one either, and assumes a writer. */
-        flock(part->descriptor, LOCK_EX);
-        if (!file_exists(part->hidden_path)) {
-            close(part->descriptor);
-            return error_set(error, ERROR_FENCED, "another copy of the job has published %s",
-                             part->name);
-        }
-        part->has_descriptor = true;
-    }
-    unlist_descriptor(writer, part);
-    memmove(writer->with_descriptor + 1, writer->with_descriptor,
-            writer->descriptor_count++ * sizeof(OpenPart *));
-    writer->with_descriptor[0] = part;
-    return true;
-}
-
-static bool write_bytes(PartWriter *writer, OpenPart *part, Slice bytes, Error *error) {
+static bool write_records(PartWriter *writer, OpenPart *part, Slice bytes, Error *error) {
     if (bytes.length == 0) {
         return true;
     }
-    TRY(take_descriptor(writer, part, error));
+    if (writer->compressor != NULL) {
+        writer->member.length = 0;
+        compressor_add_member(writer->compressor, bytes, &writer->member);
+        bytes = buffer_slice(&writer->member);
+    }
+    Meter *meter = writer->setup.meter;
     part->has_grown = true;
     part->written_at_ms = clock_steady_ms();
-    XXH3_64bits_update(part->hasher, bytes.data, bytes.length);
-    writer->meter->written_bytes += bytes.length;
-    stopwatch_start(&writer->meter->blocked);
-    const bool succeeded = file_write(part->descriptor, part->hidden_path, bytes, error);
-    stopwatch_stop(&writer->meter->blocked);
+    part->written_bytes += (int64_t)bytes.length;
+    if (part->partition != NULL) {
+        part->partition->bytes += (int64_t)bytes.length;
+    }
+    meter->written_bytes += bytes.length;
+    stopwatch_start(&meter->blocked);
+    const bool succeeded =
+        writer->setup.output_type->write(writer->output, part->stored, bytes, error);
+    stopwatch_stop(&meter->blocked);
     return succeeded;
 }
 
 static bool flush_part(PartWriter *writer, OpenPart *part, Error *error) {
-    const bool succeeded = write_bytes(writer, part, buffer_slice(&part->unwritten), error);
+    const bool succeeded = write_records(writer, part, buffer_slice(&part->unwritten), error);
     buffer_free(&part->unwritten);
+    note_held(writer, part);
     return succeeded;
 }
 
-static bool release_part(PartWriter *writer, OpenPart *part, Error *error) {
-    const bool succeeded = close_descriptor(writer, part, error);
-    free(part->name);
-    free(part->hidden_path);
-    XXH3_freeState(part->hasher);
-    buffer_free(&part->unwritten);
-    *part = (OpenPart){.is_listed = part->is_listed};
-    return succeeded;
-}
-
-/* It has been flushed. */
-static PartEntry entry_of(const OpenPart *part, PartState state) {
-    return (PartEntry){slice_of(part->name), part->length, XXH3_64bits_digest(part->hasher), state};
-}
-
-static bool complete_part(PartWriter *writer, OpenPart *part, Error *error) {
-    TRY(flush_part(writer, part, error));
-    part_outbox_add(&writer->completed, entry_of(part, PART_COMPLETE));
-    return release_part(writer, part, error);
-}
-
-bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, Error *error) {
-    part->length += (int64_t)records.length;
-    if (part->unwritten.length + records.length >= DIRECT_WRITE_BYTES) {
-        TRY(flush_part(writer, part, error) && write_bytes(writer, part, records, error));
-    } else {
-        buffer_append_slice(&part->unwritten, records);
-        if (!part->is_listed) {
-            part->is_listed = true;
-            LIST_PUSH(&writer->buffered, part);
-        }
-    }
-    return part_writer_room(writer, part) >= 0 || complete_part(writer, part, error);
-}
-
-bool part_writer_flush(PartWriter *writer, Error *error) {
+static bool flush_all(PartWriter *writer, Error *error) {
     for (size_t i = 0; i < writer->buffered.count; i++) {
         writer->buffered.items[i]->is_listed = false;
         TRY(flush_part(writer, writer->buffered.items[i], error));
@@ -172,10 +95,93 @@ bool part_writer_flush(PartWriter *writer, Error *error) {
     return true;
 }
 
+static bool release_part(PartWriter *writer, OpenPart *part, Error *error) {
+    const bool succeeded = part->stored == NULL ||
+                           writer->setup.output_type->end_part(writer->output, part->stored, error);
+    buffer_free(&part->unwritten);
+    writer->held_bytes -= part->held_bytes;
+    *part = (OpenPart){.is_listed = part->is_listed};
+    return succeeded;
+}
+
+/* It has been flushed. */
+static bool list_part(PartWriter *writer, OpenPart *part, PartState state, Buffer *outbox,
+                      Error *error) {
+    part->has_grown = false;
+    stopwatch_start(&writer->setup.meter->blocked);
+    const bool succeeded =
+        writer->setup.output_type->list(writer->output, part->stored, state, outbox, error);
+    stopwatch_stop(&writer->setup.meter->blocked);
+    return succeeded;
+}
+
+static bool complete_part(PartWriter *writer, OpenPart *part, Error *error) {
+    return flush_part(writer, part, error) &&
+           list_part(writer, part, PART_COMPLETE, &writer->completed, error) &&
+           release_part(writer, part, error);
+}
+
+static bool begin_part(PartWriter *writer, OpenPart *part, Error *error) {
+    const PartWriterSetup *setup = &writer->setup;
+    const Slice folder = hash_table_key(&writer->parts, part);
+    TRY(setup->ledger == NULL || ledger_note(setup->ledger, folder, &part->partition, error));
+    part->stored = setup->output_type->begin_part(
+        writer->output,
+        memory_printf("%.*s%s%" PRIu64 "%s", (int)folder.length, folder.data, setup->name_prefix,
+                      writer->part_count++, file_extension(setup->config->compression)));
+    part->opened_at_ms = clock_steady_ms();
+    part->written_at_ms = part->opened_at_ms;
+    return true;
+}
+
+static bool is_full(const PartWriter *writer, const OpenPart *part) {
+    const PartOutputType *type = writer->setup.output_type;
+    return part_writer_room(writer, part) < 0 ||
+           (type->is_full != NULL && type->is_full(part->stored));
+}
+
+/* Leaves at most half of the limit, by completing the parts that hold the most. */
+static bool free_memory(PartWriter *writer, Error *error) {
+    TRY(flush_all(writer, error));
+    const size_t share_bytes = writer->setup.most_held_bytes / 2 / writer->parts.records.count;
+    for (size_t i = 0; i < writer->parts.records.count; i++) {
+        OpenPart *part = writer->parts.records.items[i];
+        TRY(part->held_bytes <= share_bytes ||
+            writer->held_bytes <= writer->setup.most_held_bytes / 2 ||
+            complete_part(writer, part, error));
+    }
+    return true;
+}
+
+static bool take_records(PartWriter *writer, OpenPart *part, Slice records, Error *error) {
+    if (writer->compressor == NULL &&
+        part->unwritten.length + records.length >= DIRECT_WRITE_BYTES) {
+        return flush_part(writer, part, error) && write_records(writer, part, records, error);
+    }
+    buffer_append_slice(&part->unwritten, records);
+    if (!part->is_listed) {
+        part->is_listed = true;
+        LIST_PUSH(&writer->buffered, part);
+    }
+    return part->unwritten.length < MEMBER_BYTES || flush_part(writer, part, error);
+}
+
+bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, Error *error) {
+    TRY(part->stored != NULL || begin_part(writer, part, error));
+    TRY(take_records(writer, part, records, error));
+    note_held(writer, part);
+    TRY(!is_full(writer, part) || complete_part(writer, part, error));
+    return writer->held_bytes <= writer->setup.most_held_bytes || free_memory(writer, error);
+}
+
+bool part_writer_end_step(PartWriter *writer, Error *error) {
+    return writer->compressor != NULL || flush_all(writer, error);
+}
+
 /* The first check at which the part is too old, or has been quiet for too long. */
 static int64_t roll_due_ms(const PartWriter *writer, const OpenPart *part) {
-    const FileConfig *config = writer->config;
-    if (part->name == NULL) {
+    const FileConfig *config = writer->setup.config;
+    if (part->stored == NULL) {
         return TIME_NEVER;
     }
     const int64_t due_ms = MIN(clock_after(part->opened_at_ms, config->roll_age_ms),
@@ -185,27 +191,36 @@ static int64_t roll_due_ms(const PartWriter *writer, const OpenPart *part) {
 }
 
 int64_t part_writer_next_cut_ms(const PartWriter *writer) {
-    int64_t due_ms = writer->completed.length > 0 ? 0 : TIME_NEVER;
+    if (writer->completed.length > 0 || writer->buffered.count > 0) {
+        return 0;
+    }
+    Ledger *ledger = writer->setup.ledger;
+    int64_t due_ms = ledger == NULL ? TIME_NEVER : ledger_next_due_ms(ledger);
     for (size_t i = 0; i < writer->parts.records.count; i++) {
         due_ms = MIN(due_ms, roll_due_ms(writer, writer->parts.records.items[i]));
     }
     return due_ms;
 }
 
+static bool must_roll(const PartWriter *writer, const OpenPart *part, int64_t now_ms) {
+    return now_ms >= roll_due_ms(writer, part) || is_full(writer, part) ||
+           (part->partition != NULL && ledger_is_due(writer->setup.ledger, part->partition));
+}
+
 bool part_writer_cut(PartWriter *writer, bool is_last, Buffer *outbox, Error *error) {
+    TRY(flush_all(writer, error));
     const int64_t now_ms = clock_steady_ms();
     for (size_t i = writer->parts.records.count; i-- > 0;) {
         OpenPart *part = writer->parts.records.items[i];
-        if (part->name != NULL && (is_last || now_ms >= roll_due_ms(writer, part))) {
+        if (part->stored != NULL && (is_last || must_roll(writer, part, now_ms))) {
             TRY(complete_part(writer, part, error));
         }
-        if (part->name == NULL) {
+        if (part->stored == NULL) {
             hash_table_remove(&writer->parts, part);
             continue;
         }
         /* Only the last outbox is kept, so each one names the open parts. */
-        part_outbox_add(outbox, entry_of(part, part->has_grown ? PART_GROWN : PART_UNCHANGED));
-        part->has_grown = false;
+        TRY(list_part(writer, part, part->has_grown ? PART_GROWN : PART_UNCHANGED, outbox, error));
     }
     buffer_append_slice(outbox, buffer_slice(&writer->completed));
     writer->completed.length = 0;
@@ -217,8 +232,11 @@ void part_writer_free(PartWriter *writer) {
     for (size_t i = 0; i < writer->parts.records.count; i++) {
         release_part(writer, writer->parts.records.items[i], &ignored);
     }
+    writer->setup.output_type->close(writer->output);
+    compressor_destroy(writer->compressor);
     hash_table_free(&writer->parts);
     free(writer->buffered.items);
-    free(writer->name_prefix);
+    free(writer->setup.name_prefix);
+    buffer_free(&writer->member);
     buffer_free(&writer->completed);
 }

@@ -1,43 +1,50 @@
-/* One worker's part files. It fills one per folder at a time, and decides when that is complete. */
+/* One worker's part files. It fills one per folder at a time, and decides when that is complete.
+ *
+ * A compressed part is a run of members that each hold whole records. A cut ends a member, so the
+ * part is sound at every length that a checkpoint gives it. */
 #pragma once
-#include "connectors/filesystem/file_table.h"
-#include "runtime/data/hash_table.h"
+#include "connectors/filesystem/partition_ledger.h"
 #include "runtime/metrics/meter.h"
-
-/* More parts may be in progress. The one written longest ago is then closed, and opened again when
- * it has more rows, so that many partitions exhaust no descriptors and make no tiny files. */
-#define MOST_OPEN_PARTS 32
 
 /* The part in progress of one folder, whose name is its key. */
 typedef struct OpenPart OpenPart;
 
-typedef struct PartWriter {
+typedef struct PartWriterSetup {
     const FileConfig *config;
-    char *name_prefix;
+    const PartOutputType *output_type;
+    void *store;
+    Ledger *ledger;    /* NULL if partitions are neither committed nor replaced. */
+    char *name_prefix; /* Is taken over. Each part's number is added to it. */
     Meter *meter;
+    size_t most_held_bytes;
+} PartWriterSetup;
+
+typedef struct PartWriter {
+    PartWriterSetup setup;
+    void *output;
+    Compressor *compressor; /* May be NULL. */
+    Buffer member;
     int64_t started_at_ms;
     uint64_t part_count;
+    size_t held_bytes; /* By all parts, in memory. */
     HashTable parts;
-    OpenPart *with_descriptor[MOST_OPEN_PARTS]; /* The latest written first. */
-    size_t descriptor_count;
-    LIST(OpenPart *) buffered; /* Those that may have bytes in memory. */
+    LIST(OpenPart *) buffered; /* Those that may have bytes that the output has not had. */
     Buffer completed;          /* Outbox entries for the next cut. */
 } PartWriter;
 
-/* Takes over `name_prefix`, to which each part's number is added. */
-PartWriter part_writer_new(const FileConfig *config, char *name_prefix, Meter *meter);
+PartWriter part_writer_new(PartWriterSetup setup);
 /* A part is still open only if the job has failed. The next run's recovery deals with it. */
 void part_writer_free(PartWriter *writer);
 
 /* `folder` is below the table's, and is empty or ends in a slash. The result is valid until the
  * next cut. */
 OpenPart *part_writer_folder(PartWriter *writer, Slice folder);
-/* How many more bytes the part takes before it is complete. */
+/* How many more bytes of records may be given to the part at once. */
 int64_t part_writer_room(const PartWriter *writer, const OpenPart *part);
-/* Adds whole records, which may stay in memory until the next flush. */
+/* Adds whole records, which may stay in memory until the next cut. */
 MUST_CHECK bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, Error *error);
-MUST_CHECK bool part_writer_flush(PartWriter *writer, Error *error);
 
-/* These two are as in SinkType, and follow a flush. */
+/* These three are as in SinkType. */
+MUST_CHECK bool part_writer_end_step(PartWriter *writer, Error *error);
 int64_t part_writer_next_cut_ms(const PartWriter *writer);
 MUST_CHECK bool part_writer_cut(PartWriter *writer, bool is_last, Buffer *outbox, Error *error);

@@ -58,7 +58,13 @@ const Type *partitions_stored_row(Arena *arena, const Table *table, const Type *
 static void write_escaped(Slice text, Buffer *folder) {
     for (size_t i = 0; i < text.length; i++) {
         const uint8_t byte = (uint8_t)text.data[i];
-        if (byte < ' ' || strchr("\"#%'*/:=?[\\]^{}\x7f", byte) != NULL) {
+        const Slice rest = slice_skip(text, i);
+        /* S3 lists names in XML, which has no U+FFFE and U+FFFF. */
+        if (slice_starts_with(rest, SLICE("\xef\xbf\xbe")) ||
+            slice_starts_with(rest, SLICE("\xef\xbf\xbf"))) {
+            buffer_printf(folder, "%%EF%%BF%%%02X", (uint8_t)rest.data[2]);
+            i += 2;
+        } else if (byte < ' ' || strchr("\"#%'*/:=?[\\]^{}\x7f", byte) != NULL) {
             buffer_printf(folder, "%%%02X", byte);
         } else {
             buffer_append_char(folder, (char)byte);
@@ -91,13 +97,26 @@ static void write_value(const Table *table, const Vector *vector, size_t row, Bu
     write_escaped(text.length > 0 ? text : slice_of(default_name(table)), folder);
 }
 
+static void write_folder(const Table *table, size_t key, const Vector *vector, size_t row,
+                         Buffer *folder) {
+    write_escaped(slice_of(key_field(table, key).name), folder);
+    buffer_append_char(folder, '=');
+    write_value(table, vector, row, folder);
+    buffer_append_char(folder, '/');
+}
+
 void partition_folder_write(const Table *table, const Vector *columns, size_t row, Buffer *folder) {
     for (size_t key = 0; key < table->partition_key_count; key++) {
-        write_escaped(slice_of(key_field(table, key).name), folder);
-        buffer_append_char(folder, '=');
-        write_value(table, &columns[table->partition_keys[key]], row, folder);
-        buffer_append_char(folder, '/');
+        write_folder(table, key, &columns[table->partition_keys[key]], row, folder);
     }
+}
+
+bool partition_folder_write_named(const Table *table, const Overwrite *overwrite, Buffer *folder) {
+    for (size_t key = 0; key < table->partition_key_count; key++) {
+        TRY(overwrite->partition[key] != NULL);
+        write_folder(table, key, overwrite->partition[key], 0, folder);
+    }
+    return true;
 }
 
 /* A percent sign without two hexadecimal digits stands for itself. */
@@ -143,6 +162,12 @@ bool partition_path_is_complete(const Table *table, const char *path) {
     return is_complete;
 }
 
+bool partition_path_value(Arena *arena, const Table *table, const char *path, size_t key,
+                          Slice *text) {
+    return find_value(arena, path, key_field(table, key).name, text) &&
+           !slice_equal(*text, slice_of(default_name(table)));
+}
+
 /* From a folder's spelling to that of found_rows.h. Flink writes a DATE as a number of days. */
 static Slice respell(Arena *arena, const Type *type, Slice text) {
     int64_t days = 0;
@@ -173,8 +198,7 @@ bool partition_path_read(Arena *arena, const Table *table, const char *path, con
     found_rows_add(&rows, 0);
     for (size_t key = 0; key < table->partition_key_count; key++) {
         Slice text = {0};
-        if (find_value(arena, path, fields[key].name, &text) &&
-            !slice_equal(text, slice_of(default_name(table)))) {
+        if (partition_path_value(arena, table, path, key, &text)) {
             found_rows_set(&rows, key, respell(arena, fields[key].type, text));
         }
     }

@@ -13,9 +13,15 @@ const Type *partitions_stored_row(Arena *arena, const Table *table, const Type *
 
 /* Appends the folders of a row of all the table's columns, each with a slash after it. */
 void partition_folder_write(const Table *table, const Vector *columns, size_t row, Buffer *folder);
+/* The same for the first keys, as far as a PARTITION clause gives them. Returns whether that is
+ * all. */
+bool partition_folder_write_named(const Table *table, const Overwrite *overwrite, Buffer *folder);
 
 /* Whether the folders of a file name every partition key. */
 bool partition_path_is_complete(const Table *table, const char *path);
+/* For such a file: the text of one key's value. False if that is NULL. */
+bool partition_path_value(Arena *arena, const Table *table, const char *path, size_t key,
+                          Slice *text);
 /* For such a file: a vector of one row per partition key. */
 MUST_CHECK bool partition_path_read(Arena *arena, const Table *table, const char *path,
                                     const Vector **values, Error *error);

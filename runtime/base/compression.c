@@ -15,6 +15,7 @@
 #define GZIP_MEMORY_LEVEL 8
 /* Deflating is most of the work of a job that writes gzip, so it takes the fastest level. */
 #define GZIP_LEVEL 1
+#define GZIP_INFLATING_BYTES (40 * KIB)
 #define PIECE_BYTES (64 * KIB)
 
 struct Compressor {
@@ -101,6 +102,10 @@ void decompressor_destroy(Decompressor *decompressor) {
         ZSTD_freeDCtx(decompressor->zstd);
         free(decompressor);
     }
+}
+
+size_t decompressor_held_bytes(const Decompressor *decompressor) {
+    return decompressor->zstd == NULL ? GZIP_INFLATING_BYTES : ZSTD_sizeof_DCtx(decompressor->zstd);
 }
 
 /* The two steps below go no further than the end of a member. */

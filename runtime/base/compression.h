@@ -26,6 +26,7 @@ typedef struct Decompressor Decompressor;
 /* `kind` is not COMPRESSION_NONE. decompressor_destroy() accepts NULL. */
 Decompressor *decompressor_create(Compression kind);
 void decompressor_destroy(Decompressor *decompressor);
+size_t decompressor_held_bytes(const Decompressor *decompressor);
 /* Appends `most_bytes`, or fewer if all of *input is then used up, and moves *input past what it
  * has taken. Damage is an ERROR_DATA. */
 MUST_CHECK bool decompressor_run(Decompressor *decompressor, Slice *input, size_t most_bytes,

@@ -11,6 +11,7 @@ typedef LIST(const char *) Folders;
 typedef struct Confinement {
     Folders data_folders;
     LIST(const char *) listen_addresses; /* As the administrator wrote them. */
+    bool hides_s3_login; /* That of the settings is the administrator's, and not for tables. */
 } Confinement;
 
 /* Whether the path is one of the folders or below one, once all its links are followed. Its last

@@ -342,12 +342,20 @@ bool settings_bind(Arena *arena, const PropertyList *given, const Settings **set
     return load_zone(arena, given, bound, error);
 }
 
+bool settings_hold_s3_login(const PropertyList *given) {
+    for (const Option *option = settings_options; option->name != NULL; option++) {
+        if (option->secret && slice_starts_with(slice_of(option->name), SLICE("s3.")) &&
+            property_find(given, option->name) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The server's keys must not be sent elsewhere, nor its bucket be used for anything else. */
 static bool check_s3_left_alone(const PropertyList *initial, const Property *setting,
                                 Error *error) {
-    const bool has_keys = property_find(initial, "s3.access-key") != NULL ||
-                          property_find(initial, "s3.access.key") != NULL;
-    return !has_keys ||
+    return !settings_hold_s3_login(initial) ||
            !(slice_starts_with(slice_of(setting->key), SLICE("s3.")) ||
              s3_is_uri(setting->value)) ||
            error_at(error, setting->position,

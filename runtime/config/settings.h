@@ -66,6 +66,8 @@ extern const Option settings_options[];
 /* The defaults, then `given` in order. See options_bind() for `ignored`. */
 MUST_CHECK bool settings_bind(Arena *arena, const PropertyList *given, const Settings **settings,
                               PropertyList *ignored, Error *error);
+/* Whether they have any part of one. */
+bool settings_hold_s3_login(const PropertyList *given);
 /* Refuses what a confined script may not `set`, on top of the administrator's `initial` settings.
  */
 MUST_CHECK bool settings_check_confined(Arena *arena, const PropertyList *initial,

@@ -78,6 +78,9 @@ void cut_seal(Cut *cut, StateSet *state) {
                       (OutboxEntry){sink, buffer_slice(&cut->outboxes[i])});
         }
     }
+    for (size_t i = 0; i < endpoints->sinks.count; i++) {
+        sink_run_seal(endpoints->sinks.items[i], &cut->arena, &cut->checkpoint);
+    }
     for (size_t i = 0; i < endpoints->sources.count; i++) {
         cut->positions[i].items = source_run_take_moved(endpoints->sources.items[i], &cut->arena,
                                                         &cut->positions[i].count);

@@ -137,6 +137,9 @@ static bool load_state(Job *job, uint64_t checkpoint, Error *error) {
 
 static bool resume(Job *job, Recovery *recovery, Error *error) {
     Checkpoint *last = &recovery->checkpoint;
+    for (size_t i = 0; i < job->endpoints.sinks.count; i++) {
+        TRY(sink_run_take_up(job->endpoints.sinks.items[i], last, error));
+    }
     if (recovery->is_published) {
         last->outbox.count = 0;
     }

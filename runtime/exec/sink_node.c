@@ -55,6 +55,7 @@ bool sink_run_open(SinkRun *run, Arena *arena, const Graph *graph, const Node *n
                     .takes_rejects = graph_follows_rejects(graph, node),
                     .is_side = graph->is_side,
                     .main_sinks_hash = hash_main_sinks(arena, graph),
+                    .feed_name = node->feed_name,
                     .job_name = job->name,
                     .job_number = job->number,
                     .queue_bytes = graph_queue_share_bytes(graph),
@@ -96,11 +97,9 @@ bool sink_run_publish(const SinkRun *run, const Checkpoint *checkpoint, Error *e
     return visit_outbox(run, checkpoint, run->type->publish, error);
 }
 
-bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
-                      Error *error) {
-    if (run->type->recover == NULL) {
-        return sink_run_publish(run, last, error);
-    }
+static bool show_checkpoint(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
+                            bool (*look)(void *sink, const SinkRecovery *last, Error *error),
+                            Error *error) {
     LIST(Slice) outbox = {0};
     for (size_t i = 0; i < last->outbox.count; i++) {
         if (last->outbox.items[i].sink == run->key) {
@@ -112,10 +111,35 @@ bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_b
                                    .outbox = outbox.items,
                                    .outbox_count = outbox.count,
                                    .is_sent = last->is_sent,
+                                   .is_blank = last->is_blank,
                                    .is_left_behind = is_left_behind};
-    const bool succeeded = run->type->recover(run->sink, &recovery, error);
+    const bool succeeded = look(run->sink, &recovery, error);
     free(outbox.items);
     return succeeded || name_table(run, error);
+}
+
+bool sink_run_take_up(const SinkRun *run, const Checkpoint *last, Error *error) {
+    return run->type->take_up == NULL ||
+           show_checkpoint(run, last, false, run->type->take_up, error);
+}
+
+bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
+                      Error *error) {
+    return run->type->recover == NULL
+               ? sink_run_publish(run, last, error)
+               : show_checkpoint(run, last, is_left_behind, run->type->recover, error);
+}
+
+void sink_run_seal(const SinkRun *run, Arena *arena, Checkpoint *checkpoint) {
+    Buffer outbox = {0};
+    if (run->type->seal != NULL) {
+        run->type->seal(run->sink, checkpoint->is_finished, &outbox);
+    }
+    if (outbox.length > 0) {
+        LIST_PUSH(&checkpoint->outbox,
+                  (OutboxEntry){run->key, arena_slice(arena, buffer_slice(&outbox))});
+    }
+    buffer_free(&outbox);
 }
 
 static bool sink_start(Operator *self, Error *error) {
@@ -206,6 +230,9 @@ static bool sink_end_step(Operator *self, Error *error) {
     const SinkNode *sink = (SinkNode *)self;
     const SinkType *type = sink->run->type;
     TRY(self->worker->member.index != 0 || reject_refused(sink, self, error));
+    if (type->advance != NULL) {
+        type->advance(sink->writer, self->watermark, self->step->now_ms);
+    }
     return type->end_step == NULL || type->end_step(sink->writer, error) ||
            name_table(sink->run, error);
 }
@@ -236,7 +263,9 @@ static void sink_close(Operator *self) {
 
 static void sink_describe(const Node *node, Buffer *text) {
     Arena arena = {0};
+    const TableAccess *access = node->plan;
     buffer_printf(text, "%s (%s)", node->table->name, table_location(&arena, node->table));
+    buffer_append_text(text, access->overwrite == NULL ? "" : ", overwriting");
     arena_free(&arena);
 }
 

@@ -29,6 +29,9 @@ void sink_run_close(SinkRun *run);
 /* `last` is the last checkpoint that counts, and may have an empty outbox. */
 MUST_CHECK bool sink_run_recover(const SinkRun *run, const Checkpoint *last, bool is_left_behind,
                                  Error *error);
+/* See SinkType for these two. The second adds to the checkpoint's outbox. */
+MUST_CHECK bool sink_run_take_up(const SinkRun *run, const Checkpoint *last, Error *error);
+void sink_run_seal(const SinkRun *run, Arena *arena, Checkpoint *checkpoint);
 /* Each calls the sink for its entries of the outbox. */
 MUST_CHECK bool sink_run_prepare(const SinkRun *run, const Checkpoint *checkpoint, Error *error);
 MUST_CHECK bool sink_run_publish(const SinkRun *run, const Checkpoint *checkpoint, Error *error);

@@ -38,6 +38,7 @@ typedef struct Table {
     size_t partition_key_count;
     /* May be NULL. Options that are marked as paths have been checked against it. */
     const Confinement *confinement;
+    const Settings *settings; /* The job's. */
     /* The connector's check() may set these two. */
     TableChangelog changelog;
     const MetadataField *metadata; /* At first the connector's, to which a format's may be added. */
@@ -59,6 +60,12 @@ struct MetadataField {
     const char *help;
 };
 
+/* INSERT OVERWRITE: the job's rows replace others, and only once the job has finished. */
+typedef struct Overwrite {
+    /* By partition key: the one row that the PARTITION clause gives it, or NULL. */
+    const Vector *const *partition;
+} Overwrite;
+
 /* What a job reads of a table, or writes to it. A batch has one column per field of `row`, then one
  * per metadata field. */
 typedef struct TableAccess {
@@ -69,6 +76,7 @@ typedef struct TableAccess {
     const size_t *metadata; /* Indexes into the table's `metadata`. */
     size_t metadata_count;
     const PartitionFilter *partition_filter; /* May be NULL. */
+    const Overwrite *overwrite;              /* NULL unless it is one. */
 } TableAccess;
 
 struct Connector {

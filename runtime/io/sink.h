@@ -52,6 +52,8 @@ typedef struct SinkContext {
     bool takes_rejects;
     bool is_side; /* It takes metrics or events, which are written at least once by design. */
     uint64_t main_sinks_hash; /* Of the locations of the job's sinks that take no rejects. */
+    const char
+        *feed_name; /* What it is given, in words that change only with the query. May be NULL. */
     const char *job_name;
     size_t
         job_number; /* Among the jobs of its script, from 1. Each needs an identity of its own. */
@@ -71,7 +73,8 @@ typedef struct SinkRecovery {
     uint64_t checkpoint; /* The last that counts. */
     const Slice *outbox; /* What the writers' cut() gave for it, empty ones left out. */
     size_t outbox_count;
-    bool is_sent; /* publish() is known to have returned for all of it. */
+    bool is_sent;  /* publish() is known to have returned for all of it. */
+    bool is_blank; /* The job had read nothing yet. */
     /* A savepoint is taking over. The checkpoint may be of any age, and its job may have gone on
      * since, so the traces of what became of its output may be gone. That must not stop the job.
      * Another call follows, for the instance that is to run. */
@@ -98,10 +101,18 @@ struct SinkType {
     /* The same, in a job that opens `earlier`, a sink of this connector, before it. NULL if that
      * one has no say. The first that has a say decides. */
     const char *(*guarantee_after)(const Table *table, const Table *earlier);
+    /* Whether advance() must get the watermark. The planner drops one that nothing needs. */
+    bool (*needs_watermark)(const Table *table);
+    /* What an access with an Overwrite may replace: the table's location, or a path within that.
+     * NULL if the connector cannot overwrite. */
+    const char *(*overwritten_location)(Arena *arena, const TableAccess *access);
 
     /* Once per INSERT, before recovery, so it must change nothing outside. The context outlives the
      * sink. It leaves what it has made in *sink even if it fails, for close(). */
     MUST_CHECK bool (*open)(const SinkContext *context, void **sink, Error *error);
+    /* When a job resumes, before recover(), to take up what seal() gave. Unlike recover(), it gets
+     * the outbox after a clean stop and from a savepoint too. It must change nothing outside. */
+    MUST_CHECK bool (*take_up)(void *sink, const SinkRecovery *last, Error *error);
     /* Before any writer opens, also for a new job: publishes the outbox again, and removes
      * what was written after the checkpoint. Without it, publish() gets the outbox. */
     MUST_CHECK bool (*recover)(void *sink, const SinkRecovery *recovery, Error *error);
@@ -112,6 +123,8 @@ struct SinkType {
     MUST_CHECK bool (*write)(void *writer, const Batch *batch, uint64_t checkpoint, Error *error);
     /* The rows that the last write() left out, borrowed until the next. They are dead letters. */
     const Refusals *(*refusals)(void *writer);
+    /* Before end_step(), with the watermark and the processing time. All writers get the same. */
+    void (*advance)(void *writer, int64_t watermark, int64_t now_ms);
     /* The end of a step. Hand rows on here, since a split may move to another worker afterwards. */
     MUST_CHECK bool (*end_step)(void *writer, Error *error);
     /* When an otherwise idle job should take a checkpoint for this writer's sake, by
@@ -122,6 +135,9 @@ struct SinkType {
     /* After end_step(), when a checkpoint is cut. `is_last` if the job then stops or is finished.
      */
     MUST_CHECK bool (*cut)(void *writer, bool is_last, Buffer *outbox, Error *error);
+    /* For every checkpoint, also a run's first, for which no writer is cut. The writers stand
+     * still. It gives an outbox of the sink as a whole, which follows theirs. */
+    void (*seal)(void *sink, bool is_finished, Buffer *outbox);
 
     /* On the checkpoint thread, for each outbox that is not empty. prepare() comes before the
      * checkpoint is written, and makes durable what the outbox refers to. */

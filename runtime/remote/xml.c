@@ -1,7 +1,5 @@
 #include "runtime/remote/xml.h"
 
-#include "runtime/base/buffer.h"
-
 #include <expat.h>
 #include <limits.h>
 
@@ -44,4 +42,19 @@ bool xml_read_leaves(Arena *arena, Slice document, PropertyList *leaves) {
     XML_ParserFree(parser);
     buffer_free(&reader.text);
     return is_read;
+}
+
+const char *xml_leaf_text(const PropertyList *leaves, const char *name) {
+    const Property *leaf = property_find(leaves, name);
+    return leaf == NULL ? "" : leaf->value;
+}
+
+void xml_write_text(const char *text, Buffer *document) {
+    for (; *text != '\0'; text++) {
+        if (strchr("<>&", *text) != NULL) {
+            buffer_printf(document, "&#%d;", *text);
+        } else {
+            buffer_append_char(document, *text);
+        }
+    }
 }

@@ -148,6 +148,35 @@ static bool match_columns(const Planner *planner, const Insert *insert, const Ta
     return true;
 }
 
+/* `values` has those of the PARTITION clause alone. */
+static bool bind_overwrite(const Planner *planner, const Expr *const *values, Target *target) {
+    const Table *table = target->table.access.table;
+    const SinkType *sink = table->connector->sink;
+    /* A script that is only being checked has no connectors. */
+    if (sink != NULL && sink->overwritten_location == NULL) {
+        error_at(planner->error, target->position,
+                 "\"%s\" is a %s table, which cannot be overwritten", table->name,
+                 table->connector->name);
+        return error_hint(planner->error, "Use INSERT INTO.");
+    }
+    const Vector **partition =
+        ARENA_NEW(planner->arena, const Vector *, table->partition_key_count);
+    for (size_t key = 0; key < table->partition_key_count; key++) {
+        const char *name = table->row->fields[table->partition_keys[key]].name;
+        size_t column = 0;
+        if (type_find_field(target->columns, name, &column) && values[column] != NULL) {
+            TRY(values[column]->kind == EXPR_CONSTANT ||
+                error_at(planner->error, target->position,
+                         "the partition to overwrite needs a constant of the type of \"%s\"",
+                         name));
+            partition[key] = values[column]->constant;
+        }
+    }
+    target->table.access.overwrite =
+        arena_copy(planner->arena, &(Overwrite){partition}, sizeof(Overwrite));
+    return true;
+}
+
 bool bind_insert(Binder *binder, const Insert *insert, Rel **sink) {
     const Planner *planner = &binder->planner;
     const TableDefinition *definition = insert->definition;
@@ -160,6 +189,11 @@ bool bind_insert(Binder *binder, const Insert *insert, Rel **sink) {
     const Expr **values = ARENA_NEW(planner->arena, const Expr *, target.columns->field_count);
     for (size_t i = 0; i < insert->partition.count; i++) {
         TRY(bind_static_partition(planner, &insert->partition.items[i], &target, values));
+    }
+    TRY(!insert->overwrites || bind_overwrite(planner, values, &target));
+    if (insert->overwrites && input->is_updating) {
+        /* Nothing is seen before the end, so only the final rows matter. */
+        input = rel_final(planner, input, &(Ordering){0});
     }
     return match_columns(planner, insert, &target, input, values) &&
            write_target(planner, &target, input, values, sink);

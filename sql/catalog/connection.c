@@ -98,6 +98,7 @@ static bool bind_options(Arena *arena, const ConnectionRequest *request, Table *
                                  connector->options, connector->config_size, registry_formats,
                                  request->confinement};
     table->confinement = request->confinement;
+    table->settings = request->settings;
     return options_bind(arena, &schema, &for_connector, table->position, &table->config,
                         request->ignored, error);
 }

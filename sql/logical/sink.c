@@ -17,6 +17,8 @@ static Identity sink_identify(const Planner *planner, const Rel *rel) {
 static Demand sink_demand(const Rel *rel) {
     const Connector *connector = rel->table->connector;
     return (Demand){
+        .needs_watermark = connector->sink->needs_watermark != NULL &&
+                           connector->sink->needs_watermark(rel->table),
         .needs_order = connector->location != NULL || connector->sink->is_immediate,
         .is_seen_at_once = connector->sink->is_immediate,
     };

@@ -64,13 +64,12 @@ static bool parse_static_partition(Parser *parser, Insert *insert) {
 }
 
 static bool parse_insert(Parser *parser, Statement *statement) {
-    static const Unsupported forms[] = {
-        {"OVERWRITE", "INSERT OVERWRITE", "Use INSERT INTO, with a folder that is new or empty."},
-        {0},
-    };
     statement->kind = STATEMENT_INSERT;
-    Insert insert = {0};
-    TRY(parser_refuse(parser, forms) && parser_expect(parser, "INTO"));
+    Insert insert = {.overwrites = parser_accept(parser, "OVERWRITE")};
+    if (insert.overwrites) {
+        parser_accept(parser, "TABLE");
+    }
+    TRY(insert.overwrites || parser_expect(parser, "INTO"));
     TRY(parse_table_reference(parser, &insert.target));
     TRY(!parser_accept(parser, "PARTITION") || parse_static_partition(parser, &insert));
     if (parser_at(parser, "(") && !parser_at_query(parser)) {

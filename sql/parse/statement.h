@@ -86,6 +86,7 @@ typedef struct Insert {
     TableReference target;
     /* The table that CREATE TABLE AS is about to declare. NULL for the target's own. */
     const TableDefinition *definition;
+    bool overwrites;
     LIST(StaticPartition) partition;
     NameList columns;
     const Query *query;

@@ -15,5 +15,7 @@ typedef struct JobPlan {
 
 /* Whether the sinks read a bounded table that the job writes, and so must wait for its end. */
 bool job_plan_feeds(const JobPlan *job, const RelList *sinks);
+/* Whether any of them is an INSERT OVERWRITE. */
+bool sinks_overwrite(const RelList *sinks);
 /* Optimizes the plan, and adds its operators to a new graph. */
 MUST_CHECK bool job_plan_finish(JobPlan *job, const Graph **graph);

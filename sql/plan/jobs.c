@@ -184,6 +184,8 @@ static void join_job(Compiler *compiler, const InsertList *inserts) {
     } else if (job_plan_feeds(job, &sinks)) {
         close_job(compiler, "An INSERT that reads a bounded table waits for the job that writes "
                             "it. Read the table without an end, or read a view.");
+    } else if (sinks_overwrite(&job->sinks) || sinks_overwrite(&sinks)) {
+        close_job(compiler, "An INSERT OVERWRITE is a job of its own. " SEPARATE_SCRIPT);
     } else {
         for (size_t i = 0; i < sinks.count; i++) {
             ARENA_PUSH(compiler->arena, &job->sinks, sinks.items[i]);
