@@ -53,6 +53,7 @@ def test_gives_the_clean_rows(weir: Weir, form: str, content: str) -> None:
         ("json", '{\n  "id": 1\n}\n', "spread over several lines"),
         ("json", JSON.encode("utf-16"), "UTF-16"),
         ("json", gzip.compress(JSON.encode(), mtime=0), "gzip"),
+        ("json", b"\x28\xb5\x2f\xfd\x04", "zstd"),
         ("json", JSON.encode("latin-1"), "the byte 0xeb"),
         ("json", JSON.replace("\n", ""), "expected the end of the record"),
         ("json", JSON.replace("\n", "\r"), "a carriage return alone"),
@@ -152,3 +153,32 @@ def test_a_null_map_key(weir: Weir, mode: str, written: list[dict[str, Any]] | N
         assert "'json.map-null-key.mode'" in weir.run(job, status=1).stderr
     else:
         assert weir.query(job) == written
+
+
+HEADER = ", 'csv.header' = 'true'"
+TEXTS = "id STRING, name STRING"
+
+
+def test_a_header_that_fails_no_conversion_draws_advice(weir: Weir) -> None:
+    job = reading(weir, "csv", '\ufeff\r\n"ID", name\r\n' + CSV, TEXTS)
+    assert len(weir.query(job)) == 3
+    assert "set 'csv.header' = 'true'" in weir.processes[-1].stderr
+    assert "csv.header" not in weir.run(reading(weir, "csv", CSV, TEXTS)).stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [
+        ("name,id\n", "columns in another order"),
+        ("sep=,\nid,name\n", "other lines above the names"),
+        ("People,\n,\nid,name\n", "other lines above the names"),
+    ],
+)
+def test_a_header_that_would_be_misread_is_named(weir: Weir, start: str, cause: str) -> None:
+    assert cause in weir.run(reading(weir, "csv", start + CSV, TEXTS, HEADER), status=1).stderr
+
+
+def test_csv_takes_both_spellings_of_a_timestamp(weir: Weir) -> None:
+    lines = [f"2024-03-15{gap}10:20:30.5,2024-03-15{gap}10:20:30Z\n" for gap in " TT "]
+    rows = weir.query(reading(weir, "csv", "".join(lines), "t TIMESTAMP(3), z TIMESTAMP_LTZ(3)"))
+    assert rows == 4 * [{"t": "2024-03-15 10:20:30.5", "z": "2024-03-15 10:20:30Z"}]

@@ -22,10 +22,11 @@ typedef struct FileSource {
     KeptWindows *kept;
     S3Client *bucket; /* NULL for local files. */
     bool has_met_stray_file;
+    atomic_bool has_given_advice;
 } FileSource;
 
 typedef struct FileReader {
-    const FileSource *source;
+    FileSource *source;
     const TableAccess *access;
     FormatChoice format;
     void *decoder;
@@ -104,7 +105,7 @@ static bool file_discover(void *untyped_source, Discovery *discovery, Error *err
 }
 
 static void *file_open_reader(void *untyped_source) {
-    const FileSource *source = untyped_source;
+    FileSource *source = untyped_source;
     const TableAccess *access = source->context->access;
     const FormatChoice format = source->config->format;
     FileReader *reader = MEMORY_NEW(FileReader, 1);
@@ -275,11 +276,25 @@ static bool reject_long_record(FileReader *reader, Split *split, const Framing *
     return true;
 }
 
+static bool review_start(const FileReader *reader, const Framing *start, Error *error) {
+    const Format *format = reader->format.format;
+    const char *advice = NULL;
+    TRY(format->review_start == NULL ||
+        format->review_start(reader->format.config, reader->source->config->stored_row, start,
+                             &advice, error) ||
+        error_context(error, "cannot read %s", reader->window->path));
+    if (advice != NULL && !atomic_exchange(&reader->source->has_given_advice, true)) {
+        log_warning("table %s: %s %s", reader->access->table->name, reader->window->path, advice);
+    }
+    return true;
+}
+
 static bool read_records(FileReader *reader, Split *split, const ReadRequest *request,
                          ReadResult *result, Error *error) {
     Framing framing = {.records = ARENA_ARRAY(request->arena, Slice, request->most_records),
                        .most_records = request->most_records};
     TRY(frame_records(reader, split, &framing, error));
+    TRY(!framing.is_file_start || review_start(reader, &framing, error));
     if (framing.record_count > 0 && framing.records[0].length > RECORD_MOST_BYTES) {
         return reject_long_record(reader, split, &framing, request->arena, result, error);
     }

@@ -185,7 +185,9 @@ ALWAYS_INLINE bool parse_timestamp(const Conversion *conversion, Cell cell, Vect
         return true;
     }
     Timestamp timestamp;
-    TRY(timestamp_parse(cell_text(cell), conversion->rules->timestamp_separator, &timestamp));
+    TRY(timestamp_parse(cell_text(cell), conversion->rules->timestamp_separator, &timestamp) ||
+        (conversion->rules->takes_iso_separator &&
+         timestamp_parse(cell_text(cell), 'T', &timestamp)));
     memcpy(minute->text, cell.data, sizeof(minute->text));
     minute->millis = timestamp.millis - floor_modulo(timestamp.millis, MILLIS_PER_MINUTE);
     minute->is_set = true;

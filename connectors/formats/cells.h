@@ -40,8 +40,9 @@ typedef struct CellColumn {
 /* How a format spells its values. */
 typedef struct CellRules {
     char timestamp_separator;
-    bool has_lenient_dates; /* 2024-1-5 */
-    bool has_raw_bytes;     /* And not Base64. */
+    bool takes_iso_separator; /* A T too, where no option says which. */
+    bool has_lenient_dates;   /* 2024-1-5 */
+    bool has_raw_bytes;       /* And not Base64. */
     bool fails_on_absent;
     /* Each may be NULL. */
     const char *null_option;    /* The option that names a text which stands for NULL. */

@@ -32,6 +32,8 @@ extern const EncoderType csv_encoder_type;
 
 CsvDialect csv_dialect(const CsvConfig *config);
 void csv_frame(const void *config, Framing *framing);
+MUST_CHECK bool csv_review_start(const void *config, const Type *row, const Framing *start,
+                                 const char **advice, Error *error);
 
 /* The quote, the escape character and two other bytes. */
 static inline ByteSet csv_special_bytes(const CsvDialect *dialect, char first, char second) {

@@ -36,6 +36,7 @@ typedef struct CsvField {
 static const CellRules csv_rules = {
     .timestamp_separator = ' ',
     .has_lenient_dates = true,
+    .takes_iso_separator = true,
     .null_option = "csv.null-literal",
 };
 

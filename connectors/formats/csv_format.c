@@ -170,6 +170,7 @@ const Format csv_format = {
     .check = csv_check,
     .frame = csv_frame,
     .skips_header = csv_skips_header,
+    .review_start = csv_review_start,
     .decoder = &csv_decoder_type,
     .encoder = &csv_encoder_type,
 };

@@ -1,5 +1,6 @@
 #include "connectors/formats/faults.h"
 
+#include "runtime/base/compression.h"
 #include "runtime/text/utf8.h"
 
 #include <stdio.h>
@@ -101,7 +102,10 @@ const char *fault_not_plain_text(Slice record) {
         return "the text looks like UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`";
     }
     if (slice_starts_with(record, SLICE("\x1f\x8b"))) {
-        return "the data looks compressed with gzip; unpack it first";
+        return "the data looks compressed with gzip; unpack it, or end a file's name in .gz";
+    }
+    if (compression_of_bytes(record) == COMPRESSION_ZSTD) {
+        return "the data looks compressed with zstd; unpack it, or end a file's name in .zst";
     }
     return NULL;
 }

@@ -13,6 +13,7 @@ sources += files(
   'csv_encoder.c',
   'csv_format.c',
   'csv_framing.c',
+  'csv_header.c',
   'csv_hints.c',
   'debezium_format.c',
   'faults.c',

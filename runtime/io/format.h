@@ -83,6 +83,10 @@ struct Format {
     void (*frame)(const void *config, Framing *framing);
     /* Whether frame() leaves out the first record of a file. May be NULL. */
     bool (*skips_header)(const void *config);
+    /* Looks at a file's first bytes for what the decoder would misread. It fails, or may set
+     * `advice` to words that follow the file's name in a warning. May be NULL. */
+    MUST_CHECK bool (*review_start)(const void *config, const Type *row, const Framing *start,
+                                    const char **advice, Error *error);
     /* Whether every line feed ends a record, so that a file can be entered anywhere. */
     bool is_line_based;
     bool is_changelog;             /* Its records retract rows as well as add them. */
