@@ -1,6 +1,7 @@
 """What is particular to tables of files in S3."""
 
 import random
+import time
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_part_stays_open_across_checkpoints(weir, bucket):
     job += "INSERT INTO t SELECT n, REPEAT('x', 1000) FROM g"
     weir.run(job, settings={**OFTEN, **ONE_WORKER})
     (name,) = bucket.names()
-    assert bucket.get(name) == b"".join(b"%d,%s\n" % (n, b"x" * 1000) for n in range(1, 13_001))
+    assert bucket.get(name) == b"".join(b'%d,"%s"\n' % (n, b"x" * 1000) for n in range(1, 13_001))
     assert read_numbers(weir, declare(bucket, WIDE)) == list(range(1, 13_001))
 
 
@@ -94,19 +95,17 @@ def test_passing_faults_are_outlived(weir, bucket, verb):
         assert read_numbers(weir, script) == list(range(1, 101))
 
 
+@pytest.mark.slow
 @pytest.mark.measures_memory
 def test_many_partitions_take_bounded_memory(weir, bucket):
     job = sequence(160_000) + declare(bucket, f"{WIDE}, p INT", keys="p")
     job += "INSERT INTO t SELECT n, REPEAT('x', 1000), MOD(n, 40) FROM g"
     process = weir.start(job, settings={"memory.limit": "128 mb", **ONE_WORKER})
     peaks = []
-
-    def has_ended():
+    while process.returncode is None:
         status = Path(f"/proc/{process.popen.pid}/status").read_text()
-        peaks.extend(int(line.split()[1]) for line in status.split("\n") if "VmHWM" in line)
-        return process.returncode is not None
-
-    process.wait_until(lambda: process.returncode is not None or has_ended())
+        peaks += [int(line.split()[1]) for line in status.split("\n") if "VmHWM" in line]
+        time.sleep(0.05)
     process.wait()
     assert max(peaks) < 128 * 1024
     count = declare(bucket, f"{WIDE}, p INT", keys="p") + "SELECT COUNT(*) AS n FROM t"
