@@ -129,6 +129,17 @@ def test_keys_and_values_of_an_upsert_topic(weir, kafka, protocol):
     assert weir.query(select, "--fresh") == [{"id": 2, "n": 20}]
 
 
+def test_a_record_without_a_key_has_null_in_the_columns_of_the_key(weir, kafka):
+    types = define(weir.folder, "struct Key {1: required i32 id} struct Sum {1: i64 n}")
+    topic = kafka.topic()
+    kafka.produce(topic, [encode(types.Sum(1), "binary")], key=encode(types.Key(7), "compact"))
+    kafka.produce(topic, [encode(types.Sum(2), "binary"), None])
+    formats = options("Key", "compact", "key.") | options("Sum", "binary", "value.")
+    layout = {"format": None, "key.fields": "id", "value.fields-include": "EXCEPT_KEY"}
+    source = table(kafka, "sums", topic, WHOLE | formats | layout, "id INT, n BIGINT")
+    assert weir.query(f"{source}SELECT * FROM sums;") == [{"id": 7, "n": 1}, {"id": None, "n": 2}]
+
+
 class RandomSchema:
     """Each type is its IDL, its SQL, and a function that gives a value and that value in JSON."""
 
@@ -205,6 +216,7 @@ class RandomSchema:
 
     def struct(self, depth, count):
         ids = self.rng.sample([*range(1, 2 * count + 20), 300, 32767], count)
+        ids = self.rng.choice([ids, range(1, count + 1)])
         fields = [
             (n, self.rng.choice(["required", "optional", ""]), self.any_type(depth)) for n in ids
         ]

@@ -95,7 +95,7 @@ static void compare_structs(Comparison *comparison, const ThriftStruct *old,
     const char *owner = new->name.text;
     for (size_t i = 0; i < old->fields.count; i++) {
         const ThriftField *field = &old->fields.items[i];
-        const ThriftField *same_id = thrift_field_with_id(new, field->id);
+        const ThriftField *same_id = thrift_field_search(new, field->id);
         const ThriftField *same_name = thrift_field_named(new, field->name.text);
         if (same_id != NULL) {
             compare_fields(comparison, owner, field, same_id);
@@ -110,7 +110,7 @@ static void compare_structs(Comparison *comparison, const ThriftStruct *old,
     }
     for (size_t i = 0; i < new->fields.count; i++) {
         const ThriftField *field = &new->fields.items[i];
-        if (field->is_required && thrift_field_with_id(old, field->id) == NULL &&
+        if (field->is_required && thrift_field_search(old, field->id) == NULL &&
             thrift_field_named(old, field->name.text) == NULL) {
             report(comparison, field->name.place,
                    "%s.%s: field %d is newly required, but older records lack it", owner,

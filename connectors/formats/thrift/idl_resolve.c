@@ -1,5 +1,7 @@
 #include "connectors/formats/thrift/idl_resolve.h"
 
+#include "connectors/formats/thrift/protocol.h"
+
 /* Typedefs can double a type's size with each line, and whatever walks it would pay for that. */
 #define MOST_TYPE_SIZE 256
 #define NEAR_IDS_PER_FIELD 32
@@ -81,7 +83,11 @@ static void index_fields(Arena *arena, ThriftStruct *structure) {
     uint16_t *near_ids = ARENA_NEW(arena, uint16_t, structure->near_id_count);
     uint64_t *expected = ARENA_NEW(arena, uint64_t, count / 64 + 1);
     for (size_t i = 0; i < count; i++) {
-        const ThriftField *field = &structure->fields.items[i];
+        ThriftField *field = &structure->fields.items[i];
+        for (ThriftProtocol protocol = 0; protocol < THRIFT_PROTOCOL_COUNT; protocol++) {
+            field->usual_head[protocol] =
+                thrift_short_head(protocol, field, i == 0 ? 0 : field[-1].id);
+        }
         if ((size_t)field->id < structure->near_id_count) {
             near_ids[field->id] = (uint16_t)(i + 1);
         }

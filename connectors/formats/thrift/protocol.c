@@ -131,15 +131,23 @@ void thrift_put_container(ThriftWriter writer, const ThriftType *type, size_t co
     }
 }
 
+uint32_t thrift_short_head(ThriftProtocol protocol, const ThriftField *field, int32_t last_id) {
+    const uint32_t code = thrift_codes[protocol][field->type.kind];
+    const int32_t step = field->id - last_id;
+    if (protocol == THRIFT_PROTOCOL_BINARY) {
+        return (uint32_t)__builtin_bswap16((uint16_t)field->id) << 8 | code;
+    }
+    return step > 0 && step <= MOST_ID_STEP ? (uint32_t)step << 4 | code : UINT8_MAX + 1;
+}
+
 size_t thrift_begin_field(ThriftWriter writer, const ThriftField *field, int32_t *last_id) {
     const size_t head = writer.output->length;
-    const size_t code = thrift_codes[writer.protocol][field->type.kind];
-    const int32_t step = field->id - *last_id;
+    const uint32_t short_head = thrift_short_head(writer.protocol, field, *last_id);
     *last_id = field->id;
-    if (is_compact(writer) && step > 0 && step <= MOST_ID_STEP) {
-        put_byte(writer, (size_t)step << 4 | code);
+    if (is_compact(writer) && short_head <= UINT8_MAX) {
+        put_byte(writer, short_head);
     } else {
-        put_byte(writer, code);
+        put_byte(writer, thrift_codes[writer.protocol][field->type.kind]);
         thrift_put_integer(writer, THRIFT_I16, field->id);
     }
     return head;

@@ -26,6 +26,10 @@
 extern const uint8_t thrift_codes[THRIFT_PROTOCOL_COUNT][THRIFT_KIND_COUNT];
 extern const uint8_t thrift_kinds[THRIFT_PROTOCOL_COUNT][UINT8_MAX + 1];
 
+/* The three bytes of a binary head or the one of a compact head, as a little-endian number. If it
+ * takes more bytes, a number that so few cannot be. */
+uint32_t thrift_short_head(ThriftProtocol protocol, const ThriftField *field, int32_t last_id);
+
 typedef struct ThriftWriter {
     Buffer *output;
     ThriftProtocol protocol;

@@ -385,9 +385,9 @@ static bool make_up_for_absent(RecordReader *reader, ThriftProtocol protocol,
 /* `seen` has a bit for each field that the record holds. */
 ALWAYS_INLINE bool finish_struct(RecordReader *reader, ThriftProtocol protocol,
                                  const ThriftStruct *structure, const uint64_t *seen,
-                                 const Target *target, size_t row) {
+                                 size_t word_count, const Target *target, size_t row) {
     int union_field_count = 0;
-    for (size_t word = 0; word <= structure->fields.count / 64; word++) {
+    for (size_t word = 0; word < word_count; word++) {
         const uint64_t absent = structure->expected[word] & ~seen[word];
         TRY(absent == 0 ||
             make_up_for_absent(reader, protocol, structure, word * 64, absent, target, row));
@@ -400,15 +400,48 @@ ALWAYS_INLINE bool finish_struct(RecordReader *reader, ThriftProtocol protocol,
     return union_field_count <= 1;
 }
 
+/* Most writers put fields in order of id, so their heads need only be compared with what is
+ * expected. Reads the first fields for as long as that holds, and counts them. */
+ALWAYS_INLINE Place read_usual_fields(RecordReader *reader, ThriftProtocol protocol, Place at,
+                                      const ThriftStruct *structure, const Target *target,
+                                      size_t row, size_t *count) {
+    const bool is_compact = protocol == THRIFT_PROTOCOL_COMPACT;
+    const Place end = reader->end;
+    const size_t field_count = MIN(structure->fields.count, 63);
+    const ThriftField *field = structure->fields.items;
+    size_t index = 0;
+    for (; index < field_count && at < end; index++, field++) {
+        const uint32_t head = is_compact ? *at : load_u32(at) & 0xffffff;
+        const uint32_t leeway = is_compact && field->type.kind == THRIFT_BOOL;
+        if (head - field->usual_head[protocol] > leeway) {
+            break;
+        }
+        at = read_field_value(reader, protocol, at, at + (is_compact ? 1 : 3), &field->type,
+                              target == NULL ? NULL : target->by_field[index], row);
+        if (UNLIKELY(at == NULL)) {
+            return fail_in(reader, field);
+        }
+    }
+    *count = index;
+    return at;
+}
+
 ALWAYS_INLINE Place read_struct(RecordReader *reader, ThriftProtocol protocol, Place at,
                                 const ThriftStruct *structure, const Target *target, size_t row) {
     uint64_t seen[THRIFT_MOST_FIELDS / 64 + 1];
-    seen[0] = 0;
-    if (UNLIKELY(structure->fields.count >= 64)) {
+    const size_t word_count = structure->fields.count / 64 + 1;
+    if (UNLIKELY(word_count > 1)) {
         memset(seen, 0, sizeof(seen));
     }
+    size_t usual_count = 0;
+    at = read_usual_fields(reader, protocol, at, structure, target, row, &usual_count);
+    if (UNLIKELY(at == NULL)) {
+        return NULL;
+    }
+    seen[0] = (UINT64_C(1) << usual_count) - 1;
+    int64_t id = usual_count == 0 ? 0 : structure->fields.items[usual_count - 1].id;
     const Place end = reader->end;
-    for (int64_t id = 0; LIKELY(at < end) && *at != THRIFT_STOP;) {
+    while (LIKELY(at < end) && *at != THRIFT_STOP) {
         const Place head = at;
         ThriftKind kind = THRIFT_NONE;
         at = read_field_head(reader, protocol, at, &id, &kind);
@@ -438,7 +471,8 @@ ALWAYS_INLINE Place read_struct(RecordReader *reader, ThriftProtocol protocol, P
     if (UNLIKELY(at >= end)) {
         return fail_cut_off(reader);
     }
-    return finish_struct(reader, protocol, structure, seen, target, row) ? at + 1 : NULL;
+    return finish_struct(reader, protocol, structure, seen, word_count, target, row) ? at + 1
+                                                                                     : NULL;
 }
 
 ALWAYS_INLINE Place descend(RecordReader *reader, ThriftProtocol protocol, Place at,

@@ -83,6 +83,8 @@ typedef struct ThriftField {
     ThriftName name;
     int32_t id;
     bool is_required;
+    /* Its head as a number, where it follows the field before it, as most writers have it. */
+    uint32_t usual_head[THRIFT_PROTOCOL_COUNT];
     ThriftType type;
     const ThriftValue *default_value; /* May be NULL. */
     /* That value as an element of a list would be written, and padded like a record. */
