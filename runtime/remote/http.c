@@ -85,10 +85,14 @@ static size_t take_body(const char *bytes, size_t size, size_t count, void *cont
     return size * count;
 }
 
+static bool is_out_of_patience(const HttpRequest *request) {
+    return request->patience != NULL && patience_has_ended(request->patience);
+}
+
 static int is_cancelled(void *context, curl_off_t to_receive, curl_off_t received,
                         curl_off_t to_send, curl_off_t sent) {
-    const atomic_bool *flag = ((const Transfer *)context)->request->is_cancelled;
-    return flag != NULL && *flag;
+    const HttpRequest *request = ((const Transfer *)context)->request;
+    return (request->is_cancelled != NULL && *request->is_cancelled) || is_out_of_patience(request);
 }
 
 static void set_config(CURL *handle, const HttpConfig *config) {
@@ -183,6 +187,9 @@ static bool perform(HttpClient *client, Transfer *transfer, const struct curl_sl
     const CURLcode code = curl_easy_perform(handle);
     take_head(handle, transfer->reply);
     give_back_handle(client, handle);
+    if (code == CURLE_ABORTED_BY_CALLBACK && is_out_of_patience(transfer->request)) {
+        return error_set(error, ERROR_UNAVAILABLE, "no answer came before the job had to end");
+    }
     return code == CURLE_OK || report_failure(code, transfer->problem, error);
 }
 

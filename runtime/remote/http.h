@@ -2,6 +2,7 @@
  * follows no redirect and repeats no request. */
 #pragma once
 #include "runtime/base/buffer.h"
+#include "runtime/base/patience.h"
 #include "runtime/config/options.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ typedef struct HttpRequest {
     PropertyList headers;
     Slice body;                      /* Sent with PUT and POST only. */
     const atomic_bool *is_cancelled; /* May be NULL. */
+    const Patience *patience;        /* May be NULL. Its end is like a time-out. */
 } HttpRequest;
 
 /* All zeroes is empty. Another request may fill it again. */
