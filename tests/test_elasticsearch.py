@@ -254,10 +254,13 @@ def test_a_read_only_index_is_waited_for(weir, real, tmp_path):
 
 @pytest.mark.slow
 def test_a_document_that_spoils_its_request_is_a_dead_letter(weir, real):
-    real.more = {"sink.upsert-mode": "MERGE"}
-    rows = [{"id": 1, "m": {"x" * 60_000: 1}}, {"id": 2, "m": {"x": 1}}]
-    assert len(write(weir, real, "id INT, m MAP<STRING, INT>", rows, "id")) == 1
-    assert list(real.documents().values()) == rows[1:]
+    """The first has one key twice."""
+    real.more = {"sink.upsert-mode": "MERGE", "json.map-null-key.mode": "LITERAL"}
+    sink = real.table("id INT PRIMARY KEY NOT ENFORCED, m MAP<STRING, INT>")
+    rows = "(1, MAP['null', 1, CAST(NULL AS STRING), 2]), (2, MAP['x', 1])"
+    weir.run(f"{DEAD_LETTERS}{sink}INSERT INTO t VALUES {rows};")
+    assert ["parse" in letter["reason"] for letter in dead_letters(weir.folder)] == [True]
+    assert list(real.documents().values()) == [{"id": 2, "m": {"x": 1}}]
 
 
 @pytest.mark.parametrize(

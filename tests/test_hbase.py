@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import struct
+import threading
 import uuid
 from decimal import Decimal
 
@@ -287,6 +288,28 @@ def test_a_table_that_is_dropped_does_not_look_empty(weir, request, kind):
     lookup.send([{"k": "b"}])
     assert f"HBase has no table {store.name}" in lookup.process.wait(1).stderr
     assert len(lookup.process.changes()) == 1
+
+
+@pytest.mark.slow
+def test_a_stop_does_not_wait_for_a_gateway_that_hangs(weir, stand_in):
+    is_asked, is_over = threading.Event(), threading.Event()
+
+    def answer(method, path, headers, body):
+        if "multiget/" in path:
+            is_asked.set()
+            is_over.wait()
+        return request(stand_in.server.port, method, path, body)
+
+    with Receiver(answer) as front:
+        stand_in.more = {"rest.url": front.url, "rest.timeout": "1 h"}
+        lookup = stand_in.lookup(weir)
+        lookup.send([{"k": "a"}])
+        process = lookup.start()
+        process.wait_until(is_asked.is_set)
+        process.popen.terminate()
+        assert "stopped without a last checkpoint" in process.wait(1).stderr
+        is_over.set()
+    assert process.changes() == []
 
 
 def test_a_missing_family_is_named_at_the_start(weir, store):

@@ -40,7 +40,7 @@ bool bulk_client_open(const SinkContext *context, void **result, Error *error) {
     *client = (BulkClient){config, context->patience,
                            .host = (size_t)(random_fraction() * (double)config->urls.count)};
     http_caller_open(&client->caller, &config->http);
-    if (send_to_any_host(client, (HttpRequest){"GET"}, "/", error)) {
+    if (send_to_any_host(client, (HttpRequest){"GET", .patience = context->patience}, "/", error)) {
         return true;
     }
     /* A user who may only write is denied this page, and some hosted services have none. */

@@ -6,8 +6,9 @@
 
 #include <ctype.h>
 
-void hbase_gateway_open(HbaseGateway *gateway, const HbaseConfig *config) {
-    *gateway = (HbaseGateway){config};
+void hbase_gateway_open(HbaseGateway *gateway, const HbaseConfig *config,
+                        const Patience *patience) {
+    *gateway = (HbaseGateway){config, patience};
     http_caller_open(&gateway->caller, &config->http);
 }
 
@@ -36,7 +37,8 @@ bool hbase_gateway_send(HbaseGateway *gateway, const char *method, const char *u
                         Error *error) {
     Property headers[] = {{"Accept", "application/json"}, {"Content-Type", "application/json"}};
     const HttpRequest request = {method, url, .headers = {headers, body.length > 0 ? 2 : 1},
-                                 .body = body};
+                                 .body = body,
+                                 .patience = strcmp(method, "GET") == 0 ? gateway->patience : NULL};
     if (http_caller_send(&gateway->caller, request, error)) {
         return true;
     }

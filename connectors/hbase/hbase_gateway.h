@@ -8,12 +8,13 @@
 /* One thread at a time may use it, and it may not move. */
 typedef struct HbaseGateway {
     const HbaseConfig *config;
+    const Patience *patience; /* For reading. A write is waited for. */
     HttpCaller caller;
     bool takes_base64; /* Set by hbase_gateway_check(). Older gateways take only text in URLs. */
 } HbaseGateway;
 
 /* Connects to nothing yet. */
-void hbase_gateway_open(HbaseGateway *gateway, const HbaseConfig *config);
+void hbase_gateway_open(HbaseGateway *gateway, const HbaseConfig *config, const Patience *patience);
 void hbase_gateway_close(HbaseGateway *gateway);
 /* The gateway reports a missing table or column family as it does a missing row, so this asks. */
 MUST_CHECK bool hbase_gateway_check(HbaseGateway *gateway, const Table *table, Error *error);

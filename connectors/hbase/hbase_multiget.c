@@ -21,7 +21,6 @@ typedef struct Lane {
 struct Multiget {
     const Table *table;
     const HbaseConfig *config;
-    const Patience *patience;
     Lane *lanes; /* The first runs on the caller's thread, and knows how keys are spelt. */
     bool is_checked;
     Buffer url;
@@ -67,10 +66,10 @@ bool hbase_multiget_open(const Table *table, const Patience *patience, Multiget 
                          Error *error) {
     const HbaseConfig *config = table->config;
     Multiget *multiget = *result = MEMORY_NEW(Multiget, 1);
-    *multiget = (Multiget){table, config, patience, MEMORY_NEW(Lane, (size_t)config->lane_count)};
+    *multiget = (Multiget){table, config, MEMORY_NEW(Lane, (size_t)config->lane_count)};
     for (int64_t i = 0; i < config->lane_count; i++) {
         multiget->lanes[i].multiget = multiget;
-        hbase_gateway_open(&multiget->lanes[i].gateway, config);
+        hbase_gateway_open(&multiget->lanes[i].gateway, config, patience);
     }
     write_stem(config, &multiget->url);
     multiget->stem_length = multiget->url.length;

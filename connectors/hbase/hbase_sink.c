@@ -17,7 +17,6 @@ typedef struct RowEncoder {
 
 typedef struct RowClient {
     HbaseGateway gateway;
-    const Patience *patience;
     Buffer url;
     Buffer body;
 } RowClient;
@@ -100,8 +99,7 @@ static bool encode(void *untyped_encoder, Arena *arena, const Batch *batch, Stor
 static bool open_client(const SinkContext *context, void **result, Error *error) {
     const Table *table = context->access->table;
     RowClient *client = *result = MEMORY_NEW(RowClient, 1);
-    client->patience = context->patience;
-    hbase_gateway_open(&client->gateway, table->config);
+    hbase_gateway_open(&client->gateway, table->config, context->patience);
     return hbase_gateway_check(&client->gateway, table, error);
 }
 
@@ -164,7 +162,7 @@ static bool delete_row(RowClient *client, Slice key, Slice layout, Error *error)
  */
 static bool delete_rows(RowClient *client, Shipment *shipment, Error *error) {
     size_t done = 0;
-    for (; done < shipment->count && (done == 0 || !patience_has_ended(client->patience)); done++) {
+    for (; done < shipment->count; done++) {
         ShippedItem *item = &shipment->items[done];
         item->reason = hbase_gateway_key_fault(&client->gateway, item->key, URL_PATH);
         if (item->reason != NULL) {

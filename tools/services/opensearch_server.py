@@ -22,7 +22,8 @@ class OpenSearch(HttpProgram):
 
     def __init__(self, most_request_bytes: int = 100 << 20) -> None:
         installed = project.download("opensearch") / "libexec/opensearch"
-        super().__init__(Path(tempfile.mkdtemp(prefix="weir-opensearch-")))
+        self.home = tempfile.TemporaryDirectory(prefix="weir-opensearch-")
+        super().__init__(Path(self.home.name))
         shutil.copytree(installed, self.folder, dirs_exist_ok=True)
         (self.folder / "plugins").mkdir(exist_ok=True)
         settings = {
@@ -40,7 +41,7 @@ class OpenSearch(HttpProgram):
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-        shutil.rmtree(self.folder)
+        self.home.cleanup()
 
     def command(self) -> Sequence[str]:
         java_home = Path(shutil.which("java") or "").resolve().parent.parent
