@@ -35,9 +35,13 @@ static bool has_better_plan(void *context, const Manifest *stored) {
     return runner->better_graph != NULL;
 }
 
-static void report_success(const Runner *runner, const JobStatus *status, bool was_finished) {
+static void report_success(const Runner *runner, const JobStatus *status, bool was_finished,
+                           bool has_published) {
     if (was_finished && runner->policy.has_started) {
         log_notice("%s: finished", runner->options.name);
+    } else if (was_finished && has_published) {
+        log_notice("%s: already finished, and the output that was waiting is now published",
+                   runner->options.name);
     } else if (was_finished) {
         log_notice("%s: already finished, so nothing was written. "
                    "--fresh runs it again, and its output may then repeat.",
@@ -111,10 +115,11 @@ static bool run_once(Runner *runner, JobOutcome *outcome, bool *runs_again, Erro
                                                   await_return(runner, has_run, error)));
     runner->options.is_fresh &= !has_run;
     runner->options.is_restart |= has_run;
+    const bool has_published = job_has_completed_finish(job);
     watch_set_job(runner->watch, NULL);
     job_destroy(job);
     if (succeeded) {
-        report_success(runner, &status, was_finished);
+        report_success(runner, &status, was_finished, has_published);
     }
     arena_free(&arena);
     return succeeded;

@@ -1,6 +1,6 @@
 /* Which run of a script its jobs belong to. A finished job is run anew if the script has changed.
- * But an edit that gets a later job going again must not repeat the earlier ones, so a script of
- * several jobs is the same run until the last has finished. This is a stored format: weir.script,
+ * But an edit that gets a later job or a waiting outbox going again must not repeat what is done,
+ * so a script is the same run until all its output is sent. This is a stored format: weir.script,
  * beside the first job's state, holds the line "weir1 RUN TEXT FINISHED FRESH CHECKSUM", in
  * hexadecimal. The checksum is the XXH3-64 of what precedes its space. */
 #pragma once

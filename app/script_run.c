@@ -5,6 +5,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/log.h"
 #include "runtime/base/temp_folder.h"
+#include "runtime/exec/sink_node.h"
 
 /* A query writes nothing, so it matters little if it comes again. */
 static size_t count_writing_jobs(const Script *script, size_t first) {
@@ -15,16 +16,29 @@ static size_t count_writing_jobs(const Script *script, size_t first) {
     return count;
 }
 
+/* Such a job may fail after its last checkpoint, and be edited for that reason. */
+static bool writes_outside_store(const Graph *graph) {
+    bool does = false;
+    for (size_t id = 0; id < graph->nodes.count; id++) {
+        const Node *node = graph->nodes.items[id];
+        does |= node_is_sink(node) && node->table->connector->sink->store != NULL;
+    }
+    return does;
+}
+
 /* The job beside whose state the script's progress is kept, or NULL if it needs no such record. */
 static const JobOptions *progress_keeper(const Script *script, const JobOptions *options) {
-    if (count_writing_jobs(script, 0) < 2) {
+    const size_t writer_count = count_writing_jobs(script, 0);
+    if (writer_count == 0) {
         return NULL;
     }
     size_t first = 0;
     while (script->jobs.items[first].graph->is_query) {
         first++;
     }
-    return &options[first];
+    return writer_count > 1 || writes_outside_store(script->jobs.items[first].graph)
+               ? &options[first]
+               : NULL;
 }
 
 typedef struct ScriptRun {
@@ -32,11 +46,12 @@ typedef struct ScriptRun {
     ScriptProgress progress; /* Without a keeper if it needs no record. */
     size_t job_number;
     bool is_last_writer;
+    bool is_fresh; /* The job has yet to start over. */
 } ScriptRun;
 
 /* What --fresh has yet to discard is on record, in case this process does not get that far. */
-static bool note_fresh_start(void *context, bool is_done, Error *error) {
-    ScriptRun *run = context;
+static bool note_fresh_start(ScriptRun *run, bool is_done, Error *error) {
+    run->is_fresh = !is_done;
     run->progress.fresh_from = run->job_number + is_done;
     if (is_done && run->is_last_writer) {
         run->progress.fresh_from = 0;
@@ -45,6 +60,15 @@ static bool note_fresh_start(void *context, bool is_done, Error *error) {
     const RunObserver *observer = run->observer;
     return !is_done || observer->note_fresh_start == NULL ||
            observer->note_fresh_start(observer->context, error);
+}
+
+static bool note_start(void *context, bool is_done, Error *error) {
+    ScriptRun *run = context;
+    if (run->is_fresh) {
+        return note_fresh_start(run, is_done, error);
+    }
+    return !is_done || run->progress.keeper == NULL ||
+           script_progress_save(&run->progress, false, error);
 }
 
 static void follow_job(ScriptRun *run, bool is_last_writer, JobOptions *options) {
@@ -56,8 +80,9 @@ static void follow_job(ScriptRun *run, bool is_last_writer, JobOptions *options)
                    options->name, options->number);
         options->is_fresh = true;
     }
-    options->note_fresh_start = note_fresh_start;
-    options->fresh_context = run;
+    run->is_fresh = options->is_fresh;
+    options->note_start = note_start;
+    options->start_context = run;
 }
 
 static bool run_jobs(Watch *watch, const Script *script, const JobOptions *all_options,

@@ -155,9 +155,10 @@ class SinkChecks:
     def test_a_refused_row_stops_the_job_until_it_has_a_table(self, weir, store, tmp_path):
         job = copy_of(store, tmp_path, [store.refused_row(0), ("good", "text", 1)])
         assert "dead-letter.table" in weir.run(job, status=1).stderr
-        weir.run(DEAD_LETTERS + job)
-        assert ("good", "text", 1) in store.rows()
-        assert any("bad0" in letter["record"] for letter in dead_letters(tmp_path))
+        assert "is now published" in weir.run(DEAD_LETTERS + job).stderr
+        assert "nothing was written" in weir.run(DEAD_LETTERS + job).stderr
+        assert store.rows() == [("good", "text", 1)]
+        assert ["bad0" in letter["record"] for letter in dead_letters(tmp_path)] == [True]
 
     def test_text_arrives_unchanged(self, weir, store, tmp_path):
         rows = [(f"k{n}", text, n) for n, text in enumerate(AWKWARD)]

@@ -15,6 +15,7 @@ from tests.sink_checks import (
     OFTEN,
     SinkChecks,
     Store,
+    copy_of,
     dead_letters,
     numbers,
     run_to_crash,
@@ -182,6 +183,19 @@ def test_secrets_that_a_reply_repeats_are_hidden(weir, status):
         run = weir.run(DEAD_LETTERS + table + "INSERT INTO t VALUES (1);", status=int(status > 400))
     told = run.stderr + str(dead_letters(weir.folder))
     assert f"status {status}: no ****** or ****** for ******, ******" in told
+
+
+@pytest.mark.parametrize("has_new_input", [False, True])
+def test_an_edit_runs_a_job_anew_only_once_its_rows_are_sent(weir, store, tmp_path, has_new_input):
+    job = copy_of(store, tmp_path, [("a", "", 1)])
+    run_to_crash(weir, job, "delta-renamed:2")
+    rows = [("b", "", 22)] if has_new_input else []
+    if has_new_input:
+        copy_of(store, tmp_path, rows)
+    weir.run(job + "-- edited")
+    assert store.rows() == [("a", "", 1), *rows]
+    weir.run(job + "-- edited again")
+    assert len(store.rows()) == len(rows) + 2
 
 
 def test_a_dead_letter_that_is_refused_in_turn_stops_the_job(weir, store):

@@ -34,6 +34,7 @@ struct Job {
     StatusBoard board;
     Stepper stepper;
     LIST(Task *) tasks;
+    bool has_completed_finish;
 };
 
 Job *job_create(const Graph *graph, const JobOptions *options) {
@@ -72,6 +73,10 @@ void job_destroy(Job *job) {
 
 bool job_has_run(const Job *job) {
     return job->tasks.count > 0;
+}
+
+bool job_has_completed_finish(const Job *job) {
+    return job->has_completed_finish;
 }
 
 uint64_t job_fingerprint(const Job *job) {
@@ -161,9 +166,9 @@ static bool resume(Job *job, Recovery *recovery, Error *error) {
     return true;
 }
 
-static bool note_fresh_start(const JobOptions *options, bool is_done, Error *error) {
-    return !options->is_fresh || options->note_fresh_start == NULL ||
-           options->note_fresh_start(options->fresh_context, is_done, error);
+static bool note_start(const JobOptions *options, bool is_done, Error *error) {
+    return options->note_start == NULL ||
+           options->note_start(options->start_context, is_done, error);
 }
 
 static bool commit(Job *job, Cut *cut, Error *error) {
@@ -228,6 +233,7 @@ static bool complete_finish(Job *job, Checkpoint *last, Error *error) {
     TRY(endpoints_recover(&job->endpoints, last, false, error));
     TRY(!afterword_is_needed(&job->endpoints) || make_up_afterword(job, last, error));
     TRY(record_end(job, last, error));
+    job->has_completed_finish = last->outbox.count > 0;
     /* With no outbox left, the sinks discard what they kept in order to recover it. */
     const Checkpoint emptied = {.id = last->id, .instance = last->instance};
     return endpoints_recover(&job->endpoints, &emptied, false, error);
@@ -250,7 +256,7 @@ static bool start_anew(Job *job, Recovery *recovery, bool *was_finished, Error *
     TRY(resumption_check_new_start(&job->resumption, error) && open_workers(job, error));
     job->stepper.next = (Checkpoint){.instance = random_u64(), .is_blank = true};
     if (job->store != NULL) {
-        TRY(note_fresh_start(job->options, false, error) && store_wipe(job->store, error));
+        TRY(note_start(job->options, false, error) && store_wipe(job->store, error));
     }
     if (job->archive != NULL) {
         log_notice("%s: starting as a new job%s, with its state in %s", job->options->name,
@@ -340,7 +346,7 @@ static bool launch(Job *job, Error *error) {
     node_watermarks_start(&job->watermarks);
     TRY(start_workers(job, error));
     eviction_open(&job->stepper.eviction, job->workers, job->archive, &job->control);
-    TRY(commit_first(job, error) && note_fresh_start(job->options, true, error));
+    TRY(commit_first(job, error) && note_start(job->options, true, error));
     TRY(job->store == NULL || store_settle(job->store, error));
     status_board_set_phase(&job->board, JOB_RUNNING);
     for (size_t i = 0; i < job->endpoints.sources.count; i++) {

@@ -20,10 +20,10 @@ typedef struct JobOptions {
     bool (*has_better_plan)(void *context, const Manifest *stored);
     void *plan_context;
     uint64_t script_hash; /* Of the text and the variables. */
-    /* May be NULL. If `is_fresh`, it is called before the state is discarded, and with `is_done`
-     * once the first checkpoint counts, before any record is read. */
-    MUST_CHECK bool (*note_fresh_start)(void *context, bool is_done, Error *error);
-    void *fresh_context;
+    /* May be NULL. It is called before any state is discarded, and with `is_done` once the first
+     * checkpoint counts, before any record is read. */
+    MUST_CHECK bool (*note_start)(void *context, bool is_done, Error *error);
+    void *start_context;
 } JobOptions;
 
 typedef struct Job Job;
@@ -33,11 +33,13 @@ Job *job_create(const Graph *graph, const JobOptions *options);
 void job_destroy(Job *job);
 
 /* Runs until the input ends, the job is stopped, or it fails. Call it once. Sets *was_finished, and
- * writes nothing, if an earlier run had already done this very job. */
+ * reads nothing, if an earlier run had already done this very job. */
 MUST_CHECK bool job_run(Job *job, bool *was_finished, Error *error);
 
 /* After job_run(): whether it got as far as starting its workers. */
 bool job_has_run(const Job *job);
+/* After job_run(): whether it published what an earlier, finished run had left waiting. */
+bool job_has_completed_finish(const Job *job);
 /* After job_run(), of a job that is finished: a hash of its script and its input. */
 uint64_t job_fingerprint(const Job *job);
 
