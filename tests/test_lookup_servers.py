@@ -1,6 +1,5 @@
 """Lookups on servers of the tests' own: outages, logins, TLS and the use of indexes."""
 
-import getpass
 import os
 import signal
 import socket
@@ -18,6 +17,7 @@ from tests.lookup_jobs import Lookup, jdbc_options, table
 from tools.sandbox import MysqlSandbox
 from tools.services.daemon import HOST, free_ports
 from tools.services.databases import ENVIRONMENT, make_certificate
+from tools.services.mysql_server import options_for
 from tools.weir import Weir
 
 COLUMNS = "k STRING, v STRING, PRIMARY KEY (k) NOT ENFORCED"
@@ -125,10 +125,7 @@ class Mariadb(Server):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.common = [
-            "--no-defaults",
-            f"--datadir={folder / 'data'}",
-            f"--user={getpass.getuser()}",
-            "--skip-name-resolve",
+            *options_for(folder),
             "--skip-innodb",
             "--default-storage-engine=Aria",
         ]

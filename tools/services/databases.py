@@ -1,6 +1,5 @@
 """MariaDB and MySQL servers that a test or the benchmark starts for itself, and may kill."""
 
-import getpass
 import os
 import subprocess
 import time
@@ -35,12 +34,7 @@ class Database:
         (self.port,) = free_ports(1)
         self.settings = mysql_server.settings_for(self.port, PASSWORD)
         self._process: subprocess.Popen[bytes] | None = None
-        self._common = [
-            "--no-defaults",
-            f"--datadir={folder / 'data'}",
-            f"--user={getpass.getuser()}",
-            "--skip-name-resolve",
-        ]
+        self._common = mysql_server.options_for(folder)
 
     def __enter__(self) -> Self:
         make_certificate(self.folder, "server")

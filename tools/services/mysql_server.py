@@ -25,17 +25,22 @@ def write_set_up(folder: Path, password: str) -> Path:
     return set_up
 
 
+def options_for(folder: Path) -> list[str]:
+    """For a server that has all its files there, and for what installs it."""
+    return [
+        "--no-defaults",
+        f"--datadir={folder / 'data'}",
+        f"--tmpdir={folder}",  # One that starts deletes the temporary tables that it finds.
+        f"--user={getpass.getuser()}",
+        "--skip-name-resolve",
+    ]
+
+
 def start() -> dict[str, str]:
     port = free_ports(1)[0]
     password = secrets.token_hex(12)
     set_up = write_set_up(DAEMON.folder, password)
-    options = [
-        "--no-defaults",
-        f"--datadir={DAEMON.folder / 'data'}",
-        f"--user={getpass.getuser()}",
-        "--skip-name-resolve",
-        "--innodb-log-file-size=16M",
-    ]
+    options = [*options_for(DAEMON.folder), "--innodb-log-file-size=16M"]
     DAEMON.prepare("mariadb-install-db", *options, "--skip-test-db")
     DAEMON.start(
         "mariadbd",
