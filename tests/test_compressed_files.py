@@ -46,7 +46,8 @@ def test_a_record_may_span_members(weir, tmp_path):
 def test_damage_is_named_and_the_job_goes_on_after_a_repair(weir, tmp_path, codec):
     sound = packed(tmp_path, codec, 1, 100_000)
     path = tmp_path / ("in" + EXTENSIONS[codec])
-    job = table("t", "n INT", path.name) + table("o", "n INT", "o") + "INSERT INTO o SELECT * FROM t"
+    job = table("t", "n INT", path.name) + table("o", "n INT", "o")
+    job += "INSERT INTO o SELECT * FROM t"
     for broken, cause in [
         (sound[:-1], "cut short"),
         (sound[: len(sound) // 2], "cut short"),
@@ -56,7 +57,7 @@ def test_damage_is_named_and_the_job_goes_on_after_a_repair(weir, tmp_path, code
         path.write_bytes(broken)
         message = weir.run(job, status=1, settings={"restart-strategy.type": "none"}).stderr
         assert path.name in message
-        assert cause in message or "was truncated after" in message
+        assert cause in message
     path.write_bytes(sound)
     weir.run(job)
     assert weir.query(table("t", "n INT", "o") + TOTALS, settings=BATCH) == totals(100_000)
@@ -93,6 +94,20 @@ def test_files_that_take_turns_resume_exactly(weir, tmp_path, codec):
     found = duckdb.sql(f"""SELECT COUNT(*), COUNT(DISTINCT n), MAX(n) FROM read_csv(
         '{tmp_path}/o/part-*{EXTENSIONS[codec]}', header = false, columns = {{n: 'INT'}})""")
     assert found.fetchall() == [(400_000, 400_000, 400_000)]
+
+
+def test_more_files_take_turns_than_memory_holds(weir, tmp_path):
+    (tmp_path / "in").mkdir()
+    for first in range(1, 301):
+        lines = "".join(f"{n}\n" for n in range(first, 90_001, 300))
+        (tmp_path / f"in/{first}.gz").write_bytes(gzip.compress(lines.encode()))
+    columns = "n INT, ts AS TO_TIMESTAMP_LTZ(n, 3), WATERMARK FOR ts AS ts"
+    query = """SELECT SUM(CAST(n AS BIGINT)) AS total
+        FROM TABLE(TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' DAY))
+        GROUP BY window_start, window_end"""
+    settings = {"memory.limit": "64 mb", "execution.batch-rows": 100, "parallelism.default": 2}
+    rows = weir.query(table("t", columns, "in") + query, settings=settings)
+    assert rows == [{"total": 90_000 * 90_001 // 2}]
 
 
 @each_codec

@@ -62,7 +62,7 @@ def test_exactly_once_when_killed(weir, bucket):
     slow = sequence(5000, 500) + target + insert
     counts = []
     for _ in crashes(weir, slow, points, {**OFTEN, **ONE_WORKER}, passes=(3, 1)):
-        seen = sum(numbers_by_folder(bucket).values(), [])
+        seen = [n for numbers in numbers_by_folder(bucket).values() for n in numbers]
         assert len(seen) == len(set(seen))
         counts.append(len(seen))
     assert len(counts) >= 5
@@ -93,6 +93,15 @@ def test_passing_faults_are_outlived(weir, bucket, verb):
         script = declare(bucket, "n INT", {"s3.endpoint": proxy.endpoint})
         weir.run(f"{sequence(100)}{script}INSERT {verb} t SELECT n FROM g", settings=ONE_WORKER)
         assert read_numbers(weir, script) == list(range(1, 101))
+
+
+@pytest.mark.slow
+def test_a_large_object_is_read_in_ranges(weir, bucket):
+    bucket.put("a", b"".join(b'{"n":%d,"s":"%s"}\n' % (n, b"x" * 1000) for n in range(70_000)))
+    script = declare(bucket, "n INT", {"format": "json"})
+    script += "SELECT COUNT(*) AS n, COUNT(DISTINCT n) AS kinds FROM t"
+    settings = {"execution.runtime-mode": "batch", "parallelism.default": 3}
+    assert weir.query(script, settings=settings) == [{"n": 70_000, "kinds": 70_000}]
 
 
 @pytest.mark.slow
