@@ -1,5 +1,6 @@
 #include "connectors/redis/redis_key.h"
 
+#include "connectors/joined_key.h"
 #include "runtime/data/value_text.h"
 
 /* Borrows from the column or from `scratch`. */
@@ -13,16 +14,6 @@ static Slice part_text(const Vector *part, size_t row, Buffer *scratch) {
     return buffer_slice(scratch);
 }
 
-/* Afterwards the first `delimiter` without a backslash is the one that ends the part. */
-static void append_escaped(Buffer *key, Slice text, char delimiter) {
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == delimiter || text.data[i] == '\\') {
-            buffer_append_char(key, '\\');
-        }
-        buffer_append_char(key, text.data[i]);
-    }
-}
-
 Slice *redis_keys_encode(Arena *arena, const RedisConfig *config, const Vector *parts,
                          size_t part_count, size_t row_count) {
     Slice *keys = ARENA_ARRAY(arena, Slice, row_count);
@@ -33,8 +24,7 @@ Slice *redis_keys_encode(Arena *arena, const RedisConfig *config, const Vector *
     for (size_t row = 0; row < row_count; row++) {
         key.length = prefix_length;
         for (size_t i = 0; i + 1 < part_count; i++) {
-            append_escaped(&key, part_text(&parts[i], row, &scratch), config->key_delimiter[0]);
-            buffer_append_text(&key, config->key_delimiter);
+            joined_key_append(&key, part_text(&parts[i], row, &scratch), config->key_delimiter);
         }
         buffer_append_slice(&key, part_text(&parts[part_count - 1], row, &scratch));
         keys[row] = arena_slice(arena, buffer_slice(&key));
