@@ -192,9 +192,3 @@ def test_a_table_that_cannot_work_is_refused(weir, kafka, columns, options, word
         CREATE TABLE a ({columns}) WITH ('connector' = 'datagen');
         INSERT INTO b SELECT * FROM a;"""
     assert words in weir.explain(job, status=2).stderr
-
-
-def test_files_are_refused(weir):
-    job = """CREATE TABLE t (n INT) WITH (
-        'connector' = 'filesystem', 'path' = 'in', 'format' = 'avro'); SELECT * FROM t;"""
-    assert "the avro format is for messages" in weir.explain(job, status=2).stderr

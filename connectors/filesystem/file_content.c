@@ -38,9 +38,14 @@ bool file_refuse_unknown_compression(const char *path, Error *error) {
     return true;
 }
 
-bool file_content_open(FileContent *content, FilePlace place, int64_t offset, Error *error) {
+bool file_content_open(FileContent *content, FilePlace place, const ContainerType *container,
+                       int64_t offset, Error *error) {
     const Compression compression = file_compression(place.path);
-    *content = (FileContent){.length = FILE_LENGTH_UNKNOWN};
+    *content = (FileContent){.length = FILE_LENGTH_UNKNOWN, .container = container};
+    if (container != NULL) {
+        content->unpacker = container->open_unpacker();
+        return stored_file_open(&content->file, place, 0, error);
+    }
     if (compression != COMPRESSION_NONE) {
         content->decompressor = decompressor_create(compression);
         return stored_file_open(&content->file, place, 0, error);
@@ -53,6 +58,9 @@ bool file_content_open(FileContent *content, FilePlace place, int64_t offset, Er
 void file_content_close(FileContent *content) {
     stored_file_close(&content->file);
     decompressor_destroy(content->decompressor);
+    if (content->container != NULL) {
+        content->container->close_unpacker(content->unpacker);
+    }
     buffer_free(&content->packed);
     *content = (FileContent){0};
 }
@@ -74,21 +82,30 @@ static bool read_stored(StoredFile *file, int64_t offset, size_t most_bytes, Buf
     return true;
 }
 
+static bool decode_some(FileContent *content, size_t most_bytes, Buffer *to, Error *error) {
+    Slice *input = &content->undecoded;
+    return content->container != NULL
+               ? content->container->unpack(content->unpacker, input, most_bytes, to, error)
+               : decompressor_run(content->decompressor, input, most_bytes, to, error);
+}
+
+static bool check_end(const FileContent *content, Error *error) {
+    return content->container != NULL ? content->container->check_end(content->unpacker, error)
+                                      : decompressor_check_end(content->decompressor, error);
+}
+
 static bool decode(FileContent *content, size_t most_bytes, Buffer *to, Error *error) {
     const size_t full_length = to->length + most_bytes;
     while (true) {
         const size_t before = to->length;
-        TRY(decompressor_run(content->decompressor, &content->undecoded, full_length - before, to,
-                             error) ||
-            name_damage(content, error));
+        TRY(decode_some(content, full_length - before, to, error) || name_damage(content, error));
         content->decoded_bytes += (int64_t)(to->length - before);
         if (to->length == full_length) {
             return true;
         }
         if (content->stored_offset == content->file.size) {
             content->length = content->decoded_bytes;
-            return decompressor_check_end(content->decompressor, error) ||
-                   name_damage(content, error);
+            return check_end(content, error) || name_damage(content, error);
         }
         content->packed.length = 0;
         TRY(read_stored(&content->file, content->stored_offset, PACKED_READ_BYTES, &content->packed,
@@ -112,7 +129,7 @@ static bool skip_to(FileContent *content, int64_t offset, Error *error) {
 
 bool file_content_read(FileContent *content, int64_t offset, size_t most_bytes, Buffer *to,
                        Error *error) {
-    if (content->decompressor == NULL) {
+    if (!file_content_is_compressed(content)) {
         return read_stored(&content->file, offset, most_bytes, to, error);
     }
     return skip_to(content, offset, error) && decode(content, most_bytes, to, error);
@@ -120,7 +137,7 @@ bool file_content_read(FileContent *content, int64_t offset, size_t most_bytes, 
 
 bool file_content_verify(FilePlace place, Error *error) {
     FileContent content;
-    const bool succeeded = file_content_open(&content, place, 0, error) &&
+    const bool succeeded = file_content_open(&content, place, NULL, 0, error) &&
                            skip_to(&content, FILE_LENGTH_UNKNOWN, error);
     file_content_close(&content);
     return succeeded;
@@ -138,5 +155,6 @@ int64_t file_content_likely_length(const FileContent *content) {
 
 size_t file_content_held_bytes(const FileContent *content) {
     return content->file.block.capacity + content->packed.capacity +
+           (content->container == NULL ? 0 : content->container->held_bytes(content->unpacker)) +
            (content->decompressor == NULL ? 0 : decompressor_held_bytes(content->decompressor));
 }

@@ -1,7 +1,9 @@
-/* What a file holds: its bytes, or what they decompress to if its name says so. */
+/* What a file holds: its bytes, or what they decompress to if its name says so, or what they
+ * unpack to if it is a container, which counts as compressed. */
 #pragma once
 #include "connectors/filesystem/stored_file.h"
 #include "runtime/base/compression.h"
+#include "runtime/io/container.h"
 
 #define FILE_LENGTH_UNKNOWN INT64_MAX
 
@@ -9,8 +11,10 @@
 typedef struct FileContent {
     StoredFile file;
     int64_t length; /* Of a compressed file, FILE_LENGTH_UNKNOWN until a read has met its end. */
-    /* For a compressed file. */
+    /* For a compressed file, which has a decompressor or else an unpacker. */
     Decompressor *decompressor;
+    const ContainerType *container;
+    void *unpacker;
     Buffer packed;
     Slice undecoded; /* The end of `packed`. */
     int64_t stored_offset;
@@ -23,10 +27,14 @@ MUST_CHECK bool file_refuse_unknown_compression(const char *path, Error *error);
 /* What the name of a file that is written ends in. */
 const char *file_extension(Compression compression);
 
-/* As for stored_file_open(). */
-MUST_CHECK bool file_content_open(FileContent *content, FilePlace place, int64_t offset,
-                                  Error *error);
+/* As for stored_file_open(). `container` may be NULL. */
+MUST_CHECK bool file_content_open(FileContent *content, FilePlace place,
+                                  const ContainerType *container, int64_t offset, Error *error);
 void file_content_close(FileContent *content);
+
+static inline bool file_content_is_compressed(const FileContent *content) {
+    return content->decompressor != NULL || content->container != NULL;
+}
 
 /* Appends `most_bytes`, or all that there is from `offset` on. A compressed file can only be read
  * forwards, and passing over its bytes costs as much as reading them. */

@@ -138,13 +138,14 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
             start = ends[row];
             continue;
         }
+        const size_t first_row = row;
         const int64_t room = part_writer_room(&writer->parts, part);
         while (row + 1 < batch->row_count && (int64_t)(ends[row] - start) <= room &&
                !changes_partition(writer->table, batch, row)) {
             row++;
         }
         const Slice records = {writer->encoded.data + start, ends[row] - start};
-        TRY(part_writer_append(&writer->parts, part, records, error));
+        TRY(part_writer_append(&writer->parts, part, records, row + 1 - first_row, error));
         start = ends[row];
     }
     return true;

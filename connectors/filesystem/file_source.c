@@ -1,3 +1,4 @@
+#include "connectors/filesystem/container_frame.h"
 #include "connectors/filesystem/file_split.h"
 #include "connectors/filesystem/file_table.h"
 #include "connectors/filesystem/finished_files.h"
@@ -154,7 +155,9 @@ static Slice bytes_of_split(const FileWindow *window, const Split *split) {
  * given as far as it has been read. */
 static bool frame_records(FileReader *reader, const Split *split, Framing *framing, Error *error) {
     FileWindow *window = reader->window;
-    const size_t most_bytes = RECORD_MOST_BYTES + strlen("\r\n");
+    const size_t most_bytes =
+        RECORD_MOST_BYTES +
+        MAX(strlen("\r\n"), window->content.container == NULL ? 0 : sizeof(RecordHead));
     size_t wanted_bytes = MIN(reader->record_bytes * framing->most_records, USUAL_MOST_BYTES);
     while (true) {
         TRY(file_window_fill(window, wanted_bytes, error));
@@ -162,7 +165,11 @@ static bool frame_records(FileReader *reader, const Split *split, Framing *frami
         framing->bytes = bytes_of_split(window, split);
         framing->is_file_start = split->position == 0;
         framing->is_file_end = file_window_reaches_end(window);
-        reader->format.format->frame(reader->format.config, framing);
+        if (window->content.container != NULL) {
+            container_frame(framing);
+        } else {
+            reader->format.format->frame(reader->format.config, framing);
+        }
         if (framing->consumed_bytes > 0 || framing->is_file_end) {
             break;
         }
@@ -246,6 +253,10 @@ static void decode_records(FileReader *reader, const Framing *framing, Arena *ar
     for (size_t i = 0; i < framing->record_count; i++) {
         offsets[i] = reader->window->position + (framing->records[i].data - framing->bytes.data);
     }
+    const FileContent *content = &reader->window->content;
+    if (content->container != NULL) {
+        content->container->turn_decoder(reader->decoder, content->unpacker);
+    }
     reader->format.format->decoder->decode(reader->decoder, arena, framing->records,
                                            framing->record_count, &result->decoded);
     result->record_count = framing->record_count;
@@ -266,7 +277,8 @@ static bool reject_long_record(FileReader *reader, Split *split, const Framing *
                   "the record at byte %" PRId64
                   " of %s is larger than %zu MiB, the limit for a record",
                   offset, window->path, RECORD_MOST_BYTES / MIB);
-        return error_hint(error, "Check that the file has line ends, and no unclosed quote.");
+        return error_hint(error, "Check that the file is in the table's format. In csv, look for a "
+                                 "quote that is not closed.");
     }
     result->record_count = 1;
     result->decoded.batch.origin.offsets = arena_copy(arena, &offset, sizeof(offset));
@@ -308,12 +320,13 @@ static bool read_records(FileReader *reader, Split *split, const ReadRequest *re
 static bool turn_to(FileReader *reader, Split *split, Error *error) {
     const FileSource *source = reader->source;
     FileWindow *before = reader->borrowed_window;
-    const bool is_kept =
-        source->bucket != NULL || file_compression(split->name) != COMPRESSION_NONE;
+    const ContainerType *container = reader->format.format->container;
+    const bool is_kept = source->bucket != NULL || container != NULL ||
+                         file_compression(split->name) != COMPRESSION_NONE;
     reader->borrowed_window = is_kept ? kept_windows_borrow(source->kept, split) : NULL;
     kept_windows_give_back(source->kept, before);
     reader->window = is_kept ? reader->borrowed_window : &reader->own_window;
-    return file_window_open(reader->window, split, source->bucket, error) &&
+    return file_window_open(reader->window, split, source->bucket, container, error) &&
            enter_partition(reader, error);
 }
 
@@ -364,6 +377,16 @@ static bool count_lines(FileContent *content, int64_t end, int64_t *count, Error
     return succeeded && end <= content->length;
 }
 
+static bool find_number(FileContent *content, int64_t offset, int64_t *number, Error *error) {
+    Buffer head = {0};
+    const bool is_found = file_content_read(content, offset - (int64_t)sizeof(RecordHead),
+                                            sizeof(RecordHead), &head, error) &&
+                          head.length == sizeof(RecordHead);
+    *number = is_found ? (int64_t)load_u64(head.data + offsetof(RecordHead, number)) : 0;
+    buffer_free(&head);
+    return is_found;
+}
+
 /* Says nothing if the file cannot be read any more; the message still has the byte offset. */
 static void file_locate(void *untyped_source, const Split *split, int64_t offset, Buffer *text) {
     const FileSource *source = untyped_source;
@@ -371,10 +394,11 @@ static void file_locate(void *untyped_source, const Split *split, int64_t offset
     const FilePlace place = {arena_string(&arena, file_split_path(split)), source->bucket};
     Error ignored = {0};
     FileContent content;
-    int64_t line = 1;
-    if (file_content_open(&content, place, 0, &ignored) &&
-        count_lines(&content, offset, &line, &ignored)) {
-        buffer_printf(text, "line %" PRId64, line);
+    const ContainerType *container = source->config->format.format->container;
+    int64_t number = 1;
+    if (file_content_open(&content, place, container, 0, &ignored) &&
+        (container == NULL ? count_lines : find_number)(&content, offset, &number, &ignored)) {
+        buffer_printf(text, "%s %" PRId64, container == NULL ? "line" : "record", number);
     }
     file_content_close(&content);
     arena_free(&arena);

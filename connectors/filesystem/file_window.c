@@ -51,9 +51,9 @@ static bool refuse_changed(const FileWindow *window, const Split *split, Error *
 }
 
 static bool open_and_verify(FileWindow *window, const Split *split, S3Client *bucket,
-                            Error *error) {
+                            const ContainerType *container, Error *error) {
     FileContent *content = &window->content;
-    if (!file_content_open(content, (FilePlace){window->path, bucket},
+    if (!file_content_open(content, (FilePlace){window->path, bucket}, container,
                            split->position - (int64_t)window->at, error)) {
         return error->code == ERROR_IO &&
                error_hint(error, "The job has found this file and has not read all of it. Restore "
@@ -76,7 +76,8 @@ static void note_end(const FileWindow *window, Split *split) {
     split->available = MIN(split->end, file_content_likely_length(&window->content));
 }
 
-bool file_window_open(FileWindow *window, Split *split, S3Client *bucket, Error *error) {
+bool file_window_open(FileWindow *window, Split *split, S3Client *bucket,
+                      const ContainerType *container, Error *error) {
     if (window->split == split && window->position == split->position) {
         return true;
     }
@@ -88,7 +89,7 @@ bool file_window_open(FileWindow *window, Split *split, S3Client *bucket, Error 
     window->position = split->position;
     window->at = (size_t)MIN(split->position, FILE_MARK_BYTES);
     window->bytes.length = 0;
-    TRY(open_and_verify(window, split, bucket, error));
+    TRY(open_and_verify(window, split, bucket, container, error));
     window->split = split;
     note_end(window, split);
     return true;

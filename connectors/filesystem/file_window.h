@@ -21,7 +21,8 @@ void file_window_free(FileWindow *window);
 
 /* Turns to the split's position, unless it is there. Fails if the file is no longer the one that
  * the position was reached in. */
-MUST_CHECK bool file_window_open(FileWindow *window, Split *split, S3Client *bucket, Error *error);
+MUST_CHECK bool file_window_open(FileWindow *window, Split *split, S3Client *bucket,
+                                 const ContainerType *container, Error *error);
 /* Reads until `wanted_bytes` lie ahead or the file ends. RECORD_PADDING_BYTES follow them. */
 MUST_CHECK bool file_window_fill(FileWindow *window, size_t wanted_bytes, Error *error);
 /* Moves the window and its split on. The bytes passed stay valid until the next fill. */

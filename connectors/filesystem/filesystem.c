@@ -234,12 +234,24 @@ static bool resolve_s3_path(Arena *arena, const Table *table, Error *error) {
 }
 
 static bool check_framed(const Format *format, Error *error) {
-    if (format->frame == NULL) {
+    if (format->frame == NULL && format->container == NULL) {
         error_set(error, ERROR_SQL, "the %s format is for messages, and not for files",
                   format->name);
-        return error_hint(error, "Use it with Kafka, or store the files as json or csv.");
+        return error_hint(error, "Use it with Kafka, or store the files as json, csv or avro.");
     }
     return true;
+}
+
+static bool check_written(const FileConfig *config, Error *error) {
+    const Format *format = config->format.format;
+    if (format->container != NULL && config->compression != COMPRESSION_NONE) {
+        error_set(error, ERROR_SQL, "'sink.compression' is not for %s files", format->name);
+        return error_hint(error, "They are compressed inside, as '%s.codec' says.", format->name);
+    }
+    return format_refuse_header(config->format, error) &&
+           format_check_written(config->format, config->stored_row, NULL, error) &&
+           (format->container == NULL ||
+            format->container->check_packable(config->format.config, error));
 }
 
 static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
@@ -253,8 +265,8 @@ static bool file_check(Arena *arena, Table *table, TableUse use, Error *error) {
         partitions_check(table, error) && commit_rule_check(arena, table, &config->commit, error) &&
         check_framed(config->format.format, error) &&
         file_listing_check_pattern(config->path_pattern, error) &&
-        (use != TABLE_SINK || format_refuse_header(config->format, error)) &&
-        config->format.format->check(config->format.config, config->stored_row, error)) {
+        config->format.format->check(config->format.config, config->stored_row, error) &&
+        (use != TABLE_SINK || check_written(config, error))) {
         return true;
     }
     error->position = table->position;

@@ -45,7 +45,7 @@ static void end_rest(KeptWindows *windows, KeptWindow *kept) {
 
 static void close_oldest(KeptWindows *windows) {
     KeptWindow *oldest = TAILQ_FIRST(&windows->resting);
-    if (!windows->has_warned && oldest->window.content.decompressor != NULL &&
+    if (!windows->has_warned && file_content_is_compressed(&oldest->window.content) &&
         oldest->window.position > COSTLY_POSITION) {
         windows->has_warned = true;
         log_warning("too many compressed files take turns, so some, such as %s, are decompressed "

@@ -17,6 +17,7 @@ struct OpenPart {
     bool is_listed; /* In `buffered`. */
     bool has_grown; /* Since the last cut. */
     Buffer unwritten;
+    size_t unwritten_count; /* Of records. */
     int64_t written_bytes;
     size_t held_bytes;
     int64_t opened_at_ms;
@@ -25,12 +26,18 @@ struct OpenPart {
 
 PartWriter part_writer_new(PartWriterSetup setup) {
     const Compression compression = setup.config->compression;
-    return (PartWriter){.setup = setup,
-                        .output = setup.output_type->open(setup.store),
-                        .compressor =
-                            compression == COMPRESSION_NONE ? NULL : compressor_create(compression),
-                        .started_at_ms = clock_steady_ms(),
-                        .parts = hash_table_new(sizeof(OpenPart))};
+    const FormatChoice format = setup.config->format;
+    const ContainerType *container = format.format->container;
+    return (PartWriter){
+        .setup = setup,
+        .container = container,
+        .packer = container == NULL
+                      ? NULL
+                      : container->open_packer(format.config, setup.config->stored_row),
+        .output = setup.output_type->open(setup.store),
+        .compressor = compression == COMPRESSION_NONE ? NULL : compressor_create(compression),
+        .started_at_ms = clock_steady_ms(),
+        .parts = hash_table_new(sizeof(OpenPart))};
 }
 
 OpenPart *part_writer_folder(PartWriter *writer, Slice folder) {
@@ -40,8 +47,12 @@ OpenPart *part_writer_folder(PartWriter *writer, Slice folder) {
     return part;
 }
 
+static bool has_members(const PartWriter *writer) {
+    return writer->compressor != NULL || writer->container != NULL;
+}
+
 int64_t part_writer_room(const PartWriter *writer, const OpenPart *part) {
-    const size_t pending_bytes = writer->compressor == NULL ? part->unwritten.length : 0;
+    const size_t pending_bytes = has_members(writer) ? 0 : part->unwritten.length;
     return writer->setup.config->roll_bytes - part->written_bytes - (int64_t)pending_bytes;
 }
 
@@ -55,14 +66,28 @@ static void note_held(PartWriter *writer, OpenPart *part) {
     writer->held_bytes += part->held_bytes;
 }
 
+/* What the part's unwritten records are in its file. */
+static Slice pack_unwritten(PartWriter *writer, const OpenPart *part) {
+    const Slice records = buffer_slice(&part->unwritten);
+    if (!has_members(writer) || part->unwritten_count == 0) {
+        return records;
+    }
+    Buffer *member = &writer->member;
+    member->length = 0;
+    if (writer->container == NULL) {
+        compressor_add_member(writer->compressor, records, member);
+        return buffer_slice(member);
+    }
+    if (part->written_bytes == 0) {
+        writer->container->write_start(writer->packer, member);
+    }
+    writer->container->write_block(writer->packer, records, part->unwritten_count, member);
+    return buffer_slice(member);
+}
+
 static bool write_records(PartWriter *writer, OpenPart *part, Slice bytes, Error *error) {
     if (bytes.length == 0) {
         return true;
-    }
-    if (writer->compressor != NULL) {
-        writer->member.length = 0;
-        compressor_add_member(writer->compressor, bytes, &writer->member);
-        bytes = buffer_slice(&writer->member);
     }
     Meter *meter = writer->setup.meter;
     part->has_grown = true;
@@ -80,8 +105,9 @@ static bool write_records(PartWriter *writer, OpenPart *part, Slice bytes, Error
 }
 
 static bool flush_part(PartWriter *writer, OpenPart *part, Error *error) {
-    const bool succeeded = write_records(writer, part, buffer_slice(&part->unwritten), error);
+    const bool succeeded = write_records(writer, part, pack_unwritten(writer, part), error);
     buffer_free(&part->unwritten);
+    part->unwritten_count = 0;
     note_held(writer, part);
     return succeeded;
 }
@@ -153,12 +179,13 @@ static bool free_memory(PartWriter *writer, Error *error) {
     return true;
 }
 
-static bool take_records(PartWriter *writer, OpenPart *part, Slice records, Error *error) {
-    if (writer->compressor == NULL &&
-        part->unwritten.length + records.length >= DIRECT_WRITE_BYTES) {
+static bool take_records(PartWriter *writer, OpenPart *part, Slice records, size_t record_count,
+                         Error *error) {
+    if (!has_members(writer) && part->unwritten.length + records.length >= DIRECT_WRITE_BYTES) {
         return flush_part(writer, part, error) && write_records(writer, part, records, error);
     }
     buffer_append_slice(&part->unwritten, records);
+    part->unwritten_count += record_count;
     if (!part->is_listed) {
         part->is_listed = true;
         LIST_PUSH(&writer->buffered, part);
@@ -166,16 +193,17 @@ static bool take_records(PartWriter *writer, OpenPart *part, Slice records, Erro
     return part->unwritten.length < MEMBER_BYTES || flush_part(writer, part, error);
 }
 
-bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, Error *error) {
+bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, size_t record_count,
+                        Error *error) {
     TRY(part->stored != NULL || begin_part(writer, part, error));
-    TRY(take_records(writer, part, records, error));
+    TRY(take_records(writer, part, records, record_count, error));
     note_held(writer, part);
     TRY(!is_full(writer, part) || complete_part(writer, part, error));
     return writer->held_bytes <= writer->setup.most_held_bytes || free_memory(writer, error);
 }
 
 bool part_writer_end_step(PartWriter *writer, Error *error) {
-    return writer->compressor != NULL || flush_all(writer, error);
+    return has_members(writer) || flush_all(writer, error);
 }
 
 /* The first check at which the part is too old, or has been quiet for too long. */
@@ -234,6 +262,9 @@ void part_writer_free(PartWriter *writer) {
     }
     writer->setup.output_type->close(writer->output);
     compressor_destroy(writer->compressor);
+    if (writer->container != NULL) {
+        writer->container->close_packer(writer->packer);
+    }
     hash_table_free(&writer->parts);
     free(writer->buffered.items);
     free(writer->setup.name_prefix);

@@ -1,7 +1,8 @@
 /* One worker's part files. It fills one per folder at a time, and decides when that is complete.
  *
- * A compressed part is a run of members that each hold whole records. A cut ends a member, so the
- * part is sound at every length that a checkpoint gives it. */
+ * A compressed part is a run of members that each hold whole records, and so is a container with
+ * its blocks. A cut ends a member, so the part is sound at every length that a checkpoint gives it.
+ */
 #pragma once
 #include "connectors/filesystem/partition_ledger.h"
 #include "runtime/metrics/meter.h"
@@ -22,7 +23,9 @@ typedef struct PartWriterSetup {
 typedef struct PartWriter {
     PartWriterSetup setup;
     void *output;
-    Compressor *compressor; /* May be NULL. */
+    Compressor *compressor; /* These two may be NULL. */
+    const ContainerType *container;
+    void *packer;
     Buffer member;
     int64_t started_at_ms;
     uint64_t part_count;
@@ -42,7 +45,8 @@ OpenPart *part_writer_folder(PartWriter *writer, Slice folder);
 /* How many more bytes of records may be given to the part at once. */
 int64_t part_writer_room(const PartWriter *writer, const OpenPart *part);
 /* Adds whole records, which may stay in memory until the next cut. */
-MUST_CHECK bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records, Error *error);
+MUST_CHECK bool part_writer_append(PartWriter *writer, OpenPart *part, Slice records,
+                                   size_t record_count, Error *error);
 
 /* These three are as in SinkType. */
 MUST_CHECK bool part_writer_end_step(PartWriter *writer, Error *error);

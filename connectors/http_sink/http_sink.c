@@ -236,8 +236,7 @@ static bool http_sink_check(Arena *arena, Table *table, TableUse use, Error *err
            (config->timeout == NULL || read_timeout(arena, config, error)) &&
            format_refuse_header(config->format, error) &&
            format->check(config->format.config, table->row, error) &&
-           (format->check_written == NULL ||
-            format->check_written((void *)config->format.config, table->row, NULL, error));
+           format_check_written(config->format, table->row, NULL, error);
 }
 
 static const char *http_sink_location(Arena *arena, const Table *table) {

@@ -240,14 +240,13 @@ static bool check_source(Arena *arena, KafkaConfig *config, Error *error) {
 
 static bool check_written(Arena *arena, const KafkaConfig *config, const KafkaPart *part,
                           const char *name, Error *error) {
-    if (part->row == NULL || part->format.format->check_written == NULL) {
+    if (part->row == NULL) {
         return true;
     }
     const char *subject = config->topics.count == 1
                               ? arena_printf(arena, "%s-%s", config->topics.items[0], name)
                               : NULL;
-    return part->format.format->check_written((void *)part->format.config, part->row, subject,
-                                              error);
+    return format_check_written(part->format, part->row, subject, error);
 }
 
 static bool check_sink(Arena *arena, KafkaConfig *config, Error *error) {

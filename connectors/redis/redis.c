@@ -171,8 +171,8 @@ static bool redis_check(Arena *arena, Table *table, TableUse use, Error *error) 
     TRY(format == NULL || format_refuse_header(config->format, error));
     TRY(format == NULL || format->check == NULL ||
         format->check(config->format.config, config->value_row, error));
-    TRY(use != TABLE_SINK || format == NULL || format->check_written == NULL ||
-        format->check_written((void *)config->format.config, config->value_row, NULL, error));
+    TRY(use != TABLE_SINK || format == NULL ||
+        format_check_written(config->format, config->value_row, NULL, error));
     return lookup_options_check(&config->lookup, table, error);
 }
 

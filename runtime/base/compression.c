@@ -18,12 +18,16 @@
 #define GZIP_INFLATING_BYTES (40 * KIB)
 #define PIECE_BYTES (64 * KIB)
 
+static const char *const names[] = {
+    [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", [COMPRESSION_DEFLATE] = "deflate"};
+
 struct Compressor {
     z_stream gzip;
     ZSTD_CCtx *zstd; /* NULL for gzip. */
 };
 
 struct Decompressor {
+    Compression kind;
     z_stream gzip;
     ZSTD_DCtx *zstd; /* NULL for gzip. */
     bool is_within_member;
@@ -38,6 +42,10 @@ Compression compression_of_bytes(Slice start) {
                                                                : COMPRESSION_NONE;
 }
 
+static int window_bits(Compression kind) {
+    return kind == COMPRESSION_DEFLATE ? -MAX_WBITS : GZIP_WINDOW_BITS;
+}
+
 Compressor *compressor_create(Compression kind) {
     Compressor *compressor = MEMORY_NEW(Compressor, 1);
     if (kind == COMPRESSION_ZSTD) {
@@ -45,7 +53,7 @@ Compressor *compressor_create(Compression kind) {
         ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, 1);
         return compressor;
     }
-    const int outcome = deflateInit2(&compressor->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS,
+    const int outcome = deflateInit2(&compressor->gzip, GZIP_LEVEL, Z_DEFLATED, window_bits(kind),
                                      GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     return memory_checked(outcome == Z_OK ? compressor : NULL);
 }
@@ -88,11 +96,12 @@ void compressor_add_member(Compressor *compressor, Slice bytes, Buffer *output) 
 
 Decompressor *decompressor_create(Compression kind) {
     Decompressor *decompressor = MEMORY_NEW(Decompressor, 1);
+    decompressor->kind = kind;
     if (kind == COMPRESSION_ZSTD) {
         decompressor->zstd = memory_checked(ZSTD_createDCtx());
         return decompressor;
     }
-    const int outcome = inflateInit2(&decompressor->gzip, GZIP_WINDOW_BITS);
+    const int outcome = inflateInit2(&decompressor->gzip, window_bits(kind));
     return memory_checked(outcome == Z_OK ? decompressor : NULL);
 }
 
@@ -112,6 +121,11 @@ size_t decompressor_held_bytes(const Decompressor *decompressor) {
 static bool step_gzip(Decompressor *decompressor, Slice *input, size_t room_bytes, Buffer *output,
                       Error *error) {
     z_stream *stream = &decompressor->gzip;
+    /* Python's writers of Avro leave part of zlib's checksum after their deflated bytes. */
+    if (decompressor->has_ended_member && decompressor->kind == COMPRESSION_DEFLATE) {
+        *input = slice_skip(*input, input->length);
+        return true;
+    }
     /* As the gzip program does, it overlooks the zeroes that pad a file to a whole block. */
     if (!decompressor->is_within_member && decompressor->has_ended_member && *input->data == '\0') {
         *input = slice_skip(*input, 1);
@@ -126,7 +140,8 @@ static bool step_gzip(Decompressor *decompressor, Slice *input, size_t room_byte
     *input = slice_skip(*input, offered - stream->avail_in);
     buffer_commit(output, memory_checked(outcome == Z_MEM_ERROR ? NULL : stream->next_out));
     if (outcome != Z_OK && outcome != Z_BUF_ERROR && outcome != Z_STREAM_END) {
-        return error_set(error, ERROR_DATA, "it is not gzip data, or is damaged (%s)", stream->msg);
+        return error_set(error, ERROR_DATA, "it is not %s data, or is damaged (%s)",
+                         names[decompressor->kind], stream->msg);
     }
     decompressor->is_within_member = outcome != Z_STREAM_END;
     if (outcome == Z_STREAM_END) {
@@ -173,8 +188,7 @@ bool decompressor_run(Decompressor *decompressor, Slice *input, size_t most_byte
 
 bool decompressor_check_end(const Decompressor *decompressor, Error *error) {
     return !decompressor->is_within_member ||
-           error_set(error, ERROR_DATA, "its %s data is cut short",
-                     decompressor->zstd == NULL ? "gzip" : "zstd");
+           error_set(error, ERROR_DATA, "its %s data is cut short", names[decompressor->kind]);
 }
 
 bool decompress_past(Compression kind, Slice input, size_t most_bytes, Buffer *output,

@@ -8,6 +8,7 @@ typedef enum Compression {
     COMPRESSION_NONE,
     COMPRESSION_GZIP,
     COMPRESSION_ZSTD,
+    COMPRESSION_DEFLATE, /* gzip without its header and checksum. There is only one member. */
 } Compression;
 
 /* What the first bytes of the data say it is. */

@@ -2,6 +2,7 @@
 #pragma once
 #include "runtime/data/batch.h"
 #include "runtime/io/connector.h"
+#include "runtime/io/container.h"
 
 /* Whoever calls a decoder or a framer leaves at least this many readable bytes, of any value, after
  * each record, so that SIMD loads need no bounds check. */
@@ -79,8 +80,10 @@ struct Format {
     size_t config_size;
     /* Refuses, with ERROR_SQL, a row type or a mix of options that the format cannot serve. */
     MUST_CHECK bool (*check)(const void *config, const Type *row, Error *error);
-    /* NULL if nothing in its bytes ends a record, so that it is for messages only. */
+    /* NULL if nothing in its bytes ends a record. Without a container it is then for messages only.
+     */
     void (*frame)(const void *config, Framing *framing);
+    const ContainerType *container; /* What its files are. May be NULL. */
     /* Whether frame() leaves out the first record of a file. May be NULL. */
     bool (*skips_header)(const void *config);
     /* Looks at a file's first bytes for what the decoder would misread. It fails, or may set
@@ -105,6 +108,12 @@ struct Format {
     MUST_CHECK bool (*load)(Arena *arena, void *config, TableUse use,
                             const Confinement *confinement, Error *error);
 };
+
+MUST_CHECK static inline bool format_check_written(FormatChoice choice, const Type *row,
+                                                   const char *subject, Error *error) {
+    return choice.format->check_written == NULL ||
+           choice.format->check_written((void *)choice.config, row, subject, error);
+}
 
 /* For every use of a format but reading files. */
 MUST_CHECK static inline bool format_refuse_header(FormatChoice choice, Error *error) {

@@ -5,6 +5,7 @@
 
 typedef struct AvroConfig {
     const char *schema; /* NULL if it follows from the columns. */
+    const char *codec;  /* Of the files that are written. */
     bool has_legacy_timestamps;
     RegistryOptions registry; /* Its `urls` is NULL for the plain format. */
     int encoding;             /* These two are only checked. */
@@ -31,6 +32,8 @@ bool avro_is_bare(const AvroSchema *schema, const Type *record);
 
 /* decoder.c */
 extern const DecoderType avro_decoder_type;
+/* For the plain format: from now on records have this schema, which is valid. */
+void avro_decoder_expect(void *decoder, const char *schema_text);
 /* Refuses, with ERROR_SQL, a table whose own schema its columns cannot read. */
 MUST_CHECK bool avro_check_decodable(const AvroConfig *config, const Type *record, Error *error);
 

@@ -1,5 +1,6 @@
 /* The formats avro and avro-confluent, and their options. */
 #include "connectors/formats/avro/avro.h"
+#include "connectors/formats/avro/container.h"
 #include "connectors/formats/formats.h"
 
 #include <strings.h>
@@ -57,7 +58,11 @@ static const Option plain_options[] = {
      .default_value = "binary",
      .choices = (const char *const[]){"binary", NULL},
      .help = "Avro's JSON encoding is not supported."},
-    {.name = "codec", .type = OPTION_IGNORED},
+    {.name = "codec",
+     .type = OPTION_STRING,
+     .offset = offsetof(AvroConfig, codec),
+     .default_value = "snappy",
+     .help = "How the files that are written are compressed: null, deflate, snappy or zstandard."},
     {0},
 };
 
@@ -133,9 +138,24 @@ static void *open_encoder(const Format *format, const void *config, const Type *
 
 static const EncoderType encoder_type = {open_encoder, avro_encode, avro_encoder_close};
 
+static const ContainerType container_type = {
+    .open_unpacker = avro_open_unpacker,
+    .unpack = avro_unpack,
+    .check_end = avro_check_file_end,
+    .held_bytes = avro_unpacker_held_bytes,
+    .close_unpacker = avro_close_unpacker,
+    .turn_decoder = avro_turn_decoder,
+    .check_packable = avro_check_packable,
+    .open_packer = avro_open_packer,
+    .write_start = avro_write_file_start,
+    .write_block = avro_write_block,
+    .close_packer = avro_close_packer,
+};
+
 const Format avro_format = {
     .name = "avro",
-    .help = "Messages in Avro's binary encoding, all of one schema.",
+    .help = "Messages in Avro's binary encoding, all of one schema, or container files.",
+    .container = &container_type,
     .options = plain_options,
     .config_size = sizeof(AvroConfig),
     .check = avro_check,

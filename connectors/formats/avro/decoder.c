@@ -20,8 +20,9 @@ typedef struct AvroDecoder {
     const Type *record;
     ColumnBuilder *rows;
     AvroTableSchema own;
-    AvroStep own_plan;
-    RegistryClient *registry; /* NULL if all records have the table's own schema. */
+    AvroStep own_plan;        /* Or that of the file which is being read. */
+    const char *file_schema;  /* NULL for messages. It is in `cache_arena`, with its plan. */
+    RegistryClient *registry; /* NULL if all records have one schema. */
     LIST(CachedPlan) cache;
     size_t last_used;
     Arena cache_arena;
@@ -82,6 +83,22 @@ static void close_decoder(void *untyped_decoder) {
     arena_free(&decoder->cache_arena);
     arena_free(&decoder->arena);
     free(decoder);
+}
+
+void avro_decoder_expect(void *untyped_decoder, const char *schema_text) {
+    AvroDecoder *decoder = untyped_decoder;
+    if (decoder->file_schema != NULL && strcmp(decoder->file_schema, schema_text) == 0) {
+        return;
+    }
+    Arena *arena = &decoder->cache_arena;
+    arena_reset(arena);
+    decoder->file_schema = arena_strdup(arena, schema_text);
+    const AvroSchema *writer = NULL;
+    const bool is_valid =
+        avro_schema_parse(arena, schema_text, &(AvroDefinitions){0}, &writer, &(Error){0});
+    assert(is_valid);
+    (void)is_valid;
+    decoder->own_plan = plan_for(decoder, arena, writer);
 }
 
 ALWAYS_INLINE bool read_id(Slice record, uint32_t *id) {
@@ -174,8 +191,8 @@ static void read_plain(const AvroDecoder *decoder, Slice record, size_t index, F
     avro_read_record(&decoder->own_plan, record, index, faults);
     BadRecord *bad = faults->by_record == NULL ? NULL : &faults->by_record[index];
     uint32_t id = 0;
-    if (UNLIKELY(bad != NULL) && bad->reason != NULL && read_id(record, &id) && id > 0 &&
-        id < LIKELY_IDS) {
+    if (UNLIKELY(bad != NULL) && bad->reason != NULL && decoder->file_schema == NULL &&
+        read_id(record, &id) && id > 0 && id < LIKELY_IDS) {
         bad->reason =
             arena_printf(faults->arena, "%s; if it begins with a schema's id, use 'avro-confluent'",
                          bad->reason);

@@ -1,9 +1,11 @@
 sources += files(
   'avro_format.c',
   'binary.c',
+  'block_codec.c',
   'debezium_avro_format.c',
   'decoder.c',
   'encoder.c',
+  'packer.c',
   'plan.c',
   'reader.c',
   'registry_client.c',
@@ -12,5 +14,6 @@ sources += files(
   'schema_fit.c',
   'schema_of_row.c',
   'table_schema.c',
+  'unpacker.c',
   'writer.c',
 )
