@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Hundreds of threads may wake for one record, and the server must answer all the same. */
-#define JOB_NICENESS 10
+#define JOB_NICENESS 15
 #define STARTING_INTERVAL_MS 50
 #define RUNNING_INTERVAL_MS 1000
 /* Most of a server's jobs are small, and reading their reports would be most of its work. */
