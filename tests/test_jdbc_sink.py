@@ -3,6 +3,7 @@
 import random
 import shutil
 import struct
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -171,6 +172,9 @@ MISFITS = [
     ("VARCHAR(3) CHARACTER SET latin1", "STRING", "é", "é", "汉"),
     ("VARCHAR(3) CHARACTER SET utf8mb3", "STRING", "汉", "汉", "😀"),
     ("VARBINARY(2)", "BYTES", "ab", b"ab", "abc"),
+    ("BINARY(2)", "BYTES", "ab", b"ab", "a"),
+    ("BINARY(2)", "STRING", "é", "é".encode(), "a"),
+    ("DATE", "STRING", "2024-01-02", date(2024, 1, 2), "2024-01-02 00:00:01"),
     ("ENUM('a', 'b')", "STRING", "b", "b", "c"),
     ("JSON", "STRING", "[1]", "[1]", "[1"),
     ("INT NOT NULL", "INT", "1", 1, None),
@@ -232,6 +236,31 @@ def test_the_errors_of_tidb(weir, database, tmp_path, key):
     assert stored(database, due) == []
     assert stored(database, name) == [(k,) for k in range(7000) if k != 77]
     assert [letter["record"] for letter in dead_letters(tmp_path)] == ['["77"]']
+
+
+def test_a_row_that_a_trigger_always_fails_blocks_nothing(weir, database, tmp_path):
+    name, days = database.table("k INT PRIMARY KEY"), database.table("day DATE")
+    database.execute("SET sql_mode = 'STRICT_ALL_TABLES'")  # The trigger keeps it.
+    database.execute(f"""CREATE TRIGGER {name} BEFORE INSERT ON {name} FOR EACH ROW BEGIN
+        IF NEW.k = 1 THEN SIGNAL SQLSTATE 'HY000'; END IF;
+        IF NEW.k = 2 THEN SIGNAL SQLSTATE '02000'; END IF;
+        IF NEW.k = 3 THEN INSERT INTO {days} VALUES (STR_TO_DATE('never', '%Y')); END IF;
+        END""")
+    job = numbers(5, 10**9) + jdbc_table(database, name, "k BIGINT" + KEY)
+    weir.run(f"{DEAD_LETTERS}{job} INSERT INTO t TABLE numbers;")
+    assert stored(database, name) == [(0,), (4,)]
+    refused = sorted(letter["record"] for letter in dead_letters(tmp_path))
+    assert refused == ['["1"]', '["2"]', '["3"]']
+
+
+def test_a_timestamp_as_text_is_in_the_jobs_time_zone(weir, database):
+    name = database.table("at_time TIMESTAMP(3) NULL")
+    declared = jdbc_table(database, name, "at_time STRING")
+    text = "2024-01-02 03:04:05.120"
+    weir.run(f"{declared}INSERT INTO t VALUES ('{text}');", settings=SHANGHAI)
+    seconds = database.execute(f"SELECT UNIX_TIMESTAMP(at_time) FROM {name}")
+    assert seconds == [(Decimal("1704135845.120"),)]
+    assert weir.query(declared + "TABLE t;", settings=SHANGHAI) == [{"at_time": text}]
 
 
 def test_updates_need_a_primary_key(weir, database):

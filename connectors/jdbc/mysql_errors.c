@@ -46,10 +46,15 @@ ErrorCode mysql_error_of_writing(unsigned number, const char *sql_state) {
     case ER_CANT_AGGREGATE_2COLLATIONS:
     case ER_INVALID_CHARACTER_STRING:
     case ER_NO_PARTITION_FOR_GIVEN_VALUE:
+    case ER_SIGNAL_EXCEPTION:
+    case ER_SIGNAL_NOT_FOUND:
     case ER_TOO_BIG_ROWSIZE:
     case ER_TRANS_CACHE_FULL:
     case ER_TRUNCATED_WRONG_VALUE_FOR_FIELD:
+    case ER_UNDO_RECORD_TOO_BIG:
     case ER_VIEW_CHECK_FAILED:
+    case ER_WRONG_VALUE:
+    case ER_WRONG_VALUE_FOR_TYPE:
     case WARN_DATA_TRUNCATED:
     case MYSQL_CANNOT_CONVERT_STRING:
     case MYSQL_CHECK_VIOLATED:

@@ -1,6 +1,7 @@
 #include "connectors/jdbc/selected_rows.h"
 
 #include "connectors/jdbc/jdbc.h"
+#include "runtime/types/time_text.h"
 
 void selected_rows_open(SelectedRows *rows, const TableAccess *access, const Settings *settings) {
     const JdbcConfig *config = access->table->config;
@@ -66,9 +67,23 @@ static bool is_zero_date(const SelectedRows *rows, size_t column, Slice text) {
             slice_starts_with(text, SLICE("0000-00-00")));
 }
 
+/* A TIMESTAMP that is declared as text shows a wall clock, and not the session's UTC. */
+static Slice with_local_time(const SelectedRows *rows, size_t column, Slice text) {
+    const StoredColumn *stored = rows->columns[column];
+    Timestamp time = {0};
+    if (stored->kind != STORED_INSTANT || !type_is_text(rows->found.row->fields[column].type) ||
+        !timestamp_parse(text, ' ', &time)) {
+        return text;
+    }
+    time.millis = time_zone_to_local(rows->zone, time.millis);
+    char *room = arena_bytes(rows->found.faults.arena, TIME_TEXT_BYTES);
+    const char *end = timestamp_write(room, time, ' ', stored->fraction_digits);
+    return (Slice){room, (size_t)(end - room)};
+}
+
 static void set_value(SelectedRows *rows, size_t column, Slice text) {
     if (rows->zero_dates == ZERO_DATES_REJECT || !is_zero_date(rows, column, text)) {
-        found_rows_set(&rows->found, column, text);
+        found_rows_set(&rows->found, column, with_local_time(rows, column, text));
     } else if (rows->zero_dates == ZERO_DATES_ROUND) {
         const Slice time = slice_skip(text, MIN(text.length, strlen("0001-01-01")));
         const char *rounded =

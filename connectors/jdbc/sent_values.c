@@ -205,9 +205,30 @@ static const char *append_text(Buffer *statement, Slice text, const StoredColumn
     return NULL;
 }
 
+/* The server would cut a time of day from a DATE, and take a TIMESTAMP's text for UTC. A year of
+ * two digits is left to it. */
+static bool spells_time_for(const StoredColumn *column, Slice text, Timestamp *time) {
+    return (column->kind == STORED_DATE || column->kind == STORED_INSTANT) &&
+           text.length > strlen("yyyy") && text.data[strlen("yyyy")] == '-' &&
+           timestamp_parse_lenient(text, time);
+}
+
+/* The stored value would be another, which a deletion by this one does not find. */
+static bool would_be_padded(const Value *value, const StoredColumn *column) {
+    return (column->traits & TRAIT_PADDED) &&
+           (value->kind == VALUE_TEXT || value->kind == VALUE_BYTES) &&
+           value->text.length < column->most_bytes;
+}
+
 const char *sent_value_append(Buffer *statement, WireReader *packed, const StoredColumn *column,
                               const TimeZone *zone, Arena *arena) {
-    const Value value = unpack(packed);
+    Value value = unpack(packed);
+    if (would_be_padded(&value, column)) {
+        return misfit(arena, column, SLICE("a shorter value"), "would add zero bytes to");
+    }
+    if (value.kind == VALUE_TEXT && spells_time_for(column, value.text, &value.time)) {
+        value.kind = VALUE_WALL_CLOCK;
+    }
     switch (value.kind) {
     case VALUE_NULL:
         buffer_append_text(statement, "NULL");

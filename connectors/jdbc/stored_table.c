@@ -44,7 +44,7 @@ static const StoredType stored_types[] = {
     {"date", STORED_DATE, TRAIT_ORDERED},
     {"datetime", STORED_DATETIME, TRAIT_ORDERED},
     {"timestamp", STORED_INSTANT, TRAIT_ORDERED},
-    {"binary", STORED_STRING, TRAIT_ORDERED},
+    {"binary", STORED_STRING, TRAIT_ORDERED | TRAIT_PADDED},
     {"varbinary", STORED_STRING, TRAIT_ORDERED},
     {"char", STORED_STRING, TRAIT_ORDERED | TRAIT_FREE_TEXT | TRAIT_TRIMMED},
     {"varchar", STORED_STRING, TRAIT_ORDERED | TRAIT_FREE_TEXT},
@@ -100,6 +100,9 @@ static void add_column(Arena *arena, StoredTable *table, MYSQL_ROW row) {
     column.fraction_digits = fraction_digits_of(&column);
     if (column.traits & TRAIT_FREE_TEXT) {
         column.most_characters = (size_t)number_after(column.type, '(', 0);
+    }
+    if (column.traits & TRAIT_PADDED) {
+        column.most_bytes = (size_t)number_after(column.type, '(', 1);
     }
     ARENA_PUSH(arena, &table->columns, column);
 }

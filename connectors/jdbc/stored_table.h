@@ -23,6 +23,7 @@ typedef enum StoredTrait {
     TRAIT_TRIMMED = 1 << 2,   /* But for trailing spaces. */
     TRAIT_SINGLE_FLOAT = 1 << 3,
     TRAIT_FLOATING = 1 << 4,
+    TRAIT_PADDED = 1 << 5, /* A shorter value is filled up with zero bytes. */
 } StoredTrait;
 
 typedef struct StoredColumn {
@@ -34,7 +35,7 @@ typedef struct StoredColumn {
     bool is_nullable;
     int32_t fraction_digits; /* That it keeps of a number or of a second, or ANY_FRACTION. */
     size_t most_characters;  /* Of a VARCHAR, or else 0. */
-    size_t most_bytes;       /* Of a TEXT, or else 0. */
+    size_t most_bytes;       /* Of a TEXT or a BINARY, or else 0. */
 } StoredColumn;
 
 typedef LIST(const StoredColumn *) StoredColumnList;
