@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import file_tables, sink_checks
 from tools.weir import Weir
 
 MIB = 1 << 20
@@ -366,3 +367,26 @@ def test_sink_needs_a_folder_and_an_append_only_query(weir: Weir, tmp_path: Path
     assert "updat" in weir.run(updating, status=2).stderr
     write(tmp_path / "out", "a file")
     assert "/out: Not a directory" in weir.run(source() + target() + COPY, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "value", "kept"),
+    [
+        (
+            "m MAP<STRING, INT>",
+            {"format": "json"},
+            "MAP[NULLIF(v, 'é'), 1]",
+            b'{"m":{"a":1}}\n{"m":{"b":1}}\n',
+        ),
+        ("v STRING", {"format": "raw", "raw.charset": "US-ASCII"}, "v", b"a\nb\n"),
+    ],
+)
+def test_a_row_that_the_format_cannot_hold_is_a_dead_letter(
+    weir, tmp_path, column, options, value, kept
+):
+    (tmp_path / "given").write_text("a\né\nb\n")
+    job = file_tables.table("given", "v STRING", "given")
+    job += file_tables.table("kept", column, "kept", options)
+    weir.run(f"{sink_checks.DEAD_LETTERS}{job}INSERT INTO kept SELECT {value} FROM given;")
+    assert [part.read_bytes() for part in (tmp_path / "kept").glob("part-*")] == [kept]
+    assert len(sink_checks.dead_letters(tmp_path)) == 1

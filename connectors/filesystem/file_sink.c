@@ -17,6 +17,7 @@ typedef struct FileWriter {
     const FileConfig *config;
     void *encoder;
     Buffer encoded;
+    const char **misfits; /* By row of the batch. NULL if the format can hold all of them. */
     Buffer folder;
     Arena batch_arena;
     Refusals refusals;
@@ -95,8 +96,49 @@ static bool is_too_long(const FileConfig *config, const char *folder) {
     return config->bucket != NULL && strlen(config->path) + strlen(folder) > MOST_S3_FOLDER_BYTES;
 }
 
+static bool encode(FileWriter *writer, const Batch *rows, size_t *ends, Error *error) {
+    return writer->config->format.format->encoder->encode(writer->encoder, rows, &writer->encoded,
+                                                          ends, error);
+}
+
+/* A row that the format cannot hold gets no bytes, and its reason in `misfits`. */
+static bool encode_singly(FileWriter *writer, const Batch *rows, size_t *ends, Error *error) {
+    Arena *arena = &writer->batch_arena;
+    writer->misfits = ARENA_NEW(arena, const char *, rows->row_count);
+    writer->encoded.length = 0;
+    for (size_t row = 0; row < rows->row_count; row++) {
+        const Batch single = batch_range(arena, rows, row, 1);
+        const size_t start = writer->encoded.length;
+        if (!encode(writer, &single, &ends[row], error)) {
+            TRY(error->code == ERROR_DATA);
+            writer->misfits[row] = arena_printf(arena, "%s%s%s", error->message,
+                                                error->hint[0] == '\0' ? "" : ". ", error->hint);
+            writer->encoded.length = start;
+            ends[row] = start;
+            *error = (Error){0};
+        }
+    }
+    return true;
+}
+
+static bool encode_batch(FileWriter *writer, const Batch *batch, size_t *ends, Error *error) {
+    const Batch stored = stored_columns(writer, batch);
+    writer->encoded.length = 0;
+    writer->misfits = NULL;
+    return encode(writer, &stored, ends, error) ||
+           (error->code == ERROR_DATA && encode_singly(writer, &stored, ends, error));
+}
+
+static bool is_misfit(const FileWriter *writer, size_t row) {
+    return writer->misfits != NULL && writer->misfits[row] != NULL;
+}
+
 /* NULL if the row has been refused. */
 static OpenPart *part_of_row(FileWriter *writer, const Batch *batch, size_t row) {
+    if (is_misfit(writer, row)) {
+        ARENA_PUSH(&writer->batch_arena, &writer->refusals, (Refusal){row, writer->misfits[row]});
+        return NULL;
+    }
     writer->folder.length = 0;
     partition_folder_write(writer->table, batch->columns, row, &writer->folder);
     const char *folder = buffer_string(&writer->folder);
@@ -126,10 +168,7 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
     arena_reset(&writer->batch_arena);
     writer->refusals = (Refusals){0};
     size_t *ends = ARENA_ARRAY(&writer->batch_arena, size_t, batch->row_count);
-    const Batch stored = stored_columns(writer, batch);
-    writer->encoded.length = 0;
-    TRY(writer->config->format.format->encoder->encode(writer->encoder, &stored, &writer->encoded,
-                                                       ends, error));
+    TRY(encode_batch(writer, batch, ends, error));
     /* A run of rows goes to its part at once. */
     size_t start = 0;
     for (size_t row = 0; row < batch->row_count; row++) {
@@ -141,7 +180,7 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
         const size_t first_row = row;
         const int64_t room = part_writer_room(&writer->parts, part);
         while (row + 1 < batch->row_count && (int64_t)(ends[row] - start) <= room &&
-               !changes_partition(writer->table, batch, row)) {
+               !is_misfit(writer, row + 1) && !changes_partition(writer->table, batch, row)) {
             row++;
         }
         const Slice records = {writer->encoded.data + start, ends[row] - start};

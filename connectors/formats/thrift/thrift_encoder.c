@@ -21,6 +21,7 @@ typedef struct ThriftEncoder {
     bool writes_frames;
     Output record;
     Buffer name;
+    Arena call_arena;
     Arena arena;
 } ThriftEncoder;
 
@@ -72,7 +73,8 @@ static bool write_enum_name(ThriftEncoder *encoder, const Output *output, Slice 
         number = member->number;
     } else if (!integer_parse(name, &number)) {
         return error_set(error, ERROR_DATA, "%s in \"%s\" is not a name of the Thrift enum %s",
-                         fault_quote(&encoder->arena, name), output->path, enumeration->name.text);
+                         fault_quote(&encoder->call_arena, name), output->path,
+                         enumeration->name.text);
     }
     return write_integer(encoder, output, number, error);
 }
@@ -84,7 +86,7 @@ static bool write_uuid(ThriftEncoder *encoder, const Output *output, const Vecto
     char bytes[THRIFT_UUID_BYTES];
     if (is_text ? !thrift_uuid_parse(value, bytes) : value.length != sizeof(bytes)) {
         return error_set(error, ERROR_DATA, "%s in \"%s\" is not a UUID",
-                         fault_quote(&encoder->arena, value), output->path);
+                         fault_quote(&encoder->call_arena, value), output->path);
     }
     buffer_append(encoder->writer.output, is_text ? bytes : value.data, sizeof(bytes));
     return true;
@@ -169,6 +171,7 @@ static bool thrift_encode(void *untyped_encoder, const Batch *batch, Buffer *out
                           Error *error) {
     ThriftEncoder *encoder = untyped_encoder;
     encoder->writer.output = output;
+    arena_reset(&encoder->call_arena);
     for (size_t row = 0; row < batch->row_count; row++) {
         const size_t start = output->length;
         if (encoder->writes_frames) {
@@ -200,6 +203,7 @@ static void *thrift_encoder_open(const Format *format, const void *untyped_confi
 static void thrift_encoder_close(void *untyped_encoder) {
     ThriftEncoder *encoder = untyped_encoder;
     buffer_free(&encoder->name);
+    arena_free(&encoder->call_arena);
     arena_free(&encoder->arena);
     free(encoder);
 }
