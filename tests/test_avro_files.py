@@ -1,6 +1,8 @@
 """Avro's container files, against fastavro."""
 
+import gzip
 import io
+import json
 import signal
 from random import Random
 
@@ -8,6 +10,7 @@ import fastavro
 import pytest
 
 from tests.avro_tables import columns_of, decoded, encoded, random_fields, record, row_of
+from tests.file_tables import S3Place, crashes, declare, sequence
 from tests.sink_checks import DEAD_LETTERS, OFTEN, dead_letters
 
 CODECS = ["null", "deflate", "snappy", "zstandard"]
@@ -100,6 +103,7 @@ def test_a_damaged_file_is_named(weir, tmp_path, codec):
         (whole[:-1] + bytes([whole[-1] ^ 1]), "does not end in the file's marker"),
         (whole.replace(b'"long"', b'"lung"'), "its schema is not valid"),
         (b'{"n": 1}\n', "not an Avro container file"),
+        (gzip.compress(whole), "Decompress it first"),
         (container(PAIR, pairs(1), "xz"), 'the Avro codec "xz" is not supported'),
     ]:
         (tmp_path / "a").write_bytes(data)
@@ -134,3 +138,36 @@ def test_no_altered_byte_crashes_it_or_changes_the_count(weir, tmp_path, codec):
 def test_a_sink_that_cannot_work_is_refused(weir, more, words):
     job = files("b", "n INT", more=more) + "INSERT INTO b VALUES (1);"
     assert words in weir.explain(job, status=2).stderr
+
+
+def test_a_row_that_the_schema_cannot_hold_is_named_or_a_dead_letter(weir, tmp_path):
+    rows = pairs(3000)
+    misfits = {0, 700, 701, 2999}
+    for n in misfits:
+        rows[n]["n"] = 2**40
+    (tmp_path / "a").write_bytes(container(PAIR, rows))
+    narrow = json.dumps(record("pair", txt="string", n="int"))
+    sink = files("b", PAIR_COLUMNS, more=f", 'avro.schema' = '{narrow}'")
+    job = files("a", PAIR_COLUMNS) + sink + "INSERT INTO b TABLE a;"
+    reason = f'in "n": an Avro int cannot hold {2**40}'
+    assert reason in weir.run(job, status=1).stderr
+    weir.run(DEAD_LETTERS + job, "--fresh")
+    kept = sorted(rows_in(tmp_path / "b"), key=lambda row: row["n"])
+    assert kept == [row for row in pairs(3000) if row["n"] not in misfits]
+    assert len(dead_letters(tmp_path)) == len(misfits)
+
+
+def test_files_in_s3_outlast_kills_and_read_back(weir, s3):
+    bucket = S3Place(s3)
+    target = declare(bucket, PAIR_COLUMNS, {"format": "avro"})
+    insert = target + "INSERT INTO t SELECT n - 1, 'text ' || CAST(n - 1 AS STRING) FROM g"
+    points = ["delta-renamed", "published"]
+    assert list(crashes(weir, sequence(5000, 500) + insert, points, OFTEN, passes=(3,))) == points
+    weir.run(sequence(5000) + insert)
+    written = [
+        row for name in bucket.names() for row in fastavro.reader(io.BytesIO(bucket.get(name)))
+    ]
+    assert sorted(written, key=lambda row: row["n"]) == pairs(5000)
+    assert sorted(weir.query(target + "TABLE t", "--fresh"), key=lambda row: row["n"]) == pairs(
+        5000
+    )

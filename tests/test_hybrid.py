@@ -281,3 +281,24 @@ def test_a_server_previews_it_and_confines_its_parts(server, kafka, tmp_path):
         sql = hybrid(kafka, topic, {key: tmp_path / "outside"})
         reply = server.call("POST", "/sql/preview", {"sql": sql, "view": "h"})
         assert (reply.status, "leads out of the folders" in reply.text) == (400, True)
+
+
+@pytest.mark.parametrize(
+    "stored", [{"format": "avro"}, {"format": "json", "sink.compression": "gzip"}]
+)
+def test_a_packed_history_is_read_once_across_stops(weir, kafka, tmp_path, stored):
+    topic = kafka.topic()
+    kafka.produce(topic, records(range(3000)))
+    archive = {"connector": "filesystem", "path": "past"} | stored
+    weir.run(
+        kafka_tables.table(kafka, "raw", topic, kafka_tables.WHOLE, f"id INT, {PLACES}")
+        + table("archive", "id INT, p INT, o BIGINT", archive)
+        + "INSERT INTO archive SELECT * FROM raw WHERE o < 2000;"
+    )
+    job = hybrid(kafka, topic, BOUNDED | {"past.format": stored["format"]})
+    job += files("copy", "copy", "id INT") + "INSERT INTO copy SELECT id FROM h;"
+    weir.run(job, "--fresh", settings={STOP_AFTER: 700})
+    assert 0 < len(read_ids(tmp_path / "copy")) < 2000
+    weir.run(job, settings={STOP_AFTER: 700})
+    weir.run(job)
+    assert sorted(read_ids(tmp_path / "copy")) == list(range(3000))

@@ -461,3 +461,28 @@ def test_a_required_field_without_a_column_is_written_with_its_default(weir, pro
     weir.run(file_table("output", "n INT", options("S", protocol)) + "INSERT INTO output SELECT 5;")
     (part,) = weir.folder.glob("output/[!.]*")
     assert unframed(part.read_bytes()) == [encode(types.S(False, 5, 9), protocol)]
+
+
+def test_a_bad_record_in_a_file_is_placed_by_its_byte(weir):
+    types = define(weir.folder, EVENTS)
+    whole = encode(types.Search(7, "a\nb"), "binary")
+    (weir.folder / "input").write_bytes(framed([whole, whole[:-3]]))
+    job = file_table("input", COLUMNS, options("Search", "binary")) + "SELECT * FROM input;"
+    said = weir.run(job, status=1).stderr
+    assert f"byte {len(whole) + 8}" in said
+    assert "line " not in said
+
+
+@both_protocols
+def test_a_row_that_the_idl_cannot_hold_is_a_dead_letter_of_a_file(weir, protocol):
+    types = define(weir.folder, EVENTS)
+    sink = file_table("output", "id BIGINT, query STRING", options("Search", protocol))
+    (weir.folder / "given").write_text("1\n2\n3\n")
+    given = file_table("given", "n BIGINT", {"format": "csv"})
+    insert = "INSERT INTO output SELECT n, NULLIF(CAST(n AS STRING), '2') FROM given;"
+    weir.run(DEAD_LETTERS + given + sink + insert)
+    (part,) = (weir.folder / "output").glob("[!.]*")
+    written = [decode(types.Search, record, protocol) for record in unframed(part.read_bytes())]
+    assert [(search.id, search.query) for search in written] == [(1, "1"), (3, "3")]
+    (letter,) = rows_in(weir.folder / "side")
+    assert 'the required Thrift field "query" is NULL' in letter["reason"]

@@ -4,6 +4,7 @@
 #include "connectors/filesystem/finished_files.h"
 #include "connectors/filesystem/kept_windows.h"
 #include "connectors/filesystem/partition_folders.h"
+#include "connectors/formats/formats.h"
 #include "connectors/long_record.h"
 #include "runtime/base/log.h"
 #include "runtime/data/value_text.h"
@@ -390,6 +391,9 @@ static bool find_number(FileContent *content, int64_t offset, int64_t *number, E
 /* Says nothing if the file cannot be read any more; the message still has the byte offset. */
 static void file_locate(void *untyped_source, const Split *split, int64_t offset, Buffer *text) {
     const FileSource *source = untyped_source;
+    if (source->config->format.format == &thrift_format) {
+        return; /* Its files have no lines, and its records no numbers. */
+    }
     Arena arena = {0};
     const FilePlace place = {arena_string(&arena, file_split_path(split)), source->bucket};
     Error ignored = {0};

@@ -69,7 +69,9 @@ static bool read_header(Unpacker *unpacker, AvroInput *input, const char **at, E
     Slice magic = SLICE(CONTAINER_MAGIC);
     if (memcmp(*at, magic.data, MIN(magic.length, (size_t)(input->end - *at))) != 0) {
         error_set(error, ERROR_DATA, "it is not an Avro container file");
-        return error_hint(error, "Leave it out with 'source.path.regex-pattern'.");
+        return compression_of_bytes((Slice){*at, (size_t)(input->end - *at)}) == COMPRESSION_NONE
+                   ? error_hint(error, "Leave it out with 'source.path.regex-pattern'.")
+                   : error_hint(error, "It is compressed as a whole. Decompress it first.");
     }
     Slice schema = SLICE("");
     Slice codec = SLICE("null");
