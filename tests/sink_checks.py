@@ -35,6 +35,9 @@ DEAD_LETTERS = (
     files("bad", "bad", "reason STRING, record STRING") + "SET 'dead-letter.table' = 'bad';"
 )
 
+# JSON cannot hold the second row's map.
+ONE_NULL_KEY = " SELECT {more} MAP[NULLIF(k, 'b'), 1] FROM (VALUES ('a'), ('b'), ('c')) AS v (k);"
+
 
 class Store:
     """One empty table, index or the like, on a server that the test may kill."""

@@ -18,6 +18,7 @@ from tests.avro_tables import (
     row_of,
     table,
 )
+from tests.sink_checks import DEAD_LETTERS, dead_letters
 
 PLAIN = {"format": "avro", "avro.timestamp_mapping.legacy": "false"}
 UUID_TEXT = "123e4567-e89b-12d3-a456-426614174000"
@@ -171,6 +172,18 @@ def test_a_sink_fills_in_defaults_and_names_a_value_that_does_not_fit(weir, kafk
     ]
     failed = weir.run(f"{job} INSERT INTO b VALUES ('BLUE');", "--fresh", status=1)
     assert 'in "colour": an Avro enum (colour) cannot hold BLUE' in failed.stderr
+
+
+@pytest.mark.parametrize("part", ["key", "value"])
+def test_a_row_that_the_schema_cannot_hold_is_a_dead_letter(weir, kafka, tmp_path, part):
+    schema = record("r", colour=COLOURS)
+    sink = kafka.topic()
+    options = {"key.format": "avro", "key.fields": "colour", "value.format": "avro"}
+    job = table(kafka, "b", "colour STRING", sink, options | {f"{part}.avro.schema": schema})
+    weir.run(f"{DEAD_LETTERS}{job} INSERT INTO b VALUES ('RED'), ('BLUE'), ('GREEN');")
+    written = [decoded(schema, getattr(message, part)())["colour"] for message in kafka.read(sink)]
+    assert sorted(written) == ["GREEN", "RED"]
+    assert ["cannot hold BLUE" in letter["reason"] for letter in dead_letters(tmp_path)] == [True]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from tests.served_jobs import files
 from tests.sink_checks import (
     AWKWARD,
     DEAD_LETTERS,
+    ONE_NULL_KEY,
     KeyedSinkChecks,
     SinkChecks,
     copy_of,
@@ -360,3 +361,10 @@ def test_flinks_options_are_taken(weir, name):
 )
 def test_a_table_that_cannot_work_is_refused(weir, columns, options, message):
     assert message in explain(weir, columns, options, 2).stderr
+
+
+def test_a_row_that_json_cannot_hold_is_a_dead_letter(weir, index, tmp_path):
+    sink = index.table("id STRING PRIMARY KEY NOT ENFORCED, m MAP<STRING, INT>")
+    weir.run(DEAD_LETTERS + sink + "INSERT INTO t" + ONE_NULL_KEY.format(more="k,"))
+    assert index.documents() == {("", k): {"id": k, "m": {k: 1}} for k in "ac"}
+    assert len(dead_letters(tmp_path)) == 1

@@ -13,6 +13,7 @@ from tests.served_jobs import files
 from tests.sink_checks import (
     DEAD_LETTERS,
     OFTEN,
+    ONE_NULL_KEY,
     SinkChecks,
     Store,
     copy_of,
@@ -206,6 +207,15 @@ def test_a_dead_letter_that_is_refused_in_turn_stops_the_job(weir, store):
         stderr = weir.run(job, status=1).stderr
     assert "nor that" in stderr
     assert "Make the store take it.\n" in stderr
+
+
+def test_a_row_that_the_format_cannot_hold_is_a_dead_letter(weir, tmp_path):
+    bodies = []
+    with Receiver(lambda *request: bodies.append(request[-1]) or (200, b"")) as receiver:
+        table = sink(receiver.url, "m MAP<STRING, INT>")
+        weir.run(DEAD_LETTERS + table + "INSERT INTO t" + ONE_NULL_KEY.format(more=""))
+    assert bodies == [b'[{"m":{"a":1}},{"m":{"c":1}}]']
+    assert len(dead_letters(tmp_path)) == 1
 
 
 def test_a_receiver_is_given_the_pause_that_it_asks_for(weir):

@@ -9,7 +9,15 @@ from redis import ResponseError
 
 from tests.lookup_jobs import Lookup, redis_options, table
 from tests.served_jobs import files
-from tests.sink_checks import DEAD_LETTERS, OFTEN, KeyedSinkChecks, Store, dead_letters, numbers
+from tests.sink_checks import (
+    DEAD_LETTERS,
+    OFTEN,
+    ONE_NULL_KEY,
+    KeyedSinkChecks,
+    Store,
+    dead_letters,
+    numbers,
+)
 from tools.services.daemon import HOST
 from tools.services.redis_nodes import RedisNode
 
@@ -299,3 +307,10 @@ def test_a_server_that_cannot_write_for_now_is_waited_for(weir, node, state):
 def test_wrong_options_are_refused(weir, options, message):
     job = changes_job(weir, {"connector": "redis"} | options)
     assert message in weir.explain(job, status=2).stderr
+
+
+def test_a_row_that_the_format_cannot_hold_is_a_dead_letter(weir, node, tmp_path):
+    sink = table("t", f"k STRING, m MAP<STRING, INT>, {KEY}", node.options() | {"format": "json"})
+    weir.run(DEAD_LETTERS + sink + "INSERT INTO t" + ONE_NULL_KEY.format(more="k,"))
+    assert node.client.mget("a", "b", "c") == ['{"m":{"a":1}}', None, '{"m":{"c":1}}']
+    assert len(dead_letters(tmp_path)) == 1

@@ -2,6 +2,7 @@
 #include "connectors/elasticsearch/elasticsearch.h"
 #include "connectors/formats/faults.h"
 #include "connectors/joined_key.h"
+#include "runtime/io/encoded_rows.h"
 #include "runtime/text/json_text.h"
 
 /* One longer id would make the server refuse its whole request. */
@@ -108,13 +109,17 @@ static const char *write_key(DocumentEncoder *encoder, Arena *arena, const Batch
 bool document_encoder_encode(void *untyped_encoder, Arena *arena, const Batch *batch,
                              StoreItem *items, Error *error) {
     DocumentEncoder *encoder = untyped_encoder;
-    size_t *ends = ARENA_ARRAY(arena, size_t, batch->row_count);
+    EncodedRows rows;
     encoder->documents.length = 0;
-    TRY(encoder->config->format.format->encoder->encode(encoder->json, batch, &encoder->documents,
-                                                        ends, error));
+    TRY(encode_rows(encoder->config->format.format, encoder->json, arena, batch,
+                    &encoder->documents, &rows, error));
+    const size_t *ends = rows.ends;
     for (size_t row = 0; row < batch->row_count; row++) {
         StoreItem *item = &items[row];
         const char *refusal = write_key(encoder, arena, batch, row);
+        if (refusal == NULL && !item->is_deletion) {
+            refusal = encoded_misfit(&rows, row);
+        }
         if (refusal != NULL) {
             /* What was never stored need not be deleted. */
             item->is_omitted = item->is_deletion;

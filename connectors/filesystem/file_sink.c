@@ -2,6 +2,7 @@
 #include "connectors/filesystem/file_publisher.h"
 #include "connectors/filesystem/part_writer.h"
 #include "connectors/filesystem/partition_folders.h"
+#include "runtime/io/encoded_rows.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -17,7 +18,7 @@ typedef struct FileWriter {
     const FileConfig *config;
     void *encoder;
     Buffer encoded;
-    const char **misfits; /* By row of the batch. NULL if the format can hold all of them. */
+    EncodedRows rows; /* Of the batch. */
     Buffer folder;
     Arena batch_arena;
     Refusals refusals;
@@ -96,47 +97,11 @@ static bool is_too_long(const FileConfig *config, const char *folder) {
     return config->bucket != NULL && strlen(config->path) + strlen(folder) > MOST_S3_FOLDER_BYTES;
 }
 
-static bool encode(FileWriter *writer, const Batch *rows, size_t *ends, Error *error) {
-    return writer->config->format.format->encoder->encode(writer->encoder, rows, &writer->encoded,
-                                                          ends, error);
-}
-
-/* A row that the format cannot hold gets no bytes, and its reason in `misfits`. */
-static bool encode_singly(FileWriter *writer, const Batch *rows, size_t *ends, Error *error) {
-    Arena *arena = &writer->batch_arena;
-    writer->misfits = ARENA_NEW(arena, const char *, rows->row_count);
-    writer->encoded.length = 0;
-    for (size_t row = 0; row < rows->row_count; row++) {
-        const Batch single = batch_range(arena, rows, row, 1);
-        const size_t start = writer->encoded.length;
-        if (!encode(writer, &single, &ends[row], error)) {
-            TRY(error->code == ERROR_DATA);
-            writer->misfits[row] = arena_printf(arena, "%s%s%s", error->message,
-                                                error->hint[0] == '\0' ? "" : ". ", error->hint);
-            writer->encoded.length = start;
-            ends[row] = start;
-            *error = (Error){0};
-        }
-    }
-    return true;
-}
-
-static bool encode_batch(FileWriter *writer, const Batch *batch, size_t *ends, Error *error) {
-    const Batch stored = stored_columns(writer, batch);
-    writer->encoded.length = 0;
-    writer->misfits = NULL;
-    return encode(writer, &stored, ends, error) ||
-           (error->code == ERROR_DATA && encode_singly(writer, &stored, ends, error));
-}
-
-static bool is_misfit(const FileWriter *writer, size_t row) {
-    return writer->misfits != NULL && writer->misfits[row] != NULL;
-}
-
 /* NULL if the row has been refused. */
 static OpenPart *part_of_row(FileWriter *writer, const Batch *batch, size_t row) {
-    if (is_misfit(writer, row)) {
-        ARENA_PUSH(&writer->batch_arena, &writer->refusals, (Refusal){row, writer->misfits[row]});
+    const char *misfit = encoded_misfit(&writer->rows, row);
+    if (misfit != NULL) {
+        ARENA_PUSH(&writer->batch_arena, &writer->refusals, (Refusal){row, misfit});
         return NULL;
     }
     writer->folder.length = 0;
@@ -167,8 +132,11 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
     FileWriter *writer = untyped_writer;
     arena_reset(&writer->batch_arena);
     writer->refusals = (Refusals){0};
-    size_t *ends = ARENA_ARRAY(&writer->batch_arena, size_t, batch->row_count);
-    TRY(encode_batch(writer, batch, ends, error));
+    const Batch stored = stored_columns(writer, batch);
+    writer->encoded.length = 0;
+    TRY(encode_rows(writer->config->format.format, writer->encoder, &writer->batch_arena, &stored,
+                    &writer->encoded, &writer->rows, error));
+    const size_t *ends = writer->rows.ends;
     /* A run of rows goes to its part at once. */
     size_t start = 0;
     for (size_t row = 0; row < batch->row_count; row++) {
@@ -180,7 +148,8 @@ static bool file_write_batch(void *untyped_writer, const Batch *batch, uint64_t 
         const size_t first_row = row;
         const int64_t room = part_writer_room(&writer->parts, part);
         while (row + 1 < batch->row_count && (int64_t)(ends[row] - start) <= room &&
-               !is_misfit(writer, row + 1) && !changes_partition(writer->table, batch, row)) {
+               encoded_misfit(&writer->rows, row + 1) == NULL &&
+               !changes_partition(writer->table, batch, row)) {
             row++;
         }
         const Slice records = {writer->encoded.data + start, ends[row] - start};

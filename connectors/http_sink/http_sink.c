@@ -6,6 +6,7 @@
 #include "connectors/outbox/outbox.h"
 #include "connectors/outbox/shipment.h"
 #include "runtime/base/clock.h"
+#include "runtime/io/encoded_rows.h"
 
 #include <inttypes.h>
 
@@ -89,7 +90,7 @@ static void http_write_layout(const SinkContext *context, Buffer *layout) {
 }
 
 typedef struct RowEncoder {
-    const EncoderType *type;
+    const Format *format;
     void *encoder;
     Buffer bytes;
     bool needs_one_line; /* Or else a row could not be told from the next. */
@@ -100,8 +101,7 @@ static void *http_open_encoder(const SinkContext *context) {
     const Format *format = config->format.format;
     RowEncoder *encoder = MEMORY_NEW(RowEncoder, 1);
     *encoder = (RowEncoder){
-        format->encoder,
-        format->encoder->open(format, config->format.config, context->access->row, ""),
+        format, format->encoder->open(format, config->format.config, context->access->row, ""),
         .needs_one_line = config->mode == MODE_BATCH && strcmp(format->name, "raw") == 0};
     return encoder;
 }
@@ -109,12 +109,14 @@ static void *http_open_encoder(const SinkContext *context) {
 static bool http_encode(void *untyped_encoder, Arena *arena, const Batch *batch, StoreItem *items,
                         Error *error) {
     RowEncoder *encoder = untyped_encoder;
-    size_t *ends = ARENA_ARRAY(arena, size_t, batch->row_count);
+    EncodedRows rows;
     encoder->bytes.length = 0;
     buffer_reserve(&encoder->bytes, 1);
-    TRY(encoder->type->encode(encoder->encoder, batch, &encoder->bytes, ends, error));
-    for (size_t row = 0, start = 0; row < batch->row_count; start = ends[row++]) {
-        items[row].value = (Slice){encoder->bytes.data + start, ends[row] - start};
+    TRY(encode_rows(encoder->format, encoder->encoder, arena, batch, &encoder->bytes, &rows,
+                    error));
+    for (size_t row = 0, start = 0; row < batch->row_count; start = rows.ends[row++]) {
+        items[row].value = (Slice){encoder->bytes.data + start, rows.ends[row] - start};
+        items[row].refusal = encoded_misfit(&rows, row);
         if (encoder->needs_one_line &&
             memchr(items[row].value.data, '\n', items[row].value.length) != NULL) {
             items[row].refusal =
@@ -126,7 +128,7 @@ static bool http_encode(void *untyped_encoder, Arena *arena, const Batch *batch,
 
 static void http_close_encoder(void *untyped_encoder) {
     RowEncoder *encoder = untyped_encoder;
-    encoder->type->close(encoder->encoder);
+    encoder->format->encoder->close(encoder->encoder);
     buffer_free(&encoder->bytes);
     free(encoder);
 }

@@ -3,6 +3,7 @@
 #include "connectors/kafka/metadata.h"
 #include "connectors/kafka/topic_filter.h"
 #include "runtime/base/wire.h"
+#include "runtime/io/encoded_rows.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,7 @@ struct KafkaEncoder {
 
 /* A batch's keys or its values. */
 typedef struct EncodedPart {
-    size_t *ends;
+    EncodedRows rows;
     const uint8_t *nulls;
 } EncodedPart;
 
@@ -77,13 +78,12 @@ static bool encode_part(Arena *arena, const KafkaPart *part, void *part_encoder,
     for (size_t i = 0; i < part->row->field_count; i++) {
         columns[i] = batch->columns[part->columns[i]];
     }
-    encoded->ends = ARENA_ARRAY(arena, size_t, batch->row_count);
     encoded->nulls = kafka_part_is_nullable(part) ? columns[0].nulls : NULL;
     /* An empty key or value differs from a null one only in having an address. */
     buffer_reserve(output, 1);
     const Batch projected = batch_with_columns(batch, columns, part->row->field_count);
-    return part->format.format->encoder->encode(part_encoder, &projected, output, encoded->ends,
-                                                error);
+    return encode_rows(part->format.format, part_encoder, arena, &projected, output, &encoded->rows,
+                       error);
 }
 
 static const Vector *metadata_of(const TableAccess *access, const Batch *batch,
@@ -178,12 +178,16 @@ static size_t put_envelope(KafkaEncoder *encoder, const Envelopes *envelopes, si
     return envelopes->headers == NULL ? 0 : output->length - length_before;
 }
 
+/* Each row is refused once, for the first reason that is found. */
+static void refuse(KafkaEncoder *encoder, Refusal refusal) {
+    Refusals *refusals = &encoder->refusals;
+    if (refusals->count == 0 || refusals->items[refusals->count - 1].row != refusal.row) {
+        ARENA_PUSH(&encoder->arena, refusals, refusal);
+    }
+}
+
 static void refuse_for_size(KafkaEncoder *encoder, const Envelopes *envelopes, size_t row,
                             size_t bytes) {
-    Refusals *refusals = &encoder->refusals;
-    if (refusals->count > 0 && refusals->items[refusals->count - 1].row == row) {
-        return;
-    }
     const Slice topic = envelopes->topics != NULL ? envelopes->topics->strings[row]
                                                   : slice_of(encoder->config->topics.items[0]);
     const char *reason =
@@ -191,7 +195,7 @@ static void refuse_for_size(KafkaEncoder *encoder, const Envelopes *envelopes, s
                      "a record of %zu bytes for topic \"%.*s\" is larger than the %zu that "
                      "'properties.max.request.size' and the topic's max.message.bytes allow",
                      bytes, SLICE_SHOWN(topic), encoder->most_record_bytes);
-    ARENA_PUSH(&encoder->arena, refusals, (Refusal){row, reason, .is_too_large = true});
+    refuse(encoder, (Refusal){row, reason, .is_too_large = true});
 }
 
 static void address_parcel(const KafkaConfig *config, KafkaParcel *parcel) {
@@ -206,7 +210,7 @@ static void address_parcel(const KafkaConfig *config, KafkaParcel *parcel) {
 }
 
 static bool is_present(const EncodedPart *part, size_t row) {
-    return part->ends != NULL && (part->nulls == NULL || !part->nulls[row]);
+    return part->rows.ends != NULL && (part->nulls == NULL || !part->nulls[row]);
 }
 
 /* Adds every row, and notes those that Kafka would not take. */
@@ -229,12 +233,19 @@ static bool encode_all(KafkaEncoder *encoder, const Batch *batch, KafkaParcel *p
     const bool is_upsert = encoder->access->table->changelog == CHANGELOG_UPSERTS;
     for (size_t row = 0; row < batch->row_count; row++) {
         const bool is_tombstone = is_upsert && !change_adds(batch_change(batch, row));
-        const KafkaParcelRecord record = {keys.ends == NULL ? 0 : keys.ends[row], values.ends[row],
-                                          is_present(&keys, row),
+        const KafkaParcelRecord record = {keys.rows.ends == NULL ? 0 : keys.rows.ends[row],
+                                          values.rows.ends[row], is_present(&keys, row),
                                           !is_tombstone && is_present(&values, row)};
         size_t bytes = record.key_end + record.value_end - bytes_before;
         bytes_before += bytes;
         bytes += has_envelopes ? put_envelope(encoder, &envelopes, row, &parcel->envelopes) : 0;
+        const char *misfit = record.has_key ? encoded_misfit(&keys.rows, row) : NULL;
+        if (misfit == NULL && record.has_value) {
+            misfit = encoded_misfit(&values.rows, row);
+        }
+        if (UNLIKELY(misfit != NULL)) {
+            refuse(encoder, (Refusal){row, misfit});
+        }
         if (UNLIKELY(bytes > encoder->most_record_bytes) && !is_tombstone) {
             refuse_for_size(encoder, &envelopes, row, bytes);
         }

@@ -3,6 +3,7 @@
 #include "connectors/formats/formats.h"
 #include "connectors/redis/redis_key.h"
 #include "runtime/data/scalar_text.h"
+#include "runtime/io/encoded_rows.h"
 
 typedef struct RedisEncoder {
     const Table *table;
@@ -96,10 +97,12 @@ static void encode_hashes(RedisEncoder *encoder, Arena *arena, const Batch *valu
     }
 }
 
-static bool encode_strings(RedisEncoder *encoder, const Batch *values, size_t *ends, Error *error) {
+static bool encode_strings(RedisEncoder *encoder, Arena *arena, const Batch *values,
+                           EncodedRows *rows, Error *error) {
     encoder->records.length = 0;
-    TRY(encoder->config->format.format->encoder->encode(encoder->format_encoder, values,
-                                                        &encoder->records, ends, error));
+    TRY(encode_rows(encoder->config->format.format, encoder->format_encoder, arena, values,
+                    &encoder->records, rows, error));
+    size_t *ends = rows->ends;
     for (size_t row = 0, start = 0; row < values->row_count; row++) {
         const Slice record = slice_skip((Slice){encoder->records.data, ends[row]}, start);
         start = ends[row];
@@ -125,19 +128,20 @@ bool redis_item_encode(void *opened, Arena *arena, const Batch *batch, StoreItem
         lacks_value[row] = items[row].is_deletion || items[row].refusal != NULL;
     }
     const Batch values = batch_without(arena, &all, lacks_value);
-    size_t *ends = ARENA_ARRAY(arena, size_t, values.row_count);
+    EncodedRows rows = {ARENA_ARRAY(arena, size_t, values.row_count)};
     encoder->values.length = 0;
     if (encoder->format_encoder == NULL) {
-        encode_hashes(encoder, arena, &values, ends);
+        encode_hashes(encoder, arena, &values, rows.ends);
     } else if (values.row_count > 0) {
-        TRY(encode_strings(encoder, &values, ends, error));
+        TRY(encode_strings(encoder, arena, &values, &rows, error));
     }
-    for (size_t row = 0, start = 0; row < batch->row_count; row++) {
+    for (size_t row = 0, place = 0, start = 0; row < batch->row_count; row++) {
         if (lacks_value[row]) {
             continue;
         }
-        items[row].value = (Slice){encoder->values.data + start, *ends - start};
-        start = *ends++;
+        items[row].value = (Slice){encoder->values.data + start, rows.ends[place] - start};
+        items[row].refusal = encoded_misfit(&rows, place);
+        start = rows.ends[place++];
         if (items[row].key.length + items[row].value.length - 1 > RECORD_MOST_BYTES) {
             items[row].refusal = "the row is too large for a lookup to read";
             items[row].is_too_large = true;

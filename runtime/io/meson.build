@@ -1,3 +1,4 @@
 sources += files(
+  'encoded_rows.c',
   'refused_rows.c',
 )
