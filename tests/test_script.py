@@ -30,7 +30,7 @@ BROKEN_SCRIPTS = {
         §ADD JAR '/opt/udfs.jar';
         CREATE TEMPORARY §SYSTEM FUNCTION mask AS 'com.example.Mask' LANGUAGE JAVA;
         CREATE §FUNCTION words AS 'udfs.words' LANGUAGE PYTHON;
-        CREATE TABLE users (id INT, name STRING) WITH (§'connector' = 'hbase-2.2');
+        CREATE TABLE users (id INT, name STRING) WITH (§'connector' = 'mongodb');
         CREATE TABLE unused (id INT) WITH ('connector' = 'pulsar');
         CREATE TABLE lake (id INT, name STRING)
         WITH ('connector' = 'filesystem', 'path' = 'out', §'format' = 'orc-like');
