@@ -12,8 +12,8 @@
  *   weir-state.staged/       a savepoint's weir-state/, while it is being copied
  *   weir-state.transfer      scratch, for what goes to or comes from S3
  *
- * A store touches nothing else there. With a mirror, each change is made in S3 first. Once its mirror
- * is set a store is immutable, so threads may share it. */
+ * A store touches nothing else there. With a mirror, each change is made in S3 first. Once its
+ * mirror is set a store is immutable, so threads may share it. */
 #pragma once
 #include "runtime/checkpoint/checkpoint_file.h"
 #include "runtime/checkpoint/mirror.h"
