@@ -353,7 +353,9 @@ def test_a_preview_shows_requests(idle_server):
 
 def test_windows_close_by_the_time_of_arrival(weir):
     columns = "line STRING, arrival_time TIMESTAMP_LTZ(3) METADATA, WATERMARK FOR arrival_time AS"
-    sql = f"""{table(columns + " arrival_time", "raw")}
+    # Without the delay, the first row in a window's last millisecond would make the others late.
+    columns += " arrival_time - INTERVAL '0.001' SECOND"
+    sql = f"""{table(columns, "raw")}
         SELECT COUNT(*) AS n
         FROM TABLE(TUMBLE(TABLE hits, DESCRIPTOR(arrival_time), INTERVAL '0.1' SECOND))
         WHERE line = 'counted' GROUP BY window_start, window_end;"""
